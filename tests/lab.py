@@ -27,6 +27,17 @@ RESPONDERS = ["arn:aws:iam::*:role/break-glass"]
 VIEW_ONLY = "arn:aws:iam::aws:policy/job-function/ViewOnlyAccess"
 ADMIN_POLICY = "arn:aws:iam::aws:policy/AdministratorAccess"
 POLICY = {"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "logs:Get*", "Resource": "*"}]}
+EVERYTHING = {"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "*", "Resource": "*"}]}
+GRANTORS = [{"role": "arn:aws:iam::*:role/elevator", "max_duration": "8h"}]
+# The Defaults of docs/getting-started.md.
+RECOMMENDED = {
+    "kind": "Defaults",
+    "name": "everything",
+    "mode": "alert",
+    "trusted_deployers": DEPLOYERS,
+    "break_glass_roles": RESPONDERS,
+    "new_resources": "baseline",
+}
 DAY_LONG = {"AccessTokenValidity": 24, "TokenValidityUnits": {"AccessToken": "hours"}}
 OAUTH = {
     "AllowedOAuthFlowsUserPoolClient": True,
@@ -71,6 +82,10 @@ def finding(record, code):
     return found
 
 
+def caller(record):
+    return record["actor"]["arn"].split("/")[1]
+
+
 def outcomes(records):
     return [record["outcome"] for record in records]
 
@@ -101,6 +116,24 @@ class Lab(Simulated):
     def alert(self):
         [alert] = self.alerts()
         return alert
+
+    def seconds_until(self, condition, limit=2000, meanwhile=lambda second: None):
+        """Runs a second at a time, and fails if the condition does not come to hold."""
+        start = self.clock.now()
+        for second in range(limit):
+            self.run(0)
+            if condition():
+                return self.clock.now() - start
+            meanwhile(second)
+            self.run(1)
+        raise AssertionError(f"It did not happen within {limit} steps.")
+
+    def delay_events(self, role, seconds):
+        """Only that role's. With `None` they are lost."""
+        late = [] if seconds is None else [seconds]
+        self.eventbridge.delays = lambda event: (
+            late if f"/{role}/" in event["detail"]["userIdentity"]["arn"] else [0]
+        )
 
     def records(self, *filters):
         return self.cli("audit", "--output", "json", *filters).json
@@ -153,11 +186,11 @@ class Lab(Simulated):
         errors = [json.loads(line) for line in LOG if '"ERROR"' in line]
         assert self.failures_expected or not errors, errors[0].get("exception") or errors[0]
 
-    def client(self, account=WEB, region=REGION, pool=None, **fields):
-        return Client(self, account, region, pool, fields)
+    def client(self, account=WEB, region=REGION, pool=None, by="deploy-web", **fields):
+        return Client(self, account, region, pool, fields, by)
 
-    def permission_set(self, name="operations", **fields):
-        return PermissionSet(self, name, fields)
+    def permission_set(self, name="operations", by="deploy-sso", **fields):
+        return PermissionSet(self, name, fields, by)
 
     def provider(self, url="api.pulumi.com/oidc", audiences=(), account=WEB):
         return Provider(self, account, url, audiences)
@@ -168,14 +201,14 @@ class Lab(Simulated):
             "identitystore", f"Create{noun}", IdentityStoreId=IDENTITY_STORE_ID, **{field: name}
         )[f"{noun}Id"]
 
-    def create_policy(self, account, name):
-        self.role(account, "admin")("iam", "CreatePolicy", PolicyName=name, PolicyDocument=json.dumps(POLICY))
+    def create_policy(self, account, name, policy=POLICY):
+        self.role(account, "admin")("iam", "CreatePolicy", PolicyName=name, PolicyDocument=json.dumps(policy))
 
 
 class Client:
-    def __init__(self, lab, account, region, pool, fields):
+    def __init__(self, lab, account, region, pool, fields, by="deploy-web"):
         self.lab, self.account, self.region = lab, account, region
-        creator = lab.role(account, "deploy-web")
+        creator = lab.role(account, by)
         self.pool = pool or creator("cognito-idp", "CreateUserPool", region, PoolName="pool")["UserPool"]["Id"]
         fields = {"ClientName": "web", **fields}
         self.id = creator("cognito-idp", "CreateUserPoolClient", region, UserPoolId=self.pool, **fields)[
@@ -230,9 +263,9 @@ class Client:
 
 
 class PermissionSet:
-    def __init__(self, lab, name, fields):
+    def __init__(self, lab, name, fields, by="deploy-sso"):
         self.lab, self.name = lab, name
-        created = lab.role(HOME, "deploy-sso")(
+        created = lab.role(HOME, by)(
             "sso-admin", "CreatePermissionSet", InstanceArn=INSTANCE_ARN, Name=name, **fields
         )
         self.arn = created["PermissionSet"]["PermissionSetArn"]
@@ -276,6 +309,12 @@ class PermissionSet:
             CustomerManagedPolicyReference={"Name": policy},
         )
 
+    def detach(self, policy, by="dev"):
+        return self.call("DetachManagedPolicyFromPermissionSet", by, ManagedPolicyArn=policy)
+
+    def put_inline(self, policy, by="dev"):
+        return self.call("PutInlinePolicyToPermissionSet", by, InlinePolicy=json.dumps(policy))
+
     def assign(self, principal, target, by="dev", type="GROUP", verb="Create", **more):
         params = {"TargetId": target, "TargetType": "AWS_ACCOUNT", "PrincipalType": type, "PrincipalId": principal}
         return self.call(f"{verb}AccountAssignment", by, **params, **more)
@@ -298,8 +337,8 @@ class Provider:
         if audiences is not None:
             self.create(audiences)
 
-    def create(self, audiences=()):
-        self.lab.role(self.account, "deploy-platform")(
+    def create(self, audiences=(), by="deploy-platform"):
+        self.lab.role(self.account, by)(
             "iam", "CreateOpenIDConnectProvider", Url=f"https://{self.url}", ClientIDList=list(audiences)
         )
         self.lab.clock.sleep(2)

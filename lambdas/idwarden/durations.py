@@ -53,3 +53,10 @@ def compare_lengths(before: int, after: int) -> str:
     if not shorter or longer < 2 * shorter:
         return direction
     return f"{'about ' if longer % shorter else ''}{round(longer / shorter):,} times {direction}"
+
+
+def spell_duration(seconds: float) -> str:
+    """For a sentence: `4 min 10 s`."""
+    hours, rest = divmod(round(seconds), HOUR)
+    terms = zip((hours, *divmod(rest, MINUTE)), ("h", "min", "s"), strict=True)
+    return " ".join(f"{number} {unit}" for number, unit in terms if number) or "under a second"

@@ -1,6 +1,7 @@
 """The values that pass through the loop: a change comes in, findings and a record go out."""
 
 import dataclasses
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
@@ -101,6 +102,12 @@ class Actor:
     person: str | None = None
     source_ip: str | None = None
     user_agent: str | None = None
+    standing: str | None = None  # how the resource's policy saw them when their call was handled
+
+    @property
+    def identity(self) -> str:
+        """The same for all sessions of one role and person, since callers choose their session names."""
+        return " ".join(filter(None, (self.role or self.arn, self.person)))
 
 
 @dataclass(frozen=True)
@@ -120,6 +127,16 @@ class Refusal:
 
 
 @dataclass(frozen=True)
+class Searched:
+    """How a search of CloudTrail's history ended. Without `read_at` or `error`, none was due any more."""
+
+    read_at: float | None = None
+    whole: bool = True  # false if the history had more events than can be read
+    error: Refusal | None = None
+    transient: bool = False
+
+
+@dataclass(frozen=True)
 class Change:
     """A reason to look at a resource. It is a hint, never the truth."""
 
@@ -135,6 +152,8 @@ class Change:
     parts: tuple[str, ...] = ()  # what to read; empty is the main part
     refusal: Refusal | None = None
     details: dict[str, Any] = dataclasses.field(default_factory=dict)
+    creates: bool = False  # the call made the resource
+    searched: Searched | None = None  # it follows the changes that a search found
 
 
 @dataclass(frozen=True)
@@ -199,5 +218,5 @@ class Record:
     snapshot: Values | None = None  # the live values, where they changed; stored, and not published
 
 
-def worst(findings: tuple[Finding, ...] | list[Finding]) -> Severity:
+def worst(findings: Iterable[Finding]) -> Severity:
     return max((finding.severity for finding in findings), key=_SEVERITIES.index, default=Severity.INFO)

@@ -5,7 +5,7 @@ import os
 from dataclasses import replace
 from typing import Any
 
-from idwarden.model import SCHEMA, Finding, Record
+from idwarden.model import SCHEMA, Actor, Finding, Record
 from idwarden.text import clip
 
 
@@ -25,6 +25,10 @@ def finding_json(finding: Finding) -> dict[str, Any]:
         "fix": finding.fix,
         **finding.details,
     }
+
+
+def actor_json(actor: Actor) -> dict[str, Any]:
+    return vars(actor) | {"standing": actor.standing or "unknown"}
 
 
 def record_json(record: Record) -> dict[str, Any]:
@@ -47,7 +51,7 @@ def record_json(record: Record) -> dict[str, Any]:
         "incident_state": record.incident_state,
         "incident_opened": record.incident_opened,
         "trigger": vars(record.trigger) | {"type": str(record.trigger.type)},
-        "actor": record.actor and dict(vars(record.actor)),
+        "actor": record.actor and actor_json(record.actor),
         "findings": [finding_json(finding) for finding in record.findings],
         "changes": [dict(vars(change)) for change in record.changes],
         "actions": list(record.actions),

@@ -41,6 +41,11 @@ class Timing:
     directory: float = 3 * HOUR  # until the list of accounts is too old to use
     pace: float = 1  # multiplies the pause between calls that share a quota
 
+    @property
+    def longest_wait(self) -> float:
+        """How long other calls or requests can put off an alert or a restore. It leaves room within a minute."""
+        return 1.5 * self.debounce
+
 
 @dataclass(frozen=True)
 class Route:

@@ -43,6 +43,14 @@ def value_at(atoms: Mapping[str, Any], atom: str) -> Any:
     return atoms.get(atom, False if is_member(atom) else None)
 
 
+def put(atoms: Atoms, atom: str, value: Any) -> None:
+    """Sets an atom in place. An absent member has no entry."""
+    if value is False and is_member(atom):
+        atoms.pop(atom, None)
+    else:
+        atoms[atom] = value
+
+
 def overlay(values: Values, edits: Mapping[str, Any]) -> Values:
     """`values` with some atoms, or whole fields, set anew."""
     result = dict(values)

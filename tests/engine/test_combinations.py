@@ -12,11 +12,6 @@ BOTH_WAYS = ["add", "remove"]
 
 
 @pytest.fixture
-def group(lab):
-    return lab.principal("Group", "operators")
-
-
-@pytest.fixture
 def found(lab, group):
     found = lab.permission_set()
     found.assign(group, WEB, "deploy-sso")
@@ -24,15 +19,17 @@ def found(lab, group):
     return found
 
 
-@pytest.mark.parametrize(("first", "second"), [("dev", "deploy-sso"), ("break-glass", "dev")])
-def test_repeating_an_assignment_does_not_make_it_yours(lab, found, first, second):
+@pytest.mark.parametrize(
+    ("first", "second", "held"), [("dev", "deploy-sso", "doubt"), ("break-glass", "dev", "break_glass")]
+)
+def test_repeating_an_assignment_does_not_make_it_yours(lab, found, first, second, held):
     found.manage(settings=TRUSTING, assignments=OPERATORS, restore_assignments=BOTH_WAYS)
     user = lab.principal("User", "user-1")
     for role in (first, second):
         found.assign(user, WEB, role, "USER")
-        lab.run(200)
+        lab.run(10)
     lab.settle()
-    assert (finding(lab.status(found.resource), "assignment_added")["held"], lab.writes()) == ("doubt", [])
+    assert (finding(lab.status(found.resource), "assignment_added")["held"], lab.writes()) == (held, [])
     assert user not in lab.cli("export").out
 
 
@@ -92,7 +89,7 @@ def test_no_baseline_is_taken_of_edits_that_were_never_provisioned(lab, found):
     assert (lab.status(found.resource)["outcome"], lab.writes()) == ("unmanaged", [])
 
 
-def test_to_forget_a_set_in_mid_restore_opens_no_incident(lab, found, group):
+def test_to_forget_a_set_in_mid_restore_ends_its_incident(lab, found, group):
     found.assign(group, DATA)
     found.manage(
         managed_policies=[],
@@ -103,10 +100,12 @@ def test_to_forget_a_set_in_mid_restore_opens_no_incident(lab, found, group):
     found.unassign(group, DATA)
     while not lab.writes():
         lab.run(1)
+    assert lab.alert()["outcome"] == "drifted"
     lab.cli("forget", found.name)
     lab.settle()
-    assert (lab.alerts(), found.assigned(DATA), codes(lab.records("--outcome", "restore_failed")[0])[-1]) == (
-        [],
+    states = [alert["incident_state"] for alert in lab.alerts()]
+    assert (states, found.assigned(DATA), codes(lab.records("--outcome", "restore_failed")[0])[-1]) == (
+        ["resolved"],
         set(),
         "restore_abandoned",
     )

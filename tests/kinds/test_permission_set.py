@@ -312,7 +312,12 @@ def test_a_tools_many_calls_are_one_incident_restored_and_provisioned(lab):
     found.call("PutPermissionsBoundaryToPermissionSet", PermissionsBoundary={"ManagedPolicyArn": VIEW_ONLY})
     found.provision()
     lab.settle()
-    alert, live = lab.alert(), found.live
+    (opened, alert), live = lab.alerts(), found.live
+    assert (opened["outcome"], opened["severity"], opened["incident_id"]) == (
+        "drifted",
+        "critical",
+        alert["incident_id"],
+    )
     assert (alert["outcome"], alert["severity"], alert["incident_state"]) == ("restored", "critical", "resolved")
     assert (live.managed, live.inline, live.boundary, set(live.provisioned.values())) == (
         [],
@@ -381,7 +386,9 @@ def test_each_direction_of_an_assignment_needs_its_own_opt_in(lab, opted, kept, 
     found.unassign(group, DATA)
     lab.settle()
     assert (user in found.assigned(WEB), group in found.assigned(DATA)) == (kept, regained)
-    assert sorted(codes(lab.alert())) == ["assignment_added", "assignment_missing"]
+    alerts = lab.alerts()
+    assert sorted(codes(alerts[0])) == ["assignment_added", "assignment_missing"]
+    assert outcomes(alerts) == ["drifted", *["restored"] * bool(opted)]
 
 
 def test_a_long_restore_of_assignments_is_not_a_fight():
@@ -458,7 +465,10 @@ def test_only_transient_causes_are_retried_and_only_so_often(lab, reasons, provi
     found.attach(VIEW_ONLY)
     lab.run(3 * HOUR)
     lab.sweep()
-    assert (called(lab).count("ProvisionPermissionSet"), outcomes(lab.alerts())) == (provisions, [outcome])
+    assert (called(lab).count("ProvisionPermissionSet"), outcomes(lab.alerts())) == (
+        provisions,
+        ["drifted", outcome],
+    )
 
 
 def test_a_worker_that_dies_before_provisioning_is_finished_by_the_next(lab):
@@ -468,7 +478,8 @@ def test_a_worker_that_dies_before_provisioning_is_finished_by_the_next(lab):
     found.attach(ADMIN_POLICY)
     found.provision()
     lab.settle()
-    assert (lab.alert()["outcome"], set(found.live.provisioned.values())) == ("restored", {found.live.version})
+    assert outcomes(lab.alerts()) == ["drifted", "restored"]
+    assert set(found.live.provisioned.values()) == {found.live.version}
 
 
 def test_an_event_lists_assignments_in_its_own_account_only():

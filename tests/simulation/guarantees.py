@@ -1,6 +1,7 @@
 """G1 to G11, checked against what really happened in a schedule. Each check yields its violations."""
 
 import json
+from collections import defaultdict
 from itertools import pairwise
 
 from idwarden import names
@@ -141,9 +142,15 @@ def g6(run):
 
 
 def g7(run):
-    for resource, times in run.schedule.intents.items():
-        if any(fourth - first < HOUR - 1 for first, fourth in zip(times, times[3:], strict=False)):
-            yield f"{resource} had four intents in an hour"
+    for subject in run.subjects:
+        times = defaultdict(list)
+        for write in subject.writes:
+            for atom in filter(subject.manages, changed_by(write)) if not overlapping(subject, write) else ():
+                times[atom].append(write.time)
+        for atom, each in times.items():
+            # An attempt is stored up to a function's timeout before its write.
+            if any(fourth - first < HOUR - 180 for first, fourth in zip(each, each[3:], strict=False)):
+                yield f"{atom} on {subject.handle.resource} was restored four times in an hour"
 
 
 def g8(run):

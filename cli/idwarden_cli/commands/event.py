@@ -8,6 +8,7 @@ from idwarden.config.shapes import Path
 from idwarden.engine.intake import changes_in
 from idwarden.events import MalformedEvent, pick, read_event
 from idwarden.kinds import KINDS
+from idwarden.records import actor_json
 from idwarden.text import count
 from idwarden_cli.errors import ERROR, FINE
 from idwarden_cli.files.text import display_name, read_text
@@ -37,7 +38,7 @@ def event(file: str, output: str) -> int:
                     "resource": change.resource,
                     "account": read.account,
                     "region": read.region,
-                    "actor": dict(vars(read.actor)),
+                    "actor": actor_json(read.actor),
                     "trigger": dict(vars(change.trigger)),
                     "values": change.values,
                     "rejected": change.refusal and dict(vars(change.refusal)),

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from idwarden.engine.orders import shown
+from idwarden.engine.orders import at_issue, shown
 from idwarden.engine.preview import preview_stored
 from idwarden.kinds import kind_of
 from idwarden.model import Outcome, Record
@@ -29,7 +29,10 @@ def order(
     seen = preview_stored(runtime, connection.cloud(role), kind, resource)
     if (assessment := seen.assessment) is None:
         raise Failure(*(finding.message for finding in seen.record.findings))
-    findings = (*assessment.drift, *assessment.waiting)
+    findings, differences = (*assessment.drift, *assessment.waiting), at_issue(assessment)
+    if verb == "accept":
+        outside = {each.atom for each in assessment.outside}
+        findings += tuple(each for each in assessment.others if outside.intersection(each.atoms))
     if verb == "restore" and not assessment.managed:
         raise Failure(f"{resource} has no desired config, and idwarden never writes to such a resource.")
     if not findings and (seen.case.config.main or verb == "restore"):
@@ -40,10 +43,12 @@ def order(
     note(resource if findings else f"{resource} has no desired config. What is live now would become it.")
     for finding in findings:
         print_finding(finding, errors=True)
+    if findings and verb == "accept" and not seen.case.config.main and assessment.live.exists:
+        note("It has no desired config. What is live now would become it.")
     if verb == "restore" and not any(finding.restorable for finding in findings):
         raise Failure("idwarden does not restore any of this.")
     confirm("Make this the desired config?" if verb == "accept" else "Undo this in AWS?", yes)
-    parts = tuple(sorted({kind.part_of(each.atom) for each in assessment.open} - {MAIN_PART}))
+    parts = tuple(sorted({kind.part_of(each.atom) for each in differences} - {MAIN_PART}))
     sent = connection.control(
         verb, resource=resource, shown=shown(kind, assessment, parts), parts=list(parts), reason=reason
     )

@@ -26,6 +26,10 @@ def record_schema() -> dict[str, Any]:
     severity = {"enum": [*map(str, Severity)]}
     finding = _object(code=_TEXT, field=_MAYBE, desired={}, live={}, severity=severity, message=_TEXT, fix=_MAYBE)
     actor = _object(arn=_TEXT, via=_TEXT, **dict.fromkeys(("role", "person", "source_ip", "user_agent"), _MAYBE))
+    # Not required: records that were archived or sent by version 0.1.0 lack it.
+    actor["properties"]["standing"] = {
+        "enum": ["deployer", "break_glass", "grantor", "outsider", "idwarden", "unknown"]
+    }
     record = _object(
         schema={"const": SCHEMA},
         **dict.fromkeys(("id", "kind", "resource", "region"), _TEXT),

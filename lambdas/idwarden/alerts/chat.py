@@ -55,7 +55,7 @@ def _finding(finding: Finding) -> str:
     lines = [f"\u2022 {code(finding.message)}"]
     if change := wording.transition(finding):
         lines.append(code(change.replace(" -> ", " \u2192 "), 400))
-    return "\n".join([*lines, *([f"Fix: {code(finding.fix, 400)}"] if finding.fix else [])])
+    return "\n".join([*lines, *([f"Fix: {code(finding.fix)}"] if finding.fix else [])])
 
 
 def _fitting(lines: list[str], room: int) -> list[str]:

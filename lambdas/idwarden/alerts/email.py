@@ -23,7 +23,7 @@ def body(record: Record, settings: Settings) -> str:
     for finding in findings[:_MOST_FINDINGS]:
         lines.append(f"* {clip(finding.message, 1200)}")
         lines += [
-            f"  {clip(line, 400)}"
+            f"  {clip(line, 1200)}"
             for line in (wording.transition(finding), finding.fix and f"Fix: {finding.fix}")
             if line
         ]

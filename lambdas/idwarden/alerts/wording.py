@@ -24,6 +24,13 @@ _VERBS = {
     Outcome.REJECTED: "Refused by AWS",
     Outcome.ERROR: "Error",
 }
+_VERBS_BY_CODE = {
+    "outsider_created": "Created by an outsider",
+    "outsider_changed": "Changed by an outsider",
+    "break_glass_changed": "Changed by a break-glass role",
+    "deployer_reverted_fix": "Fix undone by a deployer",
+    "restore_reversed": "Wrong restore",
+}
 # Findings about the deployment itself, which has no name to put in a headline.
 _DEPLOYMENT_HEADLINES = {
     "restore_limit": "All restores are paused",
@@ -41,7 +48,8 @@ def headline(record: Record) -> str:
     ):
         return f"{own} in {account}"
     cleared = record.incident_state == "resolved" and record.outcome is not Outcome.RESTORED
-    verb = "Cleared" if cleared else _VERBS.get(record.outcome, "Notice")
+    gravest = [finding.code for finding in ordered_findings(record)[:1] if finding.matters and not record.actions]
+    verb = "Cleared" if cleared else _VERBS_BY_CODE.get("".join(gravest)) or _VERBS.get(record.outcome, "Notice")
     noun = f"{KINDS[record.kind].noun} " if record.kind in KINDS else ""
     return f"{verb}: {noun}{clip(record.name or record.resource.rpartition('/')[2], 200)} in {account}"
 
@@ -92,6 +100,8 @@ def what_was_done(record: Record) -> str:
         return (
             f"idwarden changed nothing, because the mode is {record.mode}. In enforce it would have restored this."
         )
+    if any("restoring" in finding.details for finding in record.findings):
+        return "idwarden is restoring it. Another alert will say how that ended."
     drift = record.outcome is Outcome.DRIFTED and record.mode is Mode.ENFORCE
     return "idwarden has not restored it." if drift else "idwarden changed nothing."
 

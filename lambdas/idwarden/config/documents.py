@@ -53,6 +53,14 @@ class Exemption:
 
 
 @dataclass(frozen=True)
+class Accepted:
+    """A live value that a person approved with `accept`."""
+
+    value: Any
+    time: float
+
+
+@dataclass(frozen=True)
 class Config:
     """What was declared and what was adopted, kept apart so that an unrelated merge undoes no deployment."""
 
@@ -66,10 +74,22 @@ class Config:
     )  # when each field was last declared, or an atom accepted
     exemption: Exemption | None = None
     forgotten: bool = False  # no baseline is taken again
+    accepted: dict[str, Accepted] = field(default_factory=dict)  # by atom, managed or not
+    baselined_at: float = 0  # set only on a baseline that took authors into account
+    left_out: tuple[str, ...] = ()  # atoms whose live values that baseline did not take
 
     @property
     def main(self) -> Document | None:
         return main_document(self.documents)
+
+    @property
+    def baseline(self) -> Document | None:
+        return main if (main := self.main) and main.source == BASELINE_SOURCE else None
+
+    @property
+    def declared(self) -> bool:
+        """Whether a person, and not a baseline, gave it its main document."""
+        return self.main is not None and self.baseline is None
 
     @property
     def retired(self) -> bool:
@@ -90,6 +110,7 @@ class Config:
             self,
             documents=tuple(sorted(documents, key=lambda document: document.slot)),
             adopted=unchanged(self.adopted),
+            accepted=unchanged(self.accepted),
             applied_at=dict.fromkeys(after, now) | unchanged(self.applied_at),
             # A baseline would otherwise make whatever drift there is the desired config.
             forgotten=main_document(documents) is None and (self.forgotten or self.main is not None),
@@ -133,6 +154,12 @@ STEWARDSHIP: Mapping[str, Shape] = {
         "Roles whose changes become the desired config."
     ),
     "break_glass_roles": listing(ROLE_PATTERN, 100).about("Roles whose changes are alerted, and never reverted."),
+    "outsider_changes": choice("alert", "record").about(
+        "What an untrusted role's change raises where it leaves no drift from a desired value."
+    ),
+    "contain_after": duration("30s", "15m").about(
+        "Restore an outsider's high or critical change after this long, without waiting for CloudTrail to settle."
+    ),
 }
 GRANTORS: Mapping[str, Shape] = {
     "temporary_grantors": listing(

@@ -55,6 +55,12 @@ class Policy:
     new_resources: str = "record"
     waivers: tuple[Body, ...] = ()
     rules: tuple[Body, ...] = ()
+    outsider_changes: str = "alert"
+    contain_after: int | None = None
+
+    @property
+    def trusts_anyone(self) -> bool:
+        return bool(self.trusted_deployers or self.break_glass_roles or self.temporary_grantors)
 
     def standing(self, actor: Actor | None) -> Standing:
         for standing, patterns in (
@@ -131,6 +137,8 @@ def resolve(policies: Iterable[Document], subject: Subject, main: Document | Non
         new_resources=setting("new_resources", "record"),
         waivers=tuple(matching["Waiver"]),
         rules=tuple(matching["Rule"]),
+        outsider_changes=setting("outsider_changes", "alert"),
+        contain_after=parse_duration(length) if (length := setting("contain_after", None)) else None,
     )
 
 

@@ -8,14 +8,17 @@ from idwarden.clock import HOUR
 from idwarden.engine.assess import Assessment
 from idwarden.engine.case import Case
 from idwarden.engine.decide import Decision, fleet_key
+from idwarden.engine.ledger import restored
 from idwarden.engine.remarks import field_changes, remarks
-from idwarden.engine.state import Attempt, Intent, Overwrite, State, change_id
+from idwarden.engine.state import Attempt, Intent, Ledger, Overwrite, State, change_id
 from idwarden.model import Cause, Change
 from idwarden.runtime import Runtime
 from idwarden.store.cells import Cell, Fleet
 from idwarden.store.resources import Lease
+from idwarden.values import MAIN_PART, Atoms
 
 _LONGEST_CALL = 30
+_MOST_TOKENS = 20
 
 
 @dataclass(frozen=True)
@@ -76,53 +79,84 @@ def _intending(
     culprit = next((change for change in case.changes if change.trigger == trigger), None)
     findings += [each for each in assessment.others if each.code == "missed_event"]
     findings += remarks(case, assessment, culprit, now) if culprit else ()
-    written = [each for each in decision.restoring if each.field not in case.kind.derived]
+    derived = case.kind.derived
+    wanted = [each for each in decision.restoring if each.field not in derived]
+    stepped = {atom for step in decision.steps for atom in step.atoms}
+    ordered = trigger.type is Cause.RESTORE or bool(earlier and earlier.trigger.type is Cause.RESTORE)
     known = (*(entry.id for entry in assessment.attribution.ledger.entries), *map(change_id, case.changes))
     intent = Intent(
         time=now,
-        wanted={each.atom: each.desired for each in written},
-        before={each.atom: each.live for each in written},
+        wanted={each.atom: each.desired for each in wanted},
+        before={each.atom: each.live for each in wanted},
         findings=tuple(findings),
         trigger=trigger,
         actor=actor,
         changes=field_changes(assessment, culprit) if culprit else (),
         actions=tuple(step.description for step in decision.steps),
         known=tuple(dict.fromkeys(known)),
-        outstanding=len(written),
+        outstanding=len(wanted),
+        unwritten=tuple(each.atom for each in wanted if each.atom not in stepped),
+        early=()
+        if ordered
+        else tuple(sorted(atom for atom in atoms & stepped if assessment.deadlines[atom].early)),
+        edited=any(each.atom in stepped and case.kind.part_of(each.atom) == MAIN_PART for each in wanted),
     )
     resent = {name: assessment.live.values[name] for step in decision.steps for name in step.resends}
     attempts = [
-        attempt
+        # Publishing new edits is not another try at publishing the earlier ones.
+        replace(attempt, atoms=kept)
         for attempt in state.attempts
-        if attempt.time > now - HOUR and not (order and order.trigger == trigger)
+        if attempt.time > now - HOUR
+        and not (order and order.trigger == trigger)
+        and (
+            (kept := tuple(atom for atom in attempt.atoms if not (intent.edited and atom in derived)))
+            or not attempt.atoms
+        )
     ]
     if decision.counted:
-        attempts.append(Attempt(now, origin.actor.arn if origin and origin.actor else None))
+        attempts.append(Attempt(now, origin.actor.arn if origin and origin.actor else None, decision.counted))
     return replace(
         state,
-        intent=_continuing(earlier, intent) if earlier else intent,
+        ledger=_with_finished_writes(case, assessment),
+        intent=_continuing(earlier, intent, assessment.undone) if earlier else intent,
         attempts=tuple(attempts),
         overwrite=Overwrite(read_at, now + _LONGEST_CALL, resent, intent.known) if resent else state.overwrite,
-        block=None,
+        block=decision.block,
     )
 
 
-def _continuing(earlier: Intent, intent: Intent) -> Intent:
-    """A further attempt is part of the same restore, and ends in the same record."""
-    told = {mark for finding in earlier.findings for mark in finding.identity}
-    added = [finding for finding in intent.findings if finding.atoms and not told.issuperset(finding.identity)]
+def _with_finished_writes(case: Case, assessment: Assessment) -> Ledger:
+    """The next round replaces the intent, so what the last one wrote must be in the ledger by then."""
+    ledger, intent = case.state.ledger, case.state.intent
+    written = {atom: value for atom, value in assessment.undone.items() if intent and atom not in intent.unwritten}
+    return restored(ledger, written, intent) if intent and written else ledger
+
+
+def _continuing(earlier: Intent, intent: Intent, undone: Atoms) -> Intent:
+    """A further attempt is part of the same restore, and ends in the same record.
+
+    What is done has been entered in the ledger, and is dropped. Of what is new it takes on only what it writes
+    now, so that it ends however much more keeps coming.
+    """
+    remaining = {atom: value for atom, value in earlier.wanted.items() if atom not in undone}
+    written = {atom: value for atom, value in intent.wanted.items() if atom not in intent.unwritten}
+    wanted, told = remaining | written, {mark for finding in earlier.findings for mark in finding.identity}
+    added = [each for each in intent.findings if each.atoms and not told.issuperset(each.identity)]
     return replace(
         earlier,
         time=intent.time,
-        wanted=earlier.wanted | intent.wanted,
-        before=earlier.before | intent.before,
+        wanted=wanted,
+        before={atom: value for atom, value in (earlier.before | intent.before).items() if atom in wanted},
         findings=(*earlier.findings, *added),
         actions=tuple(dict.fromkeys((*earlier.actions, *intent.actions))),
         known=intent.known,
         outstanding=intent.outstanding,
         retries=earlier.retries + (not earlier.sent),
-        tokens=(),
+        tokens=earlier.tokens[-_MOST_TOKENS:],
         sent=False,
+        unwritten=tuple(atom for atom in earlier.unwritten if atom in remaining and atom not in written),
+        early=(*(atom for atom in earlier.early if atom in remaining and atom not in written), *intent.early),
+        edited=earlier.edited or intent.edited,
     )
 
 

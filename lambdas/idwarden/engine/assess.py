@@ -1,30 +1,22 @@
 """Compare: from what is desired and what is live to findings. Pure."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from idwarden.clock import iso
-from idwarden.config.documents import BASELINE_SOURCE, Config, Document
+from idwarden.config.documents import BASELINE_SOURCE, Config
 from idwarden.config.policy import Standing
-from idwarden.config.shapes import At
+from idwarden.engine import holds, outsiders, reversals
 from idwarden.engine.attribute import Attribution, Verdict, attribute
+from idwarden.engine.baseline import with_baseline
 from idwarden.engine.case import Case
-from idwarden.engine.replay import Terms
+from idwarden.engine.deadlines import Clocks, Deadline
+from idwarden.engine.origins import Terms
 from idwarden.engine.state import Intent, Origin, change_id
-from idwarden.kinds.protocol import Comparison, Kind, Live, Target
+from idwarden.kinds.protocol import Author, Comparison, Live, Target
 from idwarden.model import Cause, Finding, Severity
 from idwarden.text import command
-from idwarden.values import (
-    EXISTS,
-    MAIN_PART,
-    Atoms,
-    Difference,
-    digest,
-    field_of,
-    flatten,
-    overlay,
-    value_at,
-)
+from idwarden.values import EXISTS, Atoms, Difference, Values, digest, field_of, flatten, overlay, value_at
 
 
 @dataclass(frozen=True)
@@ -35,8 +27,9 @@ class Assessment:
     drift: tuple[Finding, ...]  # differences, whether or not they may be restored
     waiting: tuple[Finding, ...]  # differences that are not yet anyone's
     others: tuple[Finding, ...]
-    ready: list[Difference]  # what `enforce` would restore now
-    eventually: bool  # whether it would restore something, now or once things have settled
+    outside: list[Difference]  # untrusted values that are no drift, and that only `accept` or their undoing ends
+    deadlines: dict[str, Deadline]  # of each atom that `enforce` would restore, now or later
+    ready: list[Difference]  # what it would restore now
     undone: Atoms  # the intent's atoms that need no further write
     next_grant_due: float | None
 
@@ -53,7 +46,7 @@ class Assessment:
     def comparison(self, found: list[Difference]) -> Comparison:
         return _comparison(self.config, self.live, self.attribution, found)
 
-    def origin(self, findings: tuple[Finding, ...] | list[Finding]) -> Origin | None:
+    def origin(self, findings: Iterable[Finding]) -> Origin | None:
         """The latest known author of what these findings describe."""
         origins = self.attribution.replayed.origins
         known = [origins[atom] for finding in findings for atom in finding.atoms if atom in origins]
@@ -62,67 +55,117 @@ class Assessment:
 
 def assess(case: Case, live: Live, now: float) -> Assessment:
     kind, policy, intent = case.kind, case.policy, case.state.intent
-    config = _with_baseline(case, live)
-    declared = kind.target(config.documents, live) if config.documents else Target({})
-    config = _without_stale_adoptions(config, declared, live)
-    expected = config.main or (config.documents and (case.state.values or case.state.last_known))
-    target = overlay(declared.values | ({EXISTS: True} if expected else {}), config.adopted)
-    atoms = flatten({name: value for name, value in live.values.items() if name not in kind.derived})
-    terms = Terms(policy, target, atoms, config.applied_at, declared.fixed, kind.partitioned, case.history_whole)
-
     undone = _undone(intent, case, live) if intent else {}
-    attribution = attribute(case, live, undone, terms, now)
-    if attribution.final:
-        adopted = config.adopted | {atom: value for atom, (value, _) in attribution.final.items()}
-        config = _without_stale_adoptions(replace(config, adopted=adopted), declared, live)
+    written = {atom: value for atom, value in undone.items() if intent and atom not in intent.unwritten}
 
-    def described(verdict: Verdict) -> tuple[Finding, ...]:
-        return policy.waive(_describe(case, config, live, attribution, attribution.of(verdict)), now)
+    def attribute_unmanaged() -> Attribution:
+        return attribute(case, live, written, _terms(case, live, Target({}), {}), now)
 
-    drift, held, waiting = described(Verdict.DRIFT), described(Verdict.HELD), described(Verdict.WAITING)
-    restorable = {atom for finding in drift if finding.restorable for atom in finding.atoms}
-    unsettled = bool(attribution.ledger.entries) or case.more
+    config = with_baseline(case, live, attribute_unmanaged, now)
+    # A baseline is stored before anything is written by it.
+    settled = config.documents == case.config.documents
+    declared = kind.target(config.documents, live) if config.documents else Target({})
+    case = replace(case, config=_without_stale_adoptions(config, declared, live))
+    expected = config.main or (config.documents and (case.state.values or case.state.last_known))
+    target = overlay(declared.values | ({EXISTS: True} if expected else {}), case.config.adopted)
+    attribution = attribute(case, live, written, _terms(case, live, declared, target), now)
+    config = _with_adoptions(case.config, declared, live, attribution)
+
+    def described(found: list[Difference]) -> tuple[Finding, ...]:
+        return policy.waive(_describe(case, config, live, attribution, found), now)
+
+    restorable = [*attribution.of(Verdict.DRIFT), *attribution.of(Verdict.OWED)]
+    broken = holds.rule_breakers(case, config, live, attribution, restorable, now)
+    drift = described([each for each in attribution.of(Verdict.DRIFT) if each.atom not in broken])
+    drift += policy.waive(reversals.findings(case, live, attribution, broken), now)
+    held = [
+        *(holds.held_for_its_author(each, case, attribution) for each in described(attribution.of(Verdict.HELD))),
+        *(
+            holds.held_for_a_rule(each, case, broken)
+            for each in described([each for each in attribution.of(Verdict.DRIFT) if each.atom in broken])
+        ),
+    ]
+    waiting = described(attribution.of(Verdict.WAITING))
+    covered = {atom for each in (*drift, *held, *waiting, *live.findings) for atom in each.atoms}
+    outside = outsiders.standing_changes(case, live, attribution, covered)
     grants = list(_grants(case, live, attribution))
     others = [
         *live.findings,
+        *outsiders.standing_findings(case, live, attribution, outside),
         *(policy.violations(kind, live.values) if live.exists and not live.ephemeral else ()),
         *(_overdue(case, atom, origin, due) for atom, origin, due in grants if due <= now),
-        *_missed_event(
-            attribution, [finding for finding in (*drift, *held) if finding.matters and finding.code != "not_found"]
-        ),
     ]
+    others = [*policy.waive(others, now)]
+    others += policy.waive(_missed_event(attribution, [*drift, *held, *others]), now)
+    deadlines = _deadlines(case, live, attribution, restorable, drift)
     return Assessment(
         live=live,
         config=config,
         attribution=attribution,
-        drift=(*drift, *(_hold(finding, case, attribution) for finding in held)),
+        drift=(*drift, *held),
         waiting=waiting,
-        others=policy.waive(others, now),
+        others=tuple(others),
+        outside=outside,
+        deadlines=deadlines,
         ready=[
             each
-            for each in attribution.of(Verdict.DRIFT)
-            if each.atom in restorable and not (unsettled and terms.guarded(each.field))
+            for each in restorable
+            if settled
+            and each.atom in deadlines
+            and deadlines[each.atom].is_due(now)
+            and each.atom not in live.requested
+            # The rest of the journal may hold a trusted role's call.
+            and not (case.more and attribution.terms.guarded(each.field))
         ],
-        eventually=bool(restorable),
         undone=undone,
         next_grant_due=min((due for _, _, due in grants if due > now), default=None),
     )
 
 
-def captured(kind: Kind, resource: str, live: Live, source: str) -> Document:
-    """The live resource as a document. AWS accepted it, so our own constraints are not held against it."""
-    body = kind.capture(resource, live)
-    document_type = next(each for each in kind.documents if each.name == body["kind"])
-    return replace(document_type.build(body, At()), source=source)
+def _terms(case: Case, live: Live, declared: Target, target: Values) -> Terms:
+    kind, config = case.kind, case.config
+    values = overlay(live.values, live.requested)
+    return Terms(
+        policy=case.policy,
+        target=target,
+        live=flatten({name: value for name, value in values.items() if name not in kind.derived}),
+        applied_at=config.applied_at,
+        accepted=config.accepted,
+        fixed=declared.fixed,
+        grants=kind.partitioned,
+        part_of=kind.part_of,
+        settle=case.settings.timing.settle,
+        watched=case.watched and not (live.ephemeral or live.expected),
+        declared_at=max(config.applied_at.values(), default=0) if config.declared else 0,
+        baselined_at=config.baselined_at if config.baseline else 0,
+        trusting=case.searched is None or case.searched.whole,
+    )
 
 
-def _with_baseline(case: Case, live: Live) -> Config:
-    config = case.config
-    wanted = case.policy.new_resources == "baseline" and not (config.main or config.forgotten or live.ephemeral)
-    # Edits that have yet to take effect are nobody's decision, and a baseline would have `enforce` publish them.
-    if not (wanted and live.exists and MAIN_PART in live.parts) or any(map(live.values.get, case.kind.derived)):
-        return config
-    return replace(config, documents=(captured(case.kind, case.resource, live, BASELINE_SOURCE), *config.documents))
+def _deadlines(
+    case: Case, live: Live, attribution: Attribution, found: list[Difference], drift: tuple[Finding, ...]
+) -> dict[str, Deadline]:
+    severities = {atom: finding.severity for finding in drift if finding.restorable for atom in finding.atoms}
+    if not severities:
+        return {}
+    clocks = Clocks(case, live, attribution)
+    return {each.atom: clocks.deadline(each, severities[each.atom]) for each in found if each.atom in severities}
+
+
+def _with_adoptions(config: Config, declared: Target, live: Live, attribution: Attribution) -> Config:
+    if attribution.final:
+        adopted = config.adopted | {atom: value for atom, (value, _) in attribution.final.items()}
+        config = _without_stale_adoptions(replace(config, adopted=adopted), declared, live)
+    ledger, wanted = attribution.ledger, flatten(attribution.target) if config.accepted else {}
+    # An approval ends once its value has been replaced for good.
+    accepted = {
+        atom: each
+        for atom, each in config.accepted.items()
+        if each.time >= ledger.through
+        or each.value == value_at(ledger.base, atom)
+        or (field_of(atom) in attribution.target and each.value == value_at(wanted, atom))
+    }
+    return replace(config, accepted=accepted)
 
 
 def _without_stale_adoptions(config: Config, declared: Target, live: Live) -> Config:
@@ -138,7 +181,7 @@ def _without_stale_adoptions(config: Config, declared: Target, live: Live) -> Co
         }
         return replace(config, adopted=adopted)
     if config.retired and all(document.source == BASELINE_SOURCE for document in config.documents):
-        return replace(config, documents=(), adopted={})  # previews leave nothing behind
+        return replace(config, documents=(), adopted={}, accepted={})  # previews leave nothing behind
     return config
 
 
@@ -157,14 +200,23 @@ def _undone(intent: Intent, case: Case, live: Live) -> Atoms:
         if live.exists
         and (
             (now := value_at(atoms, atom)) == wanted
-            or (intent.sent and (now != intent.before[atom] or atom in again))
+            or (intent.sent and atom not in intent.unwritten and (now != intent.before[atom] or atom in again))
         )
     }
 
 
 def _comparison(config: Config, live: Live, attribution: Attribution, found: list[Difference]) -> Comparison:
-    actors = {atom: origin.actor for atom, origin in attribution.replayed.origins.items() if origin.actor}
-    return Comparison(config.resource, config.documents, attribution.target, live, found, actors)
+    origins, terms = attribution.replayed.origins, attribution.terms
+
+    def author(atom: str) -> Author:
+        if atom in config.accepted and config.accepted[atom].value == value_at(terms.live, atom):
+            return Author.OPERATOR
+        if not terms.watched:
+            return Author.UNKNOWN
+        return Author.OUTSIDER if atom in origins or EXISTS in origins else Author.DEPLOYER
+
+    actors = {each.atom: origin.actor for each in found if (origin := origins.get(each.atom)) and origin.actor}
+    return Comparison(config.resource, config.documents, attribution.target, live, found, actors, author)
 
 
 def _describe(
@@ -200,28 +252,10 @@ def _absence(case: Case) -> Finding:
     )
 
 
-def _hold(finding: Finding, case: Case, attribution: Attribution) -> Finding:
-    if EXISTS in finding.atoms:
-        return finding
-    standings = {attribution.replayed.origins[atom].standing for atom in finding.atoms}
-    if Standing.BREAK_GLASS in standings:
-        held, why = "break_glass", "a break-glass role made this change"
-    elif Standing.UNKNOWN in standings:
-        held, why = "unexplained", "no event says who made this change, and it may have been a trusted role"
-    else:
-        held, why = "doubt", "trusted and untrusted roles both had a hand in this value"
-    accept, restore = (command("idwarden", verb, case.resource) for verb in ("accept", "restore"))
-    return replace(
-        finding,
-        message=f"{finding.message} It is held, because {why}.",
-        fix=f"To keep it, run: {accept}  To undo it, run: {restore}",
-        details=finding.details | {"held": held},
-    )
-
-
 def _missed_event(attribution: Attribution, findings: list[Finding]) -> Iterator[Finding]:
     origins = attribution.replayed.origins
-    for origin in (origins[atom] for finding in findings for atom in finding.atoms if atom in origins):
+    changed = (atom for each in findings if each.matters and each.code != "not_found" for atom in each.atoms)
+    for origin in (origins[atom] for atom in changed if atom in origins):
         if origin.trigger.type is Cause.HISTORY if origin.trigger else origin.unexplained:
             message = "No event arrived for this change, so the account's events may not be reaching idwarden."
             yield Finding("missed_event", Severity.MEDIUM, message, fix="Run: idwarden doctor")

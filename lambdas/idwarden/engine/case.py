@@ -6,7 +6,7 @@ from idwarden.config.documents import Config
 from idwarden.config.policy import Policy
 from idwarden.engine.state import State
 from idwarden.kinds.protocol import Kind
-from idwarden.model import Actor, Cause, Change, Place, Trigger
+from idwarden.model import Actor, Cause, Change, Place, Searched, Trigger
 from idwarden.settings import MEMBER_ROLE, Settings
 
 CALLS = (Cause.EVENT, Cause.HISTORY)
@@ -23,10 +23,10 @@ class Case:
     state: State
     policy: Policy
     changes: tuple[Change, ...] = ()  # not seen before, oldest first
-    history_through: float | None = None  # set if CloudTrail's history has just been read, up to that time
-    history_whole: bool = True  # false if it had more events than can be read
     more: bool = False  # the journal holds further changes
     account_name: str | None = None
+    covered_since: float | None = None  # the first sweep of its place, if the resource has never been read
+    previewing: bool = False
 
     @property
     def resource(self) -> str:
@@ -40,6 +40,25 @@ class Case:
     def foreign(self) -> list[Change]:
         """The changes that are not idwarden's own writes."""
         return [change for change in self.changes if not is_own(change.actor, self.settings, self.place.account)]
+
+    @property
+    def watched(self) -> bool:
+        """Whether every change of an outsider's is news, to a managed value or not."""
+        ignored = self.policy.new_resources == "ignore" and not self.config.documents
+        return bool(self.policy.trusted_deployers) and not ignored
+
+    @property
+    def searched(self) -> Searched | None:
+        return next((change.searched for change in reversed(self.changes) if change.searched), None)
+
+    @property
+    def history_through(self) -> float | None:
+        """Set if CloudTrail's history has just been read, and is complete up to that time."""
+        searched = self.searched
+        # Where nobody is trusted, the history only supplies a name, so a failed search holds nothing up.
+        if searched is None or searched.read_at is None or (searched.error and self.policy.trusts_anyone):
+            return None
+        return searched.read_at - self.settings.timing.settle
 
     @property
     def order(self) -> Change | None:

@@ -6,11 +6,14 @@ from typing import Any
 from idwarden.aws.calls import AwsError
 from idwarden.config.documents import Config
 from idwarden.config.policy import Standing
+from idwarden.engine.announce import News, announced, gather
 from idwarden.engine.assess import Assessment
 from idwarden.engine.case import HINTS, ORDERS, Case
-from idwarden.engine.decide import Decision, fingerprint
+from idwarden.engine.decide import MOST_ATTEMPTS, Decision, attempts_at, fingerprint
 from idwarden.engine.endings import Ended
 from idwarden.engine.incidents import Transition, advance
+from idwarden.engine.ledger import heard
+from idwarden.engine.observe import first_name
 from idwarden.engine.recording import (
     adoption_record,
     distinct,
@@ -21,7 +24,9 @@ from idwarden.engine.recording import (
     with_notices,
     worth_recording,
 )
+from idwarden.engine.search import failure_after
 from idwarden.engine.state import Block, State, change_id
+from idwarden.engine.waits import next_deadline, next_search, with_waits
 from idwarden.kinds.protocol import Live
 from idwarden.model import (
     Actor,
@@ -33,7 +38,7 @@ from idwarden.model import (
     Severity,
     Trigger,
 )
-from idwarden.values import EXISTS, MAIN_PART, flatten, value_at
+from idwarden.values import EXISTS, MAIN_PART, field_of, flatten, value_at
 
 _REMEMBERED_CHANGES = 200
 
@@ -58,14 +63,23 @@ def conclude(
 ) -> Conclusion:
     state, live = case.state, assessment.live
     intent = None if ended else state.intent
-    reasons = [each for each in (ended.failure if ended else None, decision.reason) if each]
-    standing = distinct([*assessment.drift, *assessment.others, *reasons])
-    # Drift that is restored at once is one alert, at the end.
     restoring = bool(intent or decision.parts)
-    transition = Transition(state.incident) if restoring else _transition(case, assessment, standing, ended, now)
+    assessment = with_waits(case, assessment, decision, now)
+    failure = failure_after(case, now)
+    reasons = (ended.failure if ended else None, decision.reason, failure.finding if failure else None)
+    standing = distinct([*assessment.drift, *assessment.others, *filter(None, reasons)])
+    news = gather(case, assessment, state.intent, restoring, now)
+    under_way = tuple(each for each in intent.findings if each.atoms) if intent else ()
+    # Drift that is restored at once is one alert, at the end, unless a call's alert cannot wait that long.
+    transition = (
+        Transition(state.incident)
+        if restoring and not news.prompt
+        else _transition(case, assessment, news, (*standing, *under_way), ended, restoring, now)
+    )
 
     findings = (*standing, *map(_while_waiting, assessment.waiting))
-    status = new_record(case, live, outcome_of(case, assessment, decision), *case.occasion, findings, now)
+    outcome = Outcome.ERROR if failure and failure.finding else outcome_of(case, assessment, decision)
+    status = new_record(case, live, outcome, *case.occasion, findings, now)
     status = replace(
         transition.stamp(status, main=False), would_restore=decision.would_restore, details=live.summary
     )
@@ -78,46 +92,76 @@ def conclude(
         status = replace(records[-1], alert=False)
     elif state.status and _gist(state.status) == _gist(status):
         status = state.status  # so that a look that finds nothing new stores nothing
-    records, noticed = with_notices(case, records, standing, now)
+    restored = tuple(each for each in ended.intent.findings if each.atoms) if ended else ()
+    records, noticed = with_notices(case, records, (*standing, *restored), now)
+    context = distinct([*map(_being_restored, under_way), *standing])
+    records = announced(case, assessment, news, records, transition, context, now)
     if records and live.values != state.values:
         records[-1] = replace(records[-1], snapshot=live.values)
 
     ignored = not assessment.managed and case.policy.new_resources == "ignore" and not transition.incident
     adoption = adoption_record(case, assessment, now)
+    incident = transition.remaining
+    if incident and any(record.alert and record.incident_id == incident.id for record in records):
+        incident = replace(incident, alerted=True)
+    state = _next_state(case, assessment, decision, ended)
     state = replace(
-        _next_state(case, assessment, decision, ended),
-        incident=transition.remaining,
+        state,
+        ledger=heard(state.ledger, news.told),
+        incident=incident,
         noticed=noticed,
         status=status,
         listed=(live.exists and not ignored) or assessment.managed or bool(standing),
+        due_at=min(filter(None, (news.due_at, next_deadline(case, assessment, decision, now))), default=None),
+        search_failure=failure if state.history_at or state.overwrite else None,
+        gatherings=news.gatherings,
     )
     return Conclusion(
         state,
         assessment.config,
         [record for record in records if record.alert or not ignored] + ([adoption] if adoption else []),
-        _next_look(
-            case, assessment, decision, state, now, retrying=bool(ended and assessment.ready and not state.block)
-        ),
+        _next_look(case, assessment, decision, state, now, just_ended=bool(ended)),
         ((adoption or main).trigger, (adoption or main).actor),
     )
 
 
 def _transition(
-    case: Case, assessment: Assessment, standing: tuple[Finding, ...], ended: Ended | None, now: float
+    case: Case,
+    assessment: Assessment,
+    news: News,
+    findings: tuple[Finding, ...],
+    ended: Ended | None,
+    restoring: bool,
+    now: float,
 ) -> Transition:
     fixed = ended.intent.findings if ended and not ended.failure else ()
-    loud = case.policy.mode is not Mode.AUDIT
-    return advance(case.state.incident, standing, now, loud=loud, complete=not assessment.waiting, fixed=fixed)
+    gathered = [each for each in findings if news.is_gathered(each)]
+    edited = any(each.matters and each.field not in (None, *case.kind.derived) for each in findings)
+    if edited and case.state.incident and case.state.incident.alerted:
+        # That an edit has yet to be published is no news beside the edit itself.
+        gathered += [each for each in findings if each.atoms and field_of(each.atoms[0]) in case.kind.derived]
+    if fixed and all(news.is_gathered(each, wholly=True) for each in fixed if each.atoms and each.field):
+        gathered += fixed if any(each.atoms and each.field for each in fixed) else ()
+    return advance(
+        case.state.incident,
+        findings,
+        now,
+        loud=case.policy.mode is not Mode.AUDIT,
+        complete=not (assessment.waiting or restoring),
+        fixed=fixed,
+        gathered=gathered,
+    )
 
 
 def _next_state(case: Case, assessment: Assessment, decision: Decision, ended: Ended | None) -> State:
     state, live, attribution = case.state, assessment.live, assessment.attribution
     refused = Block(fingerprint(assessment), ended.failure) if ended and ended.failure and ended.final else None
-    history_at = min(filter(None, (attribution.history_at, live.history_at)), default=None)
+    searches = (attribution.history_at, live.history_at, next_search(case, assessment, decision))
+    history_at = min(filter(None, searches), default=None)
     checked = state.overwrite and case.history_through is not None and case.history_through > state.overwrite.end
     return replace(
         state,
-        name=(state.name or live.name) if live.exists or assessment.managed else None,
+        name=first_name(case, live),
         values=live.values if live.exists else {},
         last_known={} if live.exists else state.values or state.last_known,
         memory=live.memory,
@@ -135,16 +179,19 @@ def _next_state(case: Case, assessment: Assessment, decision: Decision, ended: E
 
 
 def _next_look(
-    case: Case, assessment: Assessment, decision: Decision, state: State, now: float, *, retrying: bool
+    case: Case, assessment: Assessment, decision: Decision, state: State, now: float, *, just_ended: bool
 ) -> float | None:
-    retry, live = case.settings.timing.retry, assessment.live
-    unfinished = (state.intent or decision.parts or retrying) and not live.busy
+    retry, live, attempts = case.settings.timing.retry, assessment.live, attempts_at(state, now)
+    more_to_restore = just_ended and assessment.ready and not (state.block and not state.block.atoms)
+    unfinished = (state.intent or decision.parts or more_to_restore) and not live.busy
+    tried = max((attempts[key] for each in assessment.ready for key in (each.atom, each.field)), default=0)
     times = (
-        state.history_at,
+        state.due_at,
         live.recheck_at,
         decision.resume_at,
         assessment.next_grant_due,
-        now + retry * 2 ** len(state.attempts) if unfinished else None,
+        assessment.attribution.finishes_at,
+        now + retry * 2 ** min(tried, MOST_ATTEMPTS) if unfinished else None,
         now + retry if _may_be_stale(case, assessment) else None,
     )
     return min(filter(None, times), default=None)
@@ -168,7 +215,10 @@ def could_not_look(case: Case, error: AwsError, parts: frozenset[str], now: floa
         else Transition(state.incident)
     )
     unseen = Live({EXISTS: True}, name=state.status.name if state.status else None)
-    calls = [change for change in case.foreign if change.trigger.type not in HINTS and change not in state.unread]
+    unread = set(map(change_id, state.unread))
+    calls = [
+        change for change in case.foreign if change.trigger.type not in HINTS and change_id(change) not in unread
+    ]
     occasions = [(change.trigger, change.actor) for change in calls] or [case.occasion]
     records = [new_record(case, unseen, Outcome.ERROR, *occasion, (finding,), now) for occasion in occasions]
     records = [transition.stamp(record, main=record is records[-1]) for record in records]
@@ -208,14 +258,16 @@ def _wanted_parts(
     grants = sorted(
         {case.kind.part_of(atom) for atom, origin in origins.items() if origin.standing is Standing.GRANTOR}
     )
-    main = [MAIN_PART] if history_at or case.state.intent or decision.resume_at or decision.parts else []
-    return tuple(dict.fromkeys((*main, *decision.parts, *grants[:10])))
+    soonest = sorted(assessment.deadlines, key=lambda atom: assessment.deadlines[atom].earliest)
+    due = list(dict.fromkeys(map(case.kind.part_of, soonest))) if decision.pending else []
+    main = [MAIN_PART] if history_at or case.state.intent or decision.resume_at or decision.parts or due else []
+    return tuple(dict.fromkeys((*main, *(decision.parts or due[:10]), *grants[:10])))
 
 
 def _may_be_stale(case: Case, assessment: Assessment) -> bool:
     """AWS can answer a read with what was there before the latest call."""
     latest = max((change for change in case.foreign if change.values), key=lambda change: change.time, default=None)
-    if latest is None or case.state.intent or not assessment.managed or assessment.attribution.history_at:
+    if latest is None or case.state.intent or not (assessment.managed or case.watched):
         return False
     expected, live = assessment.attribution.replayed.atoms, assessment.attribution.terms.live
     return assessment.live.exists and any(
@@ -230,6 +282,11 @@ def _remembering(case: Case) -> tuple[str, ...]:
 
 def _while_waiting(finding: Finding) -> Finding:
     return replace(finding, details=finding.details | {"waiting": True})
+
+
+def _being_restored(finding: Finding) -> Finding:
+    message = f"{finding.message} idwarden has begun to restore it."
+    return replace(finding, message=message, fix=None, details=finding.details | {"restoring": True})
 
 
 def _gist(record: Record) -> tuple[Any, ...]:

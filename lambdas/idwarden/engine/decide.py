@@ -1,12 +1,13 @@
 """Decide: whether to write, and if not, why not. Pure."""
 
-from dataclasses import dataclass, field
+from collections import Counter
+from dataclasses import dataclass, field, replace
 
 from idwarden.clock import HOUR, iso
 from idwarden.config.policy import Standing
 from idwarden.engine.assess import Assessment
 from idwarden.engine.case import Case
-from idwarden.engine.state import Block
+from idwarden.engine.state import Block, State
 from idwarden.kinds.protocol import Step, Unsafe
 from idwarden.model import Cause, Finding, Mode, Outcome, Severity
 from idwarden.store.cells import Fleet
@@ -21,7 +22,7 @@ _PARTS_AT_ONCE = 10
 class Decision:
     steps: list[Step] = field(default_factory=list)
     restoring: list[Difference] = field(default_factory=list)
-    counted: bool = False  # towards the limit on attempts
+    counted: tuple[str, ...] = ()  # the atoms for which this is an attempt, of which there is a limit
     outcome: Outcome = Outcome.DRIFTED  # of drift that stays
     reason: Finding | None = None  # why it stays
     block: Block | None = None
@@ -29,6 +30,7 @@ class Decision:
     would_restore: bool | None = None
     resume_at: float | None = None
     parts: tuple[str, ...] = ()  # to be read afresh before they can be written
+    pending: bool = False  # nothing but their deadlines holds up the remaining restores
 
 
 def decide(case: Case, assessment: Assessment, fleet: Fleet, now: float, *, ordered: bool = False) -> Decision:
@@ -55,24 +57,49 @@ def decide(case: Case, assessment: Assessment, fleet: Fleet, now: float, *, orde
             )
         if case.policy.mode is not Mode.ENFORCE:
             return Decision(would_restore=foreseen_steps(case, assessment) is not None if assessment.open else None)
-    if not (restoring or (assessment.eventually and not ordered)):
+    if not (restoring or (assessment.deadlines and not ordered)):
         return Decision()
     if case.kind.name not in case.settings.restorable:
         return Decision(reason=_not_allowed(case))
-    counted = not ordered and _counts(case, assessment, restoring)
-    if not ordered and (brake := _brake(case, assessment, fleet, counted, now)):
+    if ordered:
+        return Decision() if assessment.live.busy else _planned(case, assessment, restoring, Decision())
+    if brake := _brake(case, assessment, fleet, now):
         return brake
-    if assessment.live.busy or not restoring:
-        return Decision()
-    fresh = [each for each in restoring if case.kind.part_of(each.atom) in assessment.live.parts]
-    parts = tuple(sorted({case.kind.part_of(each.atom) for each in restoring})[:_PARTS_AT_ONCE])
+    decision, restoring = _without_fights(case, assessment, now)
+    if not restoring:
+        return decision
+    latest = min(assessment.deadlines[each.atom].latest for each in restoring)
+    if assessment.live.busy and now < latest:
+        return replace(decision, resume_at=latest)
+    if _is_over_limit(case, fleet, now):
+        reason = _paused(f"by idwarden, after {count(case.settings.restore_limit, 'resource')} in an hour")
+        return Decision(reason=reason, trips_fleet=True)
+    decision = _planned(case, assessment, restoring, decision)
+    written = {atom for step in decision.steps for atom in step.atoms}
+    counted = {
+        _subject(case, each) for each in restoring if each.atom in written and _counts(case, assessment, each)
+    }
+    return replace(decision, counted=tuple(sorted(counted | (written & case.kind.derived))))
+
+
+def _planned(case: Case, assessment: Assessment, restoring: list[Difference], decision: Decision) -> Decision:
+    kind, live, intent = case.kind, assessment.live, case.state.intent
+    if intent:  # what was begun is finished first, however much more keeps coming
+        restoring = sorted(restoring, key=lambda each: each.atom not in intent.wanted)
+    fresh = [each for each in restoring if kind.part_of(each.atom) in live.parts]
+    parts = tuple(dict.fromkeys(kind.part_of(each.atom) for each in restoring))[:_PARTS_AT_ONCE]
     try:
-        steps = case.kind.plan(assessment.comparison(fresh)) if fresh else []
+        steps = kind.plan(assessment.comparison(fresh)) if fresh else []
     except Unsafe as unsafe:
         return Decision(outcome=Outcome.RESTORE_FAILED, reason=unsafe.finding)
-    if not steps and assessment.live.parts.issuperset((MAIN_PART, *parts)):
-        return Decision()  # no further read would give the kind anything to do
-    return Decision(steps, restoring, counted, parts=parts)
+    if not steps and live.parts.issuperset((MAIN_PART, *parts)):
+        return decision  # no further read would give the kind anything to do
+    return replace(decision, steps=steps, restoring=restoring, parts=parts)
+
+
+def attempts_at(state: State, now: float) -> Counter[str]:
+    """In the last hour, by atom. Version 0.1.0 counted for the whole resource, and its attempts are under ""."""
+    return Counter(atom for each in state.attempts if each.time > now - HOUR for atom in each.atoms or ("",))
 
 
 def fingerprint(assessment: Assessment) -> str:
@@ -109,49 +136,75 @@ def foreseen_steps(case: Case, assessment: Assessment) -> list[Step] | None:
         return None
 
 
-def _counts(case: Case, assessment: Assessment, restoring: list[Difference]) -> bool:
-    """Neither writing a new desired value nor working through a long restore is a fight."""
-    if intent := case.state.intent:
-        left = [each for each in restoring if each.field not in case.kind.derived]
-        if not left:
-            return True  # only what follows the edits is being tried again
-        return not (
-            intent.sent and len(left) < intent.outstanding and all(each.atom in intent.wanted for each in left)
-        )
-    origins, applied_at = assessment.attribution.replayed.origins, assessment.config.applied_at
-    return any(
-        each.field in case.kind.derived
-        or (
-            (origin := origins.get(each.atom)) is not None
-            and origin.standing is not Standing.FOUND
-            and origin.time >= applied_at.get(field_of(each.atom), 0)
-        )
-        for each in restoring
+def _subject(case: Case, difference: Difference) -> str:
+    """What attempts are counted by. A derived field is mended as a whole."""
+    return difference.field if difference.field in case.kind.derived else difference.atom
+
+
+def _counts(case: Case, assessment: Assessment, difference: Difference) -> bool:
+    """Writing a new desired value for the first time is no attempt."""
+    intent, origin = case.state.intent, assessment.attribution.replayed.origins.get(difference.atom)
+    if difference.field in case.kind.derived:
+        return True
+    if intent and difference.atom in intent.wanted and difference.atom not in intent.unwritten:
+        return True
+    return (
+        origin is not None
+        and origin.standing is not Standing.FOUND
+        and origin.time >= assessment.config.applied_at.get(field_of(difference.atom), 0)
     )
 
 
-def _brake(case: Case, assessment: Assessment, fleet: Fleet, counted: bool, now: float) -> Decision | None:
-    state, fighting = case.state, digest(["fight", assessment.attribution.ledger.applied])
-    if state.block and state.block.fingerprint in (fingerprint(assessment), fighting):
-        return Decision(outcome=Outcome.RESTORE_FAILED, reason=state.block.finding, block=state.block)
-    if pause := fleet.pause_at(now):
-        return Decision(
-            reason=_paused(f"by {pause.by}" + (f": {pause.reason}" if pause.reason else "")), resume_at=pause.until
-        )
-    if not assessment.ready or assessment.live.busy:
-        return None
-    recent = [attempt for attempt in state.attempts if attempt.time > now - HOUR]
-    if counted and len(recent) >= MOST_ATTEMPTS:
-        origin = assessment.origin(assessment.drift)
-        rivals = [*(attempt.against for attempt in recent), origin.actor.arn if origin and origin.actor else None]
-        block = Block(fighting, _fight(case, sorted(set(filter(None, rivals)))))
+def _fighting(assessment: Assessment) -> str:
+    return digest(["fight", assessment.attribution.ledger.applied])
+
+
+def _brake(case: Case, assessment: Assessment, fleet: Fleet, now: float) -> Decision | None:
+    block = case.state.block
+    if block and not block.atoms and block.fingerprint in (fingerprint(assessment), _fighting(assessment)):
         return Decision(outcome=Outcome.RESTORE_FAILED, reason=block.finding, block=block)
-    restored, key = {key for key, time in fleet.restored.items() if time > now - HOUR}, fleet_key(case.resource)
-    if len(restored) >= case.settings.restore_limit and key not in (*restored, *fleet.approved):
-        return Decision(
-            reason=_paused(f"by idwarden, after {count(len(restored), 'resource')} in an hour"), trips_fleet=True
-        )
+    if pause := fleet.pause_at(now):
+        why = f"by {pause.by}" + (f" until {iso(pause.until)}" if pause.until else "")
+        return Decision(reason=_paused(why + (f": {pause.reason}" if pause.reason else "")), resume_at=pause.until)
     return None
+
+
+def _without_fights(case: Case, assessment: Assessment, now: float) -> tuple[Decision, list[Difference]]:
+    """Gives up on each value that keeps coming back. The resource's other values are still restored."""
+    state, attempts = case.state, attempts_at(case.state, now)
+    earlier = state.block if state.block and state.block.fingerprint == _fighting(assessment) else None
+    differing = {_subject(case, each) for each in assessment.open}
+    given_up = differing.intersection(earlier.atoms if earlier else ())
+    exhausted = {
+        subject
+        for each in assessment.ready
+        if attempts[subject := _subject(case, each)] + attempts[""] >= MOST_ATTEMPTS
+        and _counts(case, assessment, each)
+    }
+    rest = [each for each in assessment.ready if _subject(case, each) not in given_up | exhausted]
+    # The last attempt may yet succeed.
+    fought = (
+        given_up if state.intent and assessment.live.requests & {*state.intent.tokens} else given_up | exhausted
+    )
+    if not fought:
+        return Decision(pending=True), rest
+    if earlier and fought == given_up:
+        finding = earlier.finding
+    else:
+        origins = assessment.attribution.replayed.origins
+        rivals = {each.against for each in state.attempts if not each.atoms or fought.intersection(each.atoms)}
+        rivals |= {origin.actor.arn for atom in fought if (origin := origins.get(atom)) and origin.actor}
+        finding = _fight(case, sorted(fought), sorted(filter(None, rivals)))
+    block = Block(_fighting(assessment), finding, tuple(sorted(fought)))
+    return Decision(outcome=Outcome.RESTORE_FAILED, reason=finding, block=block, pending=True), rest
+
+
+def _is_over_limit(case: Case, fleet: Fleet, now: float) -> bool:
+    restored = {key for key, time in fleet.restored.items() if time > now - HOUR}
+    return len(restored) >= case.settings.restore_limit and fleet_key(case.resource) not in (
+        *restored,
+        *fleet.approved,
+    )
 
 
 def _not_allowed(case: Case) -> Finding:
@@ -169,11 +222,12 @@ def _paused(why: str) -> Finding:
     )
 
 
-def _fight(case: Case, rivals: list[str]) -> Finding:
+def _fight(case: Case, atoms: list[str], rivals: list[str]) -> Finding:
     return Finding(
         "restore_loop",
         Severity.CRITICAL,
-        f"idwarden has stopped restoring this {case.kind.noun}, after {MOST_ATTEMPTS} attempts in an hour. "
+        f"idwarden has stopped restoring {series(atoms, 3)} of this {case.kind.noun}, after "
+        f"{MOST_ATTEMPTS} attempts in an hour. "
         + (
             f"It is fighting {series(rivals)}."
             if rivals

@@ -28,7 +28,7 @@ def ending(
 ) -> Ended | None:
     """Nothing while the intent is still being worked on."""
     intent, live = case.state.intent, assessment.live
-    if intent is None or live.busy:
+    if intent is None or not live.requests.isdisjoint(intent.tokens):
         return None
     own = next(
         (end for end in live.endings if end.token in intent.tokens and end.failure and not end.transient), None
@@ -39,6 +39,9 @@ def ending(
     to_publish = any(each.field in case.kind.derived for each in assessment.ready)
     if error and not error.transient and (unfinished or to_publish):
         return Ended(intent, _refused(case, error), final=True)
+    behind = any(each.field in case.kind.derived for each, _ in assessment.attribution.verdicts)
+    if live.busy and (unfinished or (intent.edited and behind)):
+        return None  # the rest follows once the other callers' requests have ended
     if not unfinished and not (to_publish and (just_sent or decision.steps)):
         return Ended(intent, decision.reason if to_publish else None)
     if live.exists and (just_sent or decision.steps or decision.parts):

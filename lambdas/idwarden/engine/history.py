@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, product
 
 from idwarden.aws.cloud import Cloud
 from idwarden.clock import DAY
@@ -27,8 +27,13 @@ class History:
 
 
 def look_up(cloud: Cloud, kind: Kind, resource: str, since: float, due: float) -> History:
+    history = look_up_place(cloud, kind, Place.of(resource), since, due)
+    return replace(history, changes=[each for each in history.changes if each.resource == resource])
+
+
+def look_up_place(cloud: Cloud, kind: Kind, place: Place, since: float, due: float) -> History:
     """One deployment changes many resources of a place, so a lookup made at or after `due` serves them all."""
-    place, now = Place.of(resource), cloud.clock.now()
+    now = cloud.clock.now()
     start = max(since, now - _FURTHEST_BACK)
 
     def fetch() -> History:
@@ -39,22 +44,20 @@ def look_up(cloud: Cloud, kind: Kind, resource: str, since: float, due: float) -
     history = cloud.cached(("history", place), 300, fetch)
     if history.start > start or history.read_at < due:
         history = cloud.cached(("history", place), 0, fetch)
-    return replace(
-        history, changes=[each for each in history.changes if each.resource == resource and each.time >= start]
-    )
+    return replace(history, changes=[each for each in history.changes if each.time >= start])
 
 
 def _events(cloud: Cloud, kind: Kind, place: Place, start: float) -> Iterator[str]:
+    paced = cloud.paced({"cloudtrail": _RATE})
     for source in kind.events:
         region = {Where.GLOBAL: GLOBAL, Where.HOME: cloud.settings.region}.get(source.where, place.region)
-        for account in kind.callers(cloud, place):
-            api = cloud.paced({"cloudtrail": _RATE}).api("cloudtrail", account, region)
-            for name in source.history:
-                attributes = [{"AttributeKey": "EventName", "AttributeValue": name}]
-                found = api.items(
-                    "LookupEvents", "Events", LookupAttributes=attributes, StartTime=int(start), MaxResults=50
-                )
-                yield from (item["CloudTrailEvent"] for item in found)
+        # Each account has its own quota, so taking them in turn for each name wastes no time.
+        for name, account in product(source.history, kind.callers(cloud, place)):
+            attributes = [{"AttributeKey": "EventName", "AttributeValue": name}]
+            found = paced.api("cloudtrail", account, region).items(
+                "LookupEvents", "Events", LookupAttributes=attributes, StartTime=int(start), MaxResults=50
+            )
+            yield from (item["CloudTrailEvent"] for item in found)
 
 
 def _changes(cloud: Cloud, kind: Kind, text: str) -> list[Change]:

@@ -1,6 +1,6 @@
 """One incident, one alert: when it opens, when it gains a finding, and when it clears."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
 from idwarden.clock import iso
@@ -44,21 +44,31 @@ def advance(
     loud: bool = True,
     complete: bool = True,
     fixed: tuple[Finding, ...] = (),
+    gathered: Collection[Finding] = (),
 ) -> Transition:
-    """Unless the look was `complete`, no earlier finding counts as gone. `fixed` are those just restored."""
+    """Unless the look was `complete`, no earlier finding counts as gone.
+
+    `fixed` are those just restored. `gathered` are among either, and are left for a later alert to tell of.
+    """
     current = [finding for finding in findings if finding.matters]
     if not (incident or current or fixed):
         return Transition()
     incident = incident or Incident(new_id(now), iso(now), Severity.INFO)
+    to_tell, mended = ([each for each in group if each not in gathered] for group in (current, fixed))
+    told = set(incident.marks)
+    gained = any(not told.issuperset(finding.identity) for finding in to_tell)
+    graver = incident.graded and worst(to_tell).rank > incident.severity.rank
     marks = {mark for finding in current for mark in finding.identity}
-    gained = not marks.issubset(incident.marks)
     if not complete:
-        marks |= set(incident.marks) - {mark for finding in fixed for mark in finding.identity}
-    unheard = loud and bool(current) and not incident.alerted
-    news = gained or unheard or bool(fixed) or not marks
-    heard = loud and (bool(marks or fixed) or incident.alerted)
-    severity = max(incident.severity, worst([*current, *fixed]), key=lambda each: each.rank)
+        marks |= told - {mark for finding in fixed for mark in finding.identity}
+    unheard = loud and bool(to_tell) and not incident.alerted
+    news = gained or graver or unheard or bool(fixed) or not marks
+    heard = loud and bool(gained or graver or unheard or mended or (incident.alerted and not marks))
     incident = replace(
-        incident, marks=tuple(sorted(marks)), severity=severity, alerted=incident.alerted or (news and heard)
+        incident,
+        marks=tuple(sorted(marks)),
+        severity=max(incident.severity, worst([*current, *fixed]), key=lambda each: each.rank),
+        alerted=incident.alerted or heard,
+        graded=incident.graded or complete,
     )
     return Transition(incident, resolved=not marks, news=news, loud=heard)

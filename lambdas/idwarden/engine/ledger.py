@@ -1,35 +1,54 @@
-"""Keeping the ledger: entering calls and sightings, and closing the books on what can no longer change."""
+"""Keeping the ledger: entering calls and sightings, and folding in what can no longer change."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 
 from idwarden.config.policy import Standing
-from idwarden.engine.replay import Replayed, Terms, replay
-from idwarden.engine.state import Entry, Intent, Ledger, change_id
-from idwarden.model import Change
-from idwarden.values import Atoms, field_of, flatten, is_member, value_at
+from idwarden.engine.origins import Replayed, Terms
+from idwarden.engine.replay import replay
+from idwarden.engine.state import Entry, Intent, Ledger, Origin, change_id
+from idwarden.kinds.protocol import Ending
+from idwarden.model import Cause, Change
+from idwarden.values import EXISTS, Atoms, field_of, flatten, put, value_at
 
 _MOST_ENTRIES = 1500
 _MOST_LETTERS = 1_000_000
+_MOST_KEPT_AUTHORS = 500
 
 
-def entered(ledger: Ledger, changes: Iterable[Change]) -> Ledger:
+def entered(ledger: Ledger, changes: Collection[Change], *, watched: bool) -> Ledger:
+    reported = [change.time for change in changes if change.trigger.type is Cause.EVENT]
+    ledger = replace(ledger, covered_since=min([ledger.covered_since, *reported]))
     entries = {entry.id: entry for entry in ledger.entries}
     for change in changes:
-        if (change.values or change.perhaps or change.vague) and change.time >= ledger.through:
+        if (change.values or change.perhaps or change.vague) and change.time >= max(
+            ledger.through, ledger.covered_since
+        ):
             id = change_id(change)
-            entry = Entry(
-                id, change.time, change.values, change.perhaps, change.vague, change.actor, change.trigger
-            )
-            entries.setdefault(id, entry)
+            # An update shows that the resource exists, and must not pass for its creation.
+            values = {
+                name: each for name, each in change.values.items() if change.creates or name != EXISTS or not each
+            }
+            entry = Entry(id, change.time, values, change.perhaps, change.vague, change.actor, change.trigger)
+            entries.setdefault(id, replace(entry, creates=change.creates, watched=watched, unheard=True))
     return replace(ledger, entries=tuple(entries.values()))
 
 
-def discovered(
-    ledger: Ledger, terms: Terms, parts: frozenset[str], part_of: Callable[[str], str], now: float
-) -> Ledger:
-    """Opens the books on parts that are read for the first time.
+def answered(ledger: Ledger, endings: Iterable[Ending]) -> Ledger:
+    """Once a request has ended, it is known whether its call set anything."""
+    worked = {end.trigger.event_id: not end.failure for end in endings if end.trigger and end.trigger.event_id}
+
+    def settled(entry: Entry) -> Entry:
+        if not (entry.perhaps and entry.trigger and entry.trigger.event_id in worked):
+            return entry
+        return replace(entry, values=entry.perhaps if worked[entry.trigger.event_id] else {}, perhaps={})
+
+    return replace(ledger, entries=tuple(map(settled, ledger.entries))) if worked else ledger
+
+
+def discovered(ledger: Ledger, terms: Terms, parts: frozenset[str], now: float) -> Ledger:
+    """Gives a base to the parts that are read for the first time.
 
     They start from the desired values, so that a call whose event is still on its way can yet claim a difference.
     """
@@ -38,38 +57,58 @@ def discovered(
         return ledger
     wanted, base, found = flatten(terms.target), dict(ledger.base), {}
     for atom in sorted({*terms.live, *wanted}):
-        if part_of(atom) in new:
+        if terms.part_of(atom) in new:
             live, name = value_at(terms.live, atom), field_of(atom)
             before = value_at(wanted, atom) if name in terms.target or name == terms.grants else live
-            _put(base, atom, before)
+            put(base, atom, before)
             if before != live:
                 found[atom] = live
-    ledger = replace(ledger, base=base, parts=tuple(sorted({*ledger.parts, *new})))
+    ledger = replace(
+        ledger,
+        base=base,
+        parts=tuple(sorted({*ledger.parts, *new})),
+        first_reads=ledger.first_reads | dict.fromkeys(sorted(new), now),
+    )
     return sighted(ledger, found, Standing.FOUND, now) if found else ledger
 
 
-def sighted(ledger: Ledger, atoms: Atoms, standing: Standing, now: float) -> Ledger:
-    return replace(ledger, entries=(*ledger.entries, Entry(f"{standing}-{now}", now, atoms, standing=standing)))
+def sighted(ledger: Ledger, atoms: Atoms, standing: Standing, now: float, *, watched: bool = False) -> Ledger:
+    entry = Entry(f"{standing}-{now}", now, atoms, standing=standing, watched=watched)
+    return replace(ledger, entries=(*ledger.entries, entry))
 
 
-def unexpected(replayed: Replayed, terms: Terms, fresh: Callable[[str], bool]) -> Atoms:
+def unexpected(ledger: Ledger, replayed: Replayed, terms: Terms, fresh: Callable[[str], bool]) -> Atoms:
     """The live values that the entries do not lead to.
 
-    A desired value is left out: after a call that is known, it is more likely a stale read than another change.
+    A desired value is left out, and so is the one that a recent call replaced: after a call that is known, it is
+    more likely a stale read than another change.
     """
     wanted = flatten(terms.target) | {atom: value for atom, (value, _) in replayed.adopted.items()}
+
+    def may_be_stale(atom: str, live: object) -> bool:
+        if field_of(atom) in terms.target:
+            return bool(live == value_at(wanted, atom))
+        origin = replayed.origins.get(atom)
+        return bool(origin and origin.actor and origin.time >= ledger.through and _was(origin, live))
+
     return {
         atom: live
         for atom in sorted({*replayed.atoms, *terms.live})
         if (live := value_at(terms.live, atom)) != value_at(replayed.atoms, atom)
         and fresh(atom)
-        and not (field_of(atom) in terms.target and live == value_at(wanted, atom))
+        and not may_be_stale(atom, live)
     }
+
+
+def _was(origin: Origin, value: object) -> bool:
+    return bool(origin.former) and origin.former[-1].value == value
 
 
 def restored(ledger: Ledger, atoms: Atoms, intent: Intent) -> Ledger:
     """Enters idwarden's own write. Its event is not waited for, because the intent says it all."""
-    own = Entry(f"{Standing.OWN}-{intent.time}", intent.time, atoms, standing=Standing.OWN)
+    id, early = f"{Standing.OWN}-{intent.time}", tuple(atom for atom in intent.early if atom in atoms)
+    unheard = next((entry.unheard for entry in ledger.entries if entry.id == id and entry.early), bool(early))
+    own = Entry(id, intent.time, atoms, standing=Standing.OWN, unheard=unheard, early=early)
 
     def placed(entry: Entry) -> Entry:
         # Events have whole seconds. One from the second of the write that had not arrived by then comes after it.
@@ -79,36 +118,57 @@ def restored(ledger: Ledger, atoms: Atoms, intent: Intent) -> Ledger:
     return replace(ledger, entries=(*(placed(entry) for entry in ledger.entries if entry.id != own.id), own))
 
 
-def closed(ledger: Ledger, terms: Terms, horizon: float) -> tuple[Ledger, Replayed | None]:
+def heard(ledger: Ledger, ids: Collection[str]) -> Ledger:
+    entries = tuple(replace(entry, unheard=False) if entry.id in ids else entry for entry in ledger.entries)
+    return replace(ledger, entries=entries)
+
+
+def closed(ledger: Ledger, terms: Terms, horizon: float, *, searched: bool) -> tuple[Ledger, Replayed | None]:
     """Folds the entries before `horizon` into the base. Only now is an adoption final."""
-    through, trusting = math.floor(horizon), terms.trusting
+    through, trusting = max(math.floor(horizon), ledger.through), terms.trusting
     remaining = [entry for entry in ledger.entries if entry.time >= through]
     if len(remaining) > _MOST_ENTRIES or sum(len(str(entry.values)) for entry in remaining) > _MOST_LETTERS:
         # Too much to store. Closing early forgoes CloudTrail's history, so nothing is adopted.
         through, trusting = math.floor(sorted(entry.time for entry in remaining)[len(remaining) // 2]) + 1, False
-    if all(entry.time >= through for entry in ledger.entries):
-        return ledger, None
+    folding = [entry for entry in ledger.entries if entry.time < through]
+    if not folding:
+        return replace(ledger, through=through) if searched else ledger, None
     folded = replay(ledger, replace(terms, trusting=trusting), through)
-    entries = tuple(entry for entry in ledger.entries if entry.time >= through)
-    return replace(ledger, through=through, base=folded.atoms, origins=folded.origins, entries=entries), folded
+    created = any(entry.creates for entry in folding)
+    return replace(
+        ledger,
+        through=through,
+        base=folded.atoms,
+        origins=_bounded(folded.origins, terms),
+        entries=tuple(entry for entry in ledger.entries if entry.time >= through),
+        first_reads={part: time for part, time in ledger.first_reads.items() if time >= through and not created},
+        lapses={key: lapse for key, lapse in folded.lapses.items() if lapse.time > through - terms.settle},
+    ), folded
+
+
+def _bounded(origins: dict[str, Origin], terms: Terms) -> dict[str, Origin]:
+    """Forgets the oldest removals among the authors that are kept only for a baseline that may never come."""
+    removals = [
+        atom
+        for atom, origin in origins.items()
+        if not origin.watched and field_of(atom) not in terms.target and atom not in terms.live
+    ]
+    forgotten = set(sorted(removals, key=lambda atom: origins[atom].time)[:-_MOST_KEPT_AUTHORS])
+    return {atom: origin for atom, origin in origins.items() if atom not in forgotten}
 
 
 def tidied(ledger: Ledger, terms: Terms, wanted: Atoms, fresh: Callable[[str], bool]) -> Ledger:
-    """With nobody else's entry open, a value that is as desired needs no explanation."""
-    if any(entry.standing is not Standing.OWN for entry in ledger.entries):
+    """With nobody else's entry open, and no early restore to check, a desired value needs no explanation."""
+    if any(entry.standing is not Standing.OWN or entry.early for entry in ledger.entries):
         return ledger
     replayed = replay(ledger, terms)
     base, origins = replayed.atoms, replayed.origins
     for atom in {*base, *wanted, *origins}:
         live = value_at(terms.live, atom)
         if fresh(atom) and field_of(atom) in terms.target and live == value_at(wanted, atom):
-            _put(base, atom, live)
+            origin = origins.get(atom)
+            if origin and value_at(base, atom) == live and (origin.owed_to or (atom == EXISTS and live)):
+                continue  # a wrong restore and an outsider's resource stand until somebody accepts them
+            put(base, atom, live)
             origins.pop(atom, None)
     return replace(ledger, base=base, origins=origins, entries=())
-
-
-def _put(atoms: Atoms, atom: str, value: object) -> None:
-    if value is False and is_member(atom):
-        atoms.pop(atom, None)
-    else:
-        atoms[atom] = value

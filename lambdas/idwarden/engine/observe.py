@@ -3,28 +3,30 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from idwarden.aws.calls import AwsError
 from idwarden.aws.cloud import Cloud
 from idwarden.aws.directory import directory
-from idwarden.config.documents import Config, Document
+from idwarden.config.documents import Document
 from idwarden.config.policy import Policy, Subject, needs_ous, resolve
-from idwarden.engine import history
-from idwarden.engine.case import Case
+from idwarden.engine.case import CALLS, Case, is_own
+from idwarden.engine.debounce import is_urgent
 from idwarden.engine.state import State, change_id
-from idwarden.kinds.protocol import Kind, Live, Look
+from idwarden.kinds.protocol import Live, Look
 from idwarden.model import Cause, Change, Place
 from idwarden.values import MAIN_PART
 
-_MOST_MISSED = 25
 
-
-def policy_for(
-    cloud: Cloud, kind: Kind, policies: Iterable[Document], config: Config, state: State, live: Live | None
-) -> Policy:
+def policy_for(cloud: Cloud, policies: Iterable[Document], case: Case, live: Live | None) -> Policy:
+    kind, config = case.kind, case.config
     account, current = Place.of(config.resource).account, live.name if live else None
-    name = kind.name_of(config.resource, config.main.values if config.main else {}) or state.name or current
+    name = kind.name_of(config.resource, config.main.values if config.main else {}) or first_name(case, live)
     ous = directory(cloud).account(account).ous if needs_ous(policies) else ()
     return resolve(policies, Subject(kind.name, account, name, ous, current), config.main)
+
+
+def first_name(case: Case, live: Live | None) -> str | None:
+    """A resource that was deleted before its first read has only the name that it was created with."""
+    created = (case.kind.name_of(case.resource, change.values) for change in case.changes if change.creates)
+    return case.state.name or (live.name if live else None) or next(created, None)
 
 
 def unseen(state: State, changes: Iterable[Change]) -> tuple[Change, ...]:
@@ -36,32 +38,19 @@ def unseen(state: State, changes: Iterable[Change]) -> tuple[Change, ...]:
     return tuple(sorted(fresh.values(), key=lambda change: change.time))
 
 
-def with_history(cloud: Cloud, case: Case) -> Case:
-    state, settle, now = case.state, case.settings.timing.settle, cloud.clock.now()
-    # A write is checked for overlaps by whichever look comes next, to spare every restore a follow-up.
-    checked_at = state.overwrite.end + settle + 1 if state.overwrite else None
-    due = [time for time in (state.history_at, checked_at) if time is not None and time <= now]
-    if not due:
-        return case
-    since = min(state.ledger.through, int(state.overwrite.start)) if state.overwrite else state.ledger.through
-    try:
-        found = history.look_up(cloud, case.kind, case.resource, since, max(due))
-    except AwsError:
-        # Where nobody is trusted, the history only supplies a name.
-        if case.policy.trusted_deployers or case.policy.break_glass_roles or case.policy.temporary_grantors:
-            raise
-        found = history.History(since, now, [], whole=True)
-    present = set(map(change_id, case.changes))
-    missed = [change for change in unseen(state, found.changes) if change_id(change) not in present]
-    # A transaction holds only so many records. The rest is found again, and until then the books stay open.
-    changes = unseen(state, (*case.changes, *missed[:_MOST_MISSED]))
-    return replace(
-        case,
-        changes=changes,
-        history_through=found.read_at - settle,
-        history_whole=found.whole,
-        more=case.more or len(missed) > _MOST_MISSED,
-    )
+def with_standings(case: Case) -> Case:
+    """Notes on each caller how the policy sees them, so that records can say so whatever the policy becomes."""
+
+    def stamped(change: Change) -> Change:
+        actor = change.actor
+        if actor is None or actor.standing or change.trigger.type not in CALLS:
+            return change
+        own = is_own(actor, case.settings, case.place.account)
+        return replace(
+            change, actor=replace(actor, standing="idwarden" if own else str(case.policy.standing(actor)))
+        )
+
+    return replace(case, changes=tuple(map(stamped, case.changes)))
 
 
 def look_for(case: Case) -> Look:
@@ -72,6 +61,8 @@ def look_for(case: Case) -> Look:
         if change.trigger.type is not Cause.FOLLOW_UP
         for part in change.parts or (MAIN_PART,)
     }
+    if urgent := is_urgent(case):
+        parts.add(MAIN_PART)  # how grave a grant is depends on what the resource gives
     if (
         MAIN_PART in parts
         or not parts
@@ -91,4 +82,5 @@ def look_for(case: Case) -> Look:
         memory=state.memory,
         tokens=state.intent.tokens if state.intent else (),
         searched=case.history_through is not None,
+        urgent=urgent,
     )

@@ -2,19 +2,22 @@
 
 from dataclasses import replace
 
-from idwarden.config.documents import ACCEPTED_SOURCE, Config
-from idwarden.engine.assess import Assessment, captured
+from idwarden.config.documents import ACCEPTED_SOURCE, Accepted, Config
+from idwarden.engine.assess import Assessment
+from idwarden.engine.baseline import captured
 from idwarden.engine.case import Case
 from idwarden.kinds.protocol import Kind
 from idwarden.model import Change
-from idwarden.values import MAIN_PART, Difference, digest
+from idwarden.values import EXISTS, MAIN_PART, Difference, digest, value_at
 
 
 def shown(kind: Kind, assessment: Assessment, parts: tuple[str, ...]) -> str:
     """A digest of what an order is about."""
+    found = [[each.atom, each.desired, each.live] for each in _within(kind, assessment, parts)]
     if assessment.config.main is None:
-        return digest({name: value for name, value in assessment.live.values.items() if name != kind.partitioned})
-    return digest([[each.atom, each.desired, each.live] for each in _within(kind, assessment, parts)])
+        values = {name: value for name, value in assessment.live.values.items() if name != kind.partitioned}
+        return digest([values, found] if found else values)
+    return digest(found)
 
 
 def still_holds(case: Case, assessment: Assessment, order: Change) -> bool:
@@ -22,18 +25,36 @@ def still_holds(case: Case, assessment: Assessment, order: Change) -> bool:
 
 
 def accepted(case: Case, assessment: Assessment, order: Change) -> Config:
-    config, kind = assessment.config, case.kind
-    if config.main is None and assessment.live.exists:
-        document = captured(kind, case.resource, assessment.live, ACCEPTED_SOURCE)
+    config, kind, live = assessment.config, case.kind, assessment.live
+    found = [each for each in _within(kind, assessment, order.parts) if each.field not in kind.derived]
+    approved = {each.atom: each.live for each in found}
+    if live.exists and EXISTS in assessment.attribution.replayed.origins:
+        approved[EXISTS] = True
+    config = replace(
+        config, accepted=config.accepted | {atom: Accepted(value, order.time) for atom, value in approved.items()}
+    )
+    if config.main is None and live.exists:
+        document = captured(kind, case.resource, live, ACCEPTED_SOURCE)
         return replace(config, documents=(document, *config.documents), forgotten=False)
-    live = {
-        each.atom: each.live for each in _within(kind, assessment, order.parts) if each.field not in kind.derived
+    managed = {
+        each.atom: each.live
+        for each in found
+        if each.field in assessment.attribution.target and (each.atom, each.live) != (EXISTS, True)
     }
     return replace(
-        config, adopted=config.adopted | live, applied_at=config.applied_at | dict.fromkeys(live, order.time)
+        config, adopted=config.adopted | managed, applied_at=config.applied_at | dict.fromkeys(managed, order.time)
     )
 
 
+def at_issue(assessment: Assessment) -> list[Difference]:
+    """All that `accept` would approve: drift, outsiders' changes, and restores that turned out to be wrong."""
+    found = {each.atom: each for each in (*assessment.outside, *assessment.open)}
+    for atom, origin in assessment.attribution.replayed.origins.items():
+        if origin.owed_to and assessment.live.exists:
+            live = value_at(assessment.attribution.terms.live, atom)
+            found.setdefault(atom, Difference(atom, origin.former[0].value, live))
+    return sorted(found.values(), key=lambda each: each.atom)
+
+
 def _within(kind: Kind, assessment: Assessment, parts: tuple[str, ...]) -> list[Difference]:
-    found = [each for each in assessment.open if kind.part_of(each.atom) in (MAIN_PART, *parts)]
-    return sorted(found, key=lambda each: each.atom)
+    return [each for each in at_issue(assessment) if kind.part_of(each.atom) in (MAIN_PART, *parts)]

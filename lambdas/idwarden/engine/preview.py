@@ -28,13 +28,13 @@ class Preview:
 
 def preview(cloud: Cloud, kind: Kind, config: Config, policies: tuple[Document, ...], state: State) -> Preview:
     hint = Change(kind.name, config.resource, cloud.clock.now(), Trigger(Cause.CHECK))
-    state = replace(state, incident=None, intent=None, unread=())
+    state = replace(state, incident=None, intent=None, unread=(), search_failure=None)
     case = Case(kind, cloud.settings, config, state, Policy(Place.of(config.resource).account), (hint,))
     look = replace(look_for(case), whole=True, thorough=True)
     try:
         live = kind.read(cloud.paced(kind.shared_rates), look)
-        policy = policy_for(cloud, kind, policies, config, state, live)
-        case = replace(case, policy=replace(policy, new_resources="record"))
+        policy = policy_for(cloud, policies, case, live)
+        case = replace(case, policy=policy, previewing=True)
     except AwsError as error:
         return Preview(_status(could_not_look(case, error, look.parts, cloud.clock.now()).state), case)
     now = cloud.clock.now()

@@ -9,6 +9,7 @@ from idwarden.engine.decide import Decision
 from idwarden.engine.endings import Ended
 from idwarden.engine.incidents import Transition
 from idwarden.engine.remarks import field_changes, remarks
+from idwarden.engine.state import change_id
 from idwarden.kinds.protocol import Live
 from idwarden.model import (
     Actor,
@@ -61,7 +62,8 @@ def new_record(
 
 def outcome_of(case: Case, assessment: Assessment, decision: Decision) -> Outcome:
     live, differs = assessment.live, any(each.matters for each in (*assessment.drift, *assessment.waiting))
-    if not live.exists and (assessment.config.retired or EXISTS in assessment.attribution.final):
+    was_retired = not assessment.managed and case.state.status and case.state.status.outcome is Outcome.RETIRED
+    if not live.exists and (assessment.config.retired or EXISTS in assessment.attribution.final or was_retired):
         return Outcome.RETIRED
     if not live.exists and assessment.managed:
         return Outcome.DELETED if differs else Outcome.DRIFTED
@@ -91,7 +93,11 @@ def main_record(
     if ended:
         trigger, actor, changes = ended.intent.trigger, ended.intent.actor, ended.intent.changes
         outcome = Outcome.RESTORE_FAILED if ended.failure else Outcome.RESTORED
-        earlier = [each for each in ended.intent.findings if not (ended.failure and each.atoms)]
+        earlier = [
+            replace(each, fix=None) if "undo" in each.details else each  # idwarden has just done that itself
+            for each in ended.intent.findings
+            if not (ended.failure and each.atoms)
+        ]
         findings = distinct([*earlier, *findings], by_message=True)
     elif obeyed:
         trigger, actor = obeyed.trigger, obeyed.actor
@@ -126,7 +132,9 @@ def other_records(case: Case, assessment: Assessment, credited: Trigger | None, 
         if change.trigger.type in HINTS or change.rescan or change.trigger == credited:
             continue
         findings = remarks(case, assessment, change, now)
-        if change in case.state.unread and not any(finding.matters for finding in findings):
+        if change_id(change) in map(change_id, case.state.unread) and not any(
+            finding.matters for finding in findings
+        ):
             continue
         if change.trigger.type in ORDERS:
             outcome = Outcome.REJECTED

@@ -1,55 +1,22 @@
 """Whose change is it? A value belongs to whoever introduced it, and sending it again does not make it yours.
 
-Replaying the entries in order of time gives the same answer whatever order they arrived in.
+Replaying the entries in order of time gives the same answer whatever order they arrived in. This file puts
+the entries in order, and `origins.py` applies each one.
 """
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
-from idwarden.config.policy import Policy, Standing
-from idwarden.engine.state import Entry, Ledger, Origin
-from idwarden.values import Atoms, Values, field_of, flatten, is_member, value_at
+from idwarden.config.policy import Standing
+from idwarden.engine.origins import Replayed, Terms, Tracker
+from idwarden.engine.state import Entry, Ledger
+from idwarden.values import EXISTS, field_of, flatten, is_member, value_at
 
 _NOT_SENT = object()
-_HELD = (Standing.BREAK_GLASS, Standing.DOUBT, Standing.UNKNOWN)
 _CLOCK_SKEW = 1
-
-
-@dataclass(frozen=True)
-class Terms:
-    """What a replay needs to know besides the entries."""
-
-    policy: Policy
-    target: Values
-    live: Atoms
-    applied_at: dict[str, float]
-    fixed: frozenset[str]  # fields that a deployer cannot change
-    grants: str | None  # the field in which a grantor may add members
-    trusting: bool = True  # false where calls may be missing, so that nothing is adopted
-
-    def decided_at(self, atom: str) -> float:
-        """When somebody last applied this field, or accepted this member. Nothing older is adopted."""
-        return max(self.applied_at.get(field_of(atom), 0), self.applied_at.get(atom, 0))
-
-    def guarded(self, name: str) -> bool:
-        """Whether a change to this field could be somebody's that must not be reverted."""
-        policy = self.policy
-        return bool(
-            policy.break_glass_roles
-            or (policy.trusted_deployers and name not in self.fixed)
-            or (policy.temporary_grantors and name == self.grants)
-        )
-
-
-@dataclass
-class Replayed:
-    atoms: Atoms
-    origins: dict[str, Origin]
-    adopted: dict[str, tuple[Any, Entry]] = field(default_factory=dict)
-    replaced: dict[str, Atoms] = field(default_factory=dict)  # by entry: the values that it found, and changed
 
 
 def replay(ledger: Ledger, terms: Terms, until: float = math.inf) -> Replayed:
@@ -73,16 +40,14 @@ class _Call:
 class _Replay:
     def __init__(self, ledger: Ledger, terms: Terms) -> None:
         self._terms = terms
-        self._wanted = flatten(terms.target)
-        self._result = Replayed(dict(ledger.base), dict(ledger.origins))
-        standings = {actor: terms.policy.standing(actor) for actor in {entry.actor for entry in ledger.entries}}
-        if not terms.trusting:
-            standings = {
-                actor: Standing.DOUBT if was is Standing.DEPLOYER else was for actor, was in standings.items()
-            }
+        self._tracker = Tracker(ledger, terms)
+        self._result = self._tracker.result
+        self._first_reads = dict(ledger.first_reads)
+        self._called: set[str] = set()
         entries = sorted(ledger.entries, key=lambda entry: (entry.time, entry.standing is not None, entry.id))
-        self._all = [_Call(entry, entry.standing or standings[entry.actor]) for entry in entries]
+        self._all = [_Call(entry, entry.standing or self._standing_of(entry)) for entry in entries]
         self._calls = [call for call in self._all if not call.entry.standing]
+        self._vague = [call for call in self._calls if call.entry.vague]
         self._senders: dict[str, list[_Call]] = {}
         for call in self._calls:
             for key in {*call.atoms, *call.whole, *call.entry.perhaps}:
@@ -95,12 +60,41 @@ class _Replay:
             if time >= until:
                 break
             group = list(grouped)
+            if not sighted:
+                self._rewind(group)
             for atom in self._touched(group):
                 if sighted:
                     self._sight(atom, group[-1] if len(group) == 1 else next(c for c in group if atom in c.atoms))
                 else:
                     self._second(atom, group)
+                    self._called.add(atom)
         return self._result
+
+    def _standing_of(self, entry: Entry) -> Standing:
+        standing = self._tracker.standing(entry.actor)
+        return Standing.DOUBT if standing is Standing.DEPLOYER and not self._terms.trusting else standing
+
+    def _rewind(self, group: list[_Call]) -> None:
+        """A first read shows the result of the calls before it. This works out what those calls found."""
+        for call in sorted(group, key=lambda call: not call.entry.creates):
+            if call.entry.creates:
+                self._tracker.start_afresh(call.entry)
+                self._first_reads.clear()
+                continue
+            sent = call.atoms | call.entry.perhaps
+            unread = {
+                atom: value
+                for atom, value in sent.items()
+                if call.entry.time <= self._first_reads.get(self._terms.part_of(atom), 0)
+                and atom not in self._called
+                and (field_of(atom) not in self._terms.target or call.entry.time <= self._terms.baselined_at)
+                and (atom, value) != (EXISTS, True)
+            }
+            if any(value != value_at(self._result.atoms, atom) for atom, value in unread.items()):
+                continue  # the read did not show this call, so it shows what the call found
+            for atom, value in unread.items():
+                named = atom == EXISTS or (is_member(atom) and field_of(atom) not in call.whole)
+                self._tracker.assume_changed(atom, value, known=named)
 
     def _touched(self, group: list[_Call]) -> list[str]:
         atoms = {atom for call in group for atom in (*call.atoms, *call.entry.perhaps)}
@@ -121,7 +115,7 @@ class _Replay:
         """A sighting counts only if no call at about that time accounts for it."""
         value, time = sighting.atoms[atom], sighting.entry.time
         if sighting.standing is Standing.OWN or value == value_at(self._result.atoms, atom):
-            self._set(atom, value, sighting.entry, sighting.standing)
+            self._tracker.set(atom, value, sighting.entry, sighting.standing)
             return
         for call in self._sending(atom):
             near = math.floor(time) - _CLOCK_SKEW <= call.entry.time <= time + _CLOCK_SKEW
@@ -129,12 +123,12 @@ class _Replay:
             since = call.entry.time == math.floor(time) and call.sends(atom) == value_at(self._terms.live, atom)
             if since or (near and call.sends(atom) == value):
                 return
-        vague = next((call for call in reversed(self._calls) if call.entry.vague and call.entry.time <= time), None)
+        vague = next((call for call in reversed(self._vague) if call.entry.time <= time), None)
         if vague is None or sighting.standing is Standing.FOUND:
-            self._set(atom, value, sighting.entry, sighting.standing)
+            self._tracker.set(atom, value, sighting.entry, sighting.standing)
         else:
             standing = Standing.UNKNOWN if self._terms.guarded(field_of(atom)) else Standing.OUTSIDER
-            self._set(atom, value, replace(vague.entry, time=time), standing)
+            self._tracker.set(atom, value, replace(vague.entry, time=time), standing)
 
     def _second(self, atom: str, group: list[_Call]) -> None:
         """The calls of one second, whose order the events do not give."""
@@ -152,7 +146,9 @@ class _Replay:
         changers = {self._standing(call, atom, value) for call, value in sent if value != previous}
         doubt = len(changers) > 1 or (doubt and bool(changers - {Standing.OUTSIDER}))
         for call, value in sent:
-            self._set(atom, value, call.entry, Standing.DOUBT if doubt else self._standing(call, atom, value))
+            self._tracker.set(
+                atom, value, call.entry, Standing.DOUBT if doubt else self._standing(call, atom, value)
+            )
 
     def _confirmed(
         self, atom: str, sent: list[tuple[_Call, Any]], following: _Call | None
@@ -179,35 +175,3 @@ class _Replay:
         if call.standing is Standing.GRANTOR and not (name == self._terms.grants and value):
             return Standing.OUTSIDER
         return call.standing
-
-    def _set(self, atom: str, value: Any, entry: Entry, standing: Standing) -> None:
-        result, name = self._result, field_of(atom)
-        previous, origin = value_at(result.atoms, atom), result.origins.get(atom)
-        if value == previous:
-            if (
-                origin
-                and standing is Standing.DEPLOYER
-                and origin.standing in (Standing.OUTSIDER, Standing.UNKNOWN)
-            ):
-                result.origins[atom] = replace(origin, standing=Standing.DOUBT)
-            elif origin and standing is origin.standing is Standing.GRANTOR:
-                result.origins[atom] = replace(origin, time=entry.time)
-            return
-        result.replaced.setdefault(entry.id, {})[atom] = previous
-        if value is False and is_member(atom):
-            del result.atoms[atom]
-        else:
-            result.atoms[atom] = value
-        managed = name in self._terms.target
-        if standing is Standing.DEPLOYER and managed and entry.time > self._terms.decided_at(atom):
-            result.adopted[atom] = value, entry
-            self._wanted[atom] = value
-        as_desired = value == value_at(self._wanted, atom) if managed else standing is not Standing.GRANTOR
-        if as_desired or standing in (Standing.DEPLOYER, Standing.OWN):
-            result.origins.pop(atom, None)
-            return
-        unexplained = standing is Standing.UNKNOWN
-        # Restoring this would also undo the held value that it replaced.
-        if origin and origin.standing in _HELD and standing in (Standing.OUTSIDER, Standing.FOUND):
-            standing = Standing.DOUBT
-        result.origins[atom] = Origin(standing, entry.time, entry.actor, entry.trigger, unexplained)

@@ -25,6 +25,19 @@ class Entry:
     actor: Actor | None = None
     trigger: Trigger | None = None
     standing: Standing | None = None
+    creates: bool = False
+    watched: bool = False  # deployers were trusted when it was entered, so any change of an outsider's is news
+    unheard: bool = False  # no alert has told of it. Entries that version 0.1.0 stored count as told
+    early: tuple[str, ...] = ()  # what idwarden's own write undid before CloudTrail had settled
+
+
+@dataclass(frozen=True)
+class Former:
+    """A value that was replaced, and by whom."""
+
+    value: Any
+    by: Actor | None = None  # only what is needed to judge them again
+    known: bool = True  # false if the call came before idwarden first read the value
 
 
 @dataclass(frozen=True)
@@ -36,6 +49,22 @@ class Origin:
     actor: Actor | None = None
     trigger: Trigger | None = None
     unexplained: bool = False
+    since: float = 0  # when the value's clock started, if that was before `time`
+    former: tuple[Former, ...] = ()  # oldest first: the values since the last one that a deployer set
+    watched: bool = False
+    owed_to: Standing | None = None  # an early restore undid this trusted role's value, which is in `former`
+
+    @property
+    def started(self) -> float:
+        return self.since or self.time
+
+
+@dataclass(frozen=True)
+class Lapse:
+    """A clock that an outsider stopped by undoing their change. It runs on if they make the change again."""
+
+    since: float
+    time: float
 
 
 @dataclass(frozen=True)
@@ -48,6 +77,9 @@ class Ledger:
     entries: tuple[Entry, ...] = ()
     parts: tuple[str, ...] = ()  # those that have ever been read
     applied: float = 0  # the time of the latest `apply` that a look has seen
+    first_reads: dict[str, float] = field(default_factory=dict)  # by part, while an earlier call may yet arrive
+    covered_since: float = 0  # nobody answers for an older call, of which no event could have told
+    lapses: dict[str, Lapse] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -57,6 +89,7 @@ class Incident:
     severity: Severity
     marks: tuple[str, ...] = ()
     alerted: bool = False
+    graded: bool = False  # false if version 0.1.0, which rated some findings lower, set its severity
 
 
 @dataclass(frozen=True)
@@ -76,6 +109,9 @@ class Intent:
     retries: int = 0  # attempts that AWS did not accept
     tokens: tuple[str, ...] = ()
     sent: bool = False  # AWS accepted every step
+    unwritten: tuple[str, ...] = ()  # wanted atoms that are left for a later round
+    early: tuple[str, ...] = ()  # atoms that are restored before CloudTrail has settled
+    edited: bool = False  # it changed the main part, which may have to be published
 
 
 @dataclass(frozen=True)
@@ -92,6 +128,7 @@ class Overwrite:
 class Attempt:
     time: float
     against: str | None = None
+    atoms: tuple[str, ...] = ()  # none means the whole resource
 
 
 @dataclass(frozen=True)
@@ -100,6 +137,29 @@ class Block:
 
     fingerprint: str
     finding: Finding
+    atoms: tuple[str, ...] = ()  # none means the whole resource
+
+
+@dataclass(frozen=True)
+class Gathering:
+    """One actor's further grants since an alert about them, which wait for the next one."""
+
+    actor: Actor
+    trigger: Trigger
+    severity: Severity
+    alerted_at: float
+    calls: int = 0
+    before: Atoms = field(default_factory=dict)
+    after: Atoms = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class SearchFailure:
+    """CloudTrail's history could not be read."""
+
+    count: int
+    time: float
+    finding: Finding | None = None  # absent while the failure may be a passing one
 
 
 @dataclass(frozen=True)
@@ -124,3 +184,7 @@ class State:
     all_parts: tuple[str, ...] = ()
     status: Record | None = None
     listed: bool = False
+    due_at: float | None = None  # the next restore or alert that has a deadline, which no debounce may pass
+    search_at: float | None = None  # of the search that has been queued
+    search_failure: SearchFailure | None = None
+    gatherings: dict[str, Gathering] = field(default_factory=dict)

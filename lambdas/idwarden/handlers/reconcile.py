@@ -8,8 +8,9 @@ from idwarden.aws import queues
 from idwarden.aws.calls import AwsError
 from idwarden.codec import decode
 from idwarden.coverage.health import report_tampering
-from idwarden.engine import intake
+from idwarden.engine import intake, search
 from idwarden.engine.loop import reconcile
+from idwarden.engine.search import Search
 from idwarden.events import MalformedEvent, read_event
 from idwarden.handlers.batches import each_message
 from idwarden.handlers.function import Function, Payload, lambda_handler
@@ -21,12 +22,16 @@ from idwarden.sweeps.progress import Ground
 
 _MOST_INLINE = 5
 _BATCH_SECONDS = 90
+_SEARCH_SECONDS = 60
 
 
 def handle(function: Function, event: Payload) -> Any:
     if all(record["eventSourceARN"].endswith(f":{names.SWEEP_QUEUE}") for record in event["Records"]):
         return each_message(function, event, lambda _, body: _sweep(function.runtime, json.loads(body)))
-    return each_message(function, event, _Batch(function, event).work)
+    batch = _Batch(function, event)
+    # A search takes long, and the alerts of the batch's other messages must not wait for it.
+    records = sorted(event["Records"], key=lambda record: batch.is_search(record["messageId"]))
+    return each_message(function, {"Records": records}, batch.work)
 
 
 def _sweep(runtime: Runtime, message: dict[str, Any]) -> None:
@@ -45,7 +50,7 @@ class _Batch:
         self._function = function
         self._runtime = function.runtime
         self._deadline = self._runtime.clock.now() + _BATCH_SECONDS
-        self._messages: dict[str, list[Change] | Exception] = {}
+        self._messages: dict[str, list[Change] | Search | Exception] = {}
         self._changes: dict[str, list[Change]] = {}
         self._results: dict[str, Exception | None] = {}
         for record in event["Records"]:
@@ -54,8 +59,11 @@ class _Batch:
             except Exception as error:
                 self._messages[record["messageId"]] = error
                 continue
-            for change in changes:
+            for change in [] if isinstance(changes, Search) else changes:
                 self._changes.setdefault(change.resource, []).append(change)
+
+    def is_search(self, message_id: str) -> bool:
+        return isinstance(self._messages[message_id], Search)
 
     def work(self, message_id: str, body: str) -> None:
         changes = self._messages[message_id]
@@ -65,19 +73,25 @@ class _Batch:
             return
         if isinstance(changes, Exception):
             raise changes
+        if isinstance(changes, Search):
+            self._search(changes)
+            return
         for resource in dict.fromkeys(change.resource for change in changes):
             if resource not in self._results:
                 self._results[resource] = self._reconcile(self._changes[resource])
             if failure := self._results[resource]:
                 raise failure
 
-    def _read(self, body: str) -> list[Change]:
+    def _read(self, body: str) -> list[Change] | Search:
         runtime = self._runtime
         try:
             message = json.loads(body)
             if isinstance(message, dict) and message.keys() == {"change"}:
                 change = decode(Change, message["change"])
                 return [change] if change.kind in runtime.kinds else []
+            if isinstance(message, dict) and message.keys() == {"search"}:
+                request = decode(Search, message["search"])
+                return request if request.kind in runtime.kinds else []
         except (ValueError, TypeError, AttributeError, RecursionError):
             raise MalformedEvent("it is neither an event nor a message of idwarden's") from None
         event = read_event(message)
@@ -96,6 +110,13 @@ class _Batch:
             return changes
         queue_changes(runtime, changes)
         return []
+
+    def _search(self, request: Search) -> None:
+        if self._runtime.clock.now() > self._deadline - _SEARCH_SECONDS:
+            search.queue(self._runtime.cloud, request)
+        elif changes := search.search(self._runtime, request):
+            for record in reconcile(self._runtime, changes):
+                self._log(record)
 
     def _reconcile(self, changes: list[Change]) -> Exception | None:
         try:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from typing import Any
 
 from idwarden.aws.calls import Reply
@@ -25,6 +25,24 @@ class Where(StrEnum):
     GLOBAL = "global"
     HOME = "home"
     IDENTITY_CENTER = "identity_center"
+
+
+class Effect(Enum):
+    """What a change to one value does to access. All but `OTHER` alert with no debounce."""
+
+    GRANT = auto()  # it gives access by itself, so an outsider's is removed without waiting for CloudTrail
+    WIDENING = auto()
+    MAY_DENY = auto()  # it may be an unlisted responder's Deny or boundary, so it is never removed early
+    OTHER = auto()
+
+
+class Author(Enum):
+    """Who stands behind a live value that is not desired."""
+
+    OPERATOR = auto()  # somebody accepted it
+    DEPLOYER = auto()
+    OUTSIDER = auto()
+    UNKNOWN = auto()  # no deployer is trusted, so authors cannot be told apart
 
 
 @dataclass(frozen=True)
@@ -76,6 +94,7 @@ class Look:
     memory: Memory = field(default_factory=dict)
     tokens: tuple[str, ...] = ()  # of idwarden's own pending steps
     searched: bool = False  # `changes` has just been filled from CloudTrail's history
+    urgent: bool = False  # an alert may be waiting for this read, so slow checks should be put off
 
 
 @dataclass(frozen=True)
@@ -100,17 +119,25 @@ class Live:
     memory: Memory = field(default_factory=dict)  # stored, and handed to the next read
     findings: tuple[Finding, ...] = ()  # what is wrong whatever the desired values are
     endings: tuple[Ending, ...] = ()
-    busy: bool = False  # an asynchronous request is under way
+    requests: frozenset[str] = frozenset()  # the tokens of the asynchronous requests that are under way
+    requested: Atoms = field(default_factory=dict)  # what other callers' requests will set, unless they fail
     failed: bool = False  # one has failed, and nothing has made up for it
     recheck_at: float | None = None
     history_at: float | None = None  # when to search CloudTrail for an event that the kind is missing
     ephemeral: bool = False  # made by the thousand: recorded, but neither baselined nor held to rules
+    expected: bool = False  # a known service makes it, so a stranger's calls on it are no news
+    created: float | None = None
+    effects: Mapping[str, Effect] = field(default_factory=dict)  # of members that only a read can judge
     summary: dict[str, Any] = field(default_factory=dict)  # published as a record's `details`
     facts: Any = None  # for the kind's own `target`, `compare` and `plan`; never stored
 
     @property
     def exists(self) -> bool:
         return bool(self.values[EXISTS])
+
+    @property
+    def busy(self) -> bool:
+        return bool(self.requests)
 
 
 @dataclass(frozen=True)
@@ -128,6 +155,7 @@ class Comparison:
     live: Live
     differences: list[Difference]  # the ones to describe or to restore; there may be others
     actors: Mapping[str, Actor] = field(default_factory=dict)  # who introduced each, where that is known
+    author: Callable[[str], Author] = lambda atom: Author.UNKNOWN
 
 
 @dataclass(frozen=True)
@@ -141,6 +169,7 @@ class Step:
     region: str | None = None
     resends: tuple[str, ...] = ()  # the fields that it overwrites, changed or not
     token: Callable[[Reply], str] | None = None
+    atoms: tuple[str, ...] = ()  # the differences that it undoes
 
 
 class Unsafe(Exception):
@@ -177,8 +206,18 @@ class Kind:
     """Pure. The declared values, from all of a resource's documents."""
     compare: Callable[[Comparison], list[Finding]]
     """Pure. Says what the differences mean. One that no finding lists is ignored."""
+    describe: Callable[[Comparison], list[Finding]]
+    """Pure. Says what a change means, and how to undo it, whether or not the resource has documents.
+
+    Each difference goes from the earlier value, as `desired`, to the new one.
+    """
+    effect: Callable[[Difference], Effect]
+    """Pure. Errs towards `WIDENING` over `OTHER`, and towards `MAY_DENY` over `GRANT`."""
     plan: Callable[[Comparison], list[Step]]
-    """Pure. The writes that undo the differences and nothing else. May raise `Unsafe`."""
+    """Pure. The writes that undo the differences and nothing else, as far as requests under way allow.
+
+    May raise `Unsafe`.
+    """
     capture: Callable[[str, Live], Body]
     """Pure. A document that describes the live resource."""
     amend: Callable[[Documents, Atoms], list[Body]]

@@ -13,6 +13,7 @@ from idwarden.coverage.checks import could_not_sweep, holes
 from idwarden.coverage.forwarding import COVERAGE
 from idwarden.engine.case import CALLS
 from idwarden.engine.loop import reconcile
+from idwarden.engine.search import missed_calls
 from idwarden.model import Cause, Change, Finding, Place, Trigger
 from idwarden.runtime import Runtime
 from idwarden.store.table import Conflict
@@ -37,6 +38,7 @@ def continue_sweep(runtime: Runtime, ground: Ground, baton: str) -> None:
         health.report(runtime, ground.account, ground.key, findings)
         error = findings[0].code if findings else None
         progress = replace(progress, finished=now, error=error, since=progress.since if error else progress.started)
+        progress = replace(progress, covered_since=progress.covered_since or (0 if error else progress.started))
     with suppress(Conflict):  # a newer chain has taken over
         cell.set(replace(progress, baton=None) if over else progress)
         if not over and progress.hops < _MOST_HOPS:
@@ -73,8 +75,19 @@ def _list(runtime: Runtime, cloud: Cloud, ground: Ground, progress: Progress) ->
     unlisted = tuple(resource for resource in progress.unlisted if resource not in listed)
     if page.cursor is not None:
         return replace(progress, cursor=page.cursor, pending=page.changes, unlisted=unlisted)
+    if kind.partitioned and progress.since and _trusts_deployers(runtime, place):
+        # A history that cannot be read is reported by the looks that depend on it.
+        with suppress(AwsError):
+            for changes in missed_calls(runtime, kind, place, progress.since - runtime.settings.timing.settle):
+                reconcile(runtime, changes, cloud)
     gone = (Change(kind.name, resource, runtime.clock.now(), Trigger(Cause.SWEEP)) for resource in unlisted)
     return replace(progress, listing=False, cursor=None, pending=(*page.changes, *gone), unlisted=())
+
+
+def _trusts_deployers(runtime: Runtime, place: Place) -> bool:
+    configs = runtime.configs.get(runtime.shelves.known(f"{place}/")).values()
+    documents = (*runtime.policies(), *(document for config in configs for document in config.documents))
+    return any(document.body.get("trusted_deployers") for document in documents)
 
 
 def _look(runtime: Runtime, cloud: Cloud, progress: Progress) -> Progress:

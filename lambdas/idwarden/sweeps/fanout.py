@@ -144,9 +144,8 @@ def _start(runtime: Runtime, ground: Ground, cell: Cell[Progress], parts: bool) 
     def afresh(old: Progress) -> Progress:
         queued = tuple(change for change in old.pending if change.trigger.type is not Cause.SWEEP)
         parts_at = now if parts else old.parts_at
-        return Progress(
-            now, old.finished, 0, old.since, parts_at, listing=True, pending=queued, unlisted=tuple(known)
-        )
+        fresh = Progress(now, old.finished, 0, old.since, parts_at, covered_since=old.covered_since)
+        return replace(fresh, listing=True, pending=queued, unlisted=tuple(known))
 
     _hand_over(runtime, ground, cell, afresh)
 

@@ -34,6 +34,7 @@ class Progress:
     unlisted: tuple[str, ...] = ()  # known, and not yet seen in a listing
     hops: int = 0
     error: str | None = None
+    covered_since: float = 0  # the start of the first sweep that got through
 
 
 def grounds(runtime: Runtime, account: str, kinds: list[str] | None = None) -> list[Ground]:

@@ -8,7 +8,7 @@ from idwarden.aws.cloud import Cloud
 from idwarden.events import HIDDEN, Event, MalformedEvent, pick, pick_mapping, pick_text
 from idwarden.kinds.cognito_client.documents import CLIENT_ID, POOL_ID
 from idwarden.kinds.cognito_client.fields import FIELDS, NAME, SEGMENT, SERVICE, TOKENS, from_api
-from idwarden.kinds.cognito_client.reading import clients_of
+from idwarden.kinds.cognito_client.reading import DYNAMIC, clients_of
 from idwarden.kinds.protocol import EventSource, Where
 from idwarden.model import Change, Place, path_of
 from idwarden.values import EXISTS, Values
@@ -20,7 +20,7 @@ SOURCE = EventSource(
     SERVICE,
     Where.EVERYWHERE,
     names=(_CREATE, _UPDATE, *_DELETES, "AddUserPoolClientSecret", "DeleteUserPoolClientSecret"),
-    history=(_UPDATE, *_DELETES),
+    history=(_CREATE, _UPDATE, *_DELETES),
 )
 
 
@@ -42,8 +42,11 @@ def changes(event: Event) -> list[Change]:
     if event.name not in (_CREATE, _UPDATE):
         return [event.change(NAME, resource)]
     values, perhaps, omitted = _sent(event.request, reply)
-    details = {"omitted": omitted} if event.name == _UPDATE and omitted else {}
-    return [event.change(NAME, resource, values={**values, EXISTS: True}, perhaps=perhaps, details=details)]
+    details: dict[str, Any] = {"omitted": omitted} if event.name == _UPDATE and omitted else {}
+    values, creates = {**values, EXISTS: True}, event.name == _CREATE
+    if creates and pick_text(reply, "clientType") == "DCR":
+        details = {DYNAMIC: True}
+    return [event.change(NAME, resource, values=values, perhaps=perhaps, details=details, creates=creates)]
 
 
 def _sent(request: dict[str, Any], reply: dict[str, Any]) -> tuple[Values, Values, list[str]]:
@@ -83,5 +86,5 @@ def locate(cloud: Cloud, change: Change) -> list[Change]:
     if len(candidates) == 1:
         return [replace(change, resource=candidates[0])]
     # Its values must not be pinned on a client that it may not have touched.
-    hint = replace(change, values={}, perhaps={}, details={}, vague=True)
+    hint = replace(change, values={}, perhaps={}, details={}, vague=True, creates=False)
     return [hint, *(replace(hint, resource=resource, rescan=True) for resource in sorted({*known, *listed}))]

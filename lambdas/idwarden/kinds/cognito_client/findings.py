@@ -2,7 +2,7 @@
 
 from idwarden.durations import UNITS, compare_lengths, parse_duration
 from idwarden.kinds.cognito_client.fields import FIELDS, TOKENS, UNITS_FIELD, Field, Token
-from idwarden.kinds.protocol import Comparison
+from idwarden.kinds.protocol import Comparison, Effect
 from idwarden.model import Change, Finding, Severity
 from idwarden.text import count, series, show
 from idwarden.values import Difference, Values, by_field, missing_and_extra
@@ -50,9 +50,21 @@ def compare(comparison: Comparison) -> list[Finding]:
     return findings
 
 
+def effect(difference: Difference) -> Effect:
+    """An update sends the whole client, so no call is a grant of one named value."""
+    name, before, after = difference.field, difference.desired, difference.live
+    if any(name == token.lifetime for token in TOKENS):
+        widens = parse_duration(after or "0s") > parse_duration(before or "0s")
+    elif difference.member:
+        widens = after or name.endswith("_attributes")  # an empty list of attributes means the default ones
+    else:
+        widens = name in FIELDS and FIELDS[name].severity is not Severity.LOW
+    return Effect.WIDENING if widens else Effect.OTHER
+
+
 def _lifetime(token: Token, changed: dict[str, list[Difference]]) -> Finding:
     [difference] = changed[token.lifetime]
-    desired, live = parse_duration(difference.desired), parse_duration(difference.live or "0s")
+    desired, live = parse_duration(difference.desired or "0s"), parse_duration(difference.live or "0s")
     noun = token.noun[0].upper() + token.noun[1:]
     meaning = "A stolen one stays useful for longer." if live > desired else "Sessions end sooner than apps expect."
     return Finding(
@@ -74,7 +86,7 @@ def _units(tokens: list[Token], target: Values, live: Values) -> Finding:
         return unit if seconds % UNITS[unit] else count(seconds // UNITS[unit], unit[:-1])
 
     changes = "; ".join(
-        f"{token.noun}s went from {spelled(token, target[token.unit])} to "
+        f"{token.noun}s went from {spelled(token, target[token.unit] or token.default_unit)} to "
         f"{spelled(token, live.get(token.unit, token.default_unit))}"
         for token in tokens
     )

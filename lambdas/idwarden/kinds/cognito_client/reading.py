@@ -20,6 +20,7 @@ from idwarden.kinds.protocol import Live, Look, Page
 from idwarden.model import Cause, Change, Place, Trigger, path_of
 from idwarden.values import EXISTS
 
+DYNAMIC = "dynamic"
 _NOT_FOUND = "ResourceNotFoundException"
 _NESTED = {
     "TokenValidityUnits": {token.api for token in TOKENS},
@@ -47,8 +48,9 @@ def read(cloud: Cloud, look: Look) -> Live:
     except AwsError as error:
         if error.code != _NOT_FOUND:
             raise
-        return Live({EXISTS: False})
+        return _absent(look)
     client = reply["UserPoolClient"]
+    dynamic = client.get("ClientType") == "DCR"
     values = from_api(client)
     unknown = sorted(client.keys() - UPDATABLE - READ_ONLY)
     unknown += [
@@ -59,9 +61,18 @@ def read(cloud: Cloud, look: Look) -> Live:
         values={**values, EXISTS: True},
         name=values.get("client_name"),
         modified=epoch(client["LastModifiedDate"]) if client.get("LastModifiedDate") else None,
-        ephemeral=client.get("ClientType") == "DCR",
+        created=epoch(client["CreationDate"]) if client.get("CreationDate") else None,
+        ephemeral=dynamic,
+        memory={DYNAMIC: dynamic},
         facts=Facts(not client.get("ExplicitAuthFlows"), not client.get("RefreshTokenRotation"), tuple(unknown)),
     )
+
+
+def _absent(look: Look) -> Live:
+    """Sweeps list every regular client, so one that was never seen or reported counts as dynamically registered."""
+    created = [bool(change.details.get(DYNAMIC)) for change in look.changes if change.creates]
+    dynamic = created[0] if created else look.memory.get(DYNAMIC, not (look.previous or look.documents))
+    return Live({EXISTS: False}, ephemeral=dynamic, memory={DYNAMIC: dynamic})
 
 
 def clients_of(cloud: Cloud, place: Place, pool: str) -> list[tuple[str, str]]:

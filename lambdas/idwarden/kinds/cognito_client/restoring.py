@@ -48,8 +48,9 @@ def plan(comparison: Comparison) -> list[Step]:
     if live.facts.rotation_unset and "refresh_token_rotation" not in changed:
         # Unset stays unset under both readings, and an explicit DISABLED would show in Terraform's next plan.
         del params["RefreshTokenRotation"]
+    atoms = tuple(each.atom for each in comparison.differences)
     resent = tuple(name for name in values if name != EXISTS)
-    return [Step(f"set {', '.join(changed)}", SERVICE, "UpdateUserPoolClient", params, resends=resent)]
+    return [Step(f"set {', '.join(changed)}", SERVICE, "UpdateUserPoolClient", params, resends=resent, atoms=atoms)]
 
 
 def _to_api(values: Values) -> dict[str, Any]:

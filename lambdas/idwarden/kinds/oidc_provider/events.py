@@ -8,7 +8,7 @@ from idwarden.aws.cloud import Cloud
 from idwarden.events import Event, MalformedEvent, pick, pick_text
 from idwarden.kinds.oidc_provider import parameters
 from idwarden.kinds.oidc_provider.identity import AUDIENCES, NAME, SEGMENT, THUMBPRINTS, normal_url, resource_id
-from idwarden.kinds.oidc_provider.reading import ROLES, provider_urls
+from idwarden.kinds.oidc_provider.reading import ROLES, index, provider_urls
 from idwarden.kinds.oidc_provider.trust import statements_of, trusted_urls
 from idwarden.kinds.protocol import EventSource, Where
 from idwarden.model import GLOBAL, Change, Place, path_of
@@ -54,7 +54,11 @@ def changes(event: Event) -> list[Change]:
     except ValueError:
         return [event.change(NAME, str(place), vague=True)]
     values = _values(event)
-    return [event.change(NAME, resource, values=values, vague=event.name in _VALUED and not values)]
+    return [
+        event.change(
+            NAME, resource, values=values, vague=event.name in _VALUED and not values, creates=event.name == _CREATE
+        )
+    ]
 
 
 def _values(event: Event) -> Values:
@@ -108,7 +112,10 @@ def locate(cloud: Cloud, change: Change) -> list[Change]:
     account, path = Place.of(change.resource).account, path_of(change.resource)
     if name := change.details.get("parameter"):
         versions = parameters.history(cloud, account, name)
-        urls = {*(cloud.memo.get(f"{account}{name}") or ()), *(version.url for version in versions if version.url)}
+        named = {version.url for version in versions if version.url}
+        for url in sorted(named):  # the parameter may be deleted before any look has read it
+            index(cloud, url, [f"{account}{name}"])
+        urls = {*(cloud.memo.get(f"{account}{name}") or ()), *named}
         # A claim that names no provider is a resource of its own, until it is corrected.
         own = [change] if not urls or cloud.memo.known(change.resource) else []
         return [*own, *(replace(change, resource=resource_id(account, url)) for url in sorted(urls))]

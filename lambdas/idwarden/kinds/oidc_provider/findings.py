@@ -8,9 +8,9 @@ from idwarden.config.documents import Body, main_document
 from idwarden.config.shapes import listing, text
 from idwarden.hosts import issuer_matches
 from idwarden.kinds.oidc_provider.identity import AUDIENCES, THUMBPRINTS, too_many
-from idwarden.kinds.protocol import BuiltinRule, Comparison
+from idwarden.kinds.protocol import BuiltinRule, Comparison, Effect
 from idwarden.model import Change, Finding, Severity
-from idwarden.text import series
+from idwarden.text import command, count, series
 from idwarden.values import Difference, Values, by_field
 
 
@@ -33,6 +33,47 @@ def compare(comparison: Comparison) -> list[Finding]:
         findings.append(
             Finding("audience_limit", Severity.HIGH, full, AUDIENCES, details={"refused": True}, marks=("full",))
         )
+    return [*findings, *_thumbprints(comparison, changed)]
+
+
+def describe(comparison: Comparison) -> list[Finding]:
+    changed = by_field(comparison.differences)
+    audiences = changed.get(AUDIENCES, [])
+    groups = ([each for each in audiences if each.live], [each for each in audiences if not each.live])
+    return [*(_audiences(comparison, group) for group in groups if group), *_thumbprints(comparison, changed)]
+
+
+def effect(difference: Difference) -> Effect:
+    if not difference.live:
+        return Effect.OTHER
+    return Effect.GRANT if difference.field == AUDIENCES else Effect.WIDENING
+
+
+def _audiences(comparison: Comparison, found: list[Difference]) -> Finding:
+    """These were all added, or all removed."""
+    audiences, added, arn = [each.member for each in found], found[0].live, comparison.live.arn or ""
+    operation = "remove-client-id-from" if added else "add-client-id-to"
+    line = command(
+        "aws",
+        "iam",
+        f"{operation}-open-id-connect-provider",
+        "--open-id-connect-provider-arn",
+        arn,
+        f"--client-id={audiences[0]}",
+    )
+    return Finding(
+        "value_changed",
+        Severity.MEDIUM if added else Severity.HIGH,
+        f"{'Added' if added else 'Removed'} {count(len(audiences), 'audience')}: {series(audiences)}. "
+        f"Such tokens can {'now' if added else 'no longer'} assume the roles that trust this provider.",
+        AUDIENCES,
+        live=audiences if added else None,
+        fix=f"To undo {'it' if len(found) == 1 else 'the first'}, run: {line}",
+        atoms=tuple(each.atom for each in found),
+    )
+
+
+def _thumbprints(comparison: Comparison, changed: dict[str, list[Difference]]) -> Iterator[Finding]:
     if THUMBPRINTS in changed:
         desired, live = comparison.target[THUMBPRINTS], comparison.live.values[THUMBPRINTS]
         message = (
@@ -40,12 +81,9 @@ def compare(comparison: Comparison) -> list[Finding]:
             "IAM believes."
         )
         atoms = tuple(each.atom for each in changed[THUMBPRINTS])
-        findings.append(
-            Finding(
-                "value_changed", Severity.HIGH, message, THUMBPRINTS, desired, live, atoms=atoms, restorable=True
-            )
+        yield Finding(
+            "value_changed", Severity.HIGH, message, THUMBPRINTS, desired, live, atoms=atoms, restorable=True
         )
-    return findings
 
 
 def _missing(comparison: Comparison, difference: Difference) -> Finding:

@@ -16,6 +16,7 @@ from idwarden.kinds.oidc_provider import parameters, trust
 from idwarden.kinds.oidc_provider.claims import Claims, Court, judged, unexplained_deletions
 from idwarden.kinds.oidc_provider.documents import CAPTURED, declared_claims, owners_of
 from idwarden.kinds.oidc_provider.identity import AUDIENCES, NAME, THUMBPRINTS, Owners
+from idwarden.kinds.oidc_provider.unread_claims import UnreadClaim, deleted_by_others, noted
 from idwarden.kinds.protocol import Documents, Live, Look, Page, Target
 from idwarden.model import Cause, Change, Finding, Place, Severity, Trigger, path_of
 from idwarden.text import command, series
@@ -38,6 +39,7 @@ class Facts:
     renewed: tuple[str, ...] = ()  # claimed, and either on the provider or with a new owner
     declared: bool = False
     new: bool = False
+    unread: dict[str, UnreadClaim] = field(default_factory=dict)  # by parameter name
 
 
 def target(documents: Documents, live: Live) -> Target:
@@ -58,7 +60,7 @@ def target(documents: Documents, live: Live) -> Target:
 def read(cloud: Cloud, look: Look) -> Live:
     account, url = Place.of(look.resource).account, path_of(look.resource)
     if not url or url.startswith("/"):
-        return _stray_claim(cloud, account, url)
+        return _stray_claim(cloud, look, account, url)
     arn = f"arn:{cloud.settings.partition}:iam::{account}:oidc-provider/{url}"
     provider = cloud.api("iam", account).find(
         "GetOpenIDConnectProvider", "NoSuchEntity", OpenIDConnectProviderArn=arn
@@ -67,8 +69,14 @@ def read(cloud: Cloud, look: Look) -> Live:
         sorted(set(provider.get("ClientIDList", ()))) if provider else [],
         decode(Facts, look.memory),
     )
-    claims, waiting = _claims(cloud, look, before.claims, audiences)
-    facts = _with_owners(replace(before, claims=claims), look.documents, audiences)
+    # `capture` describes the provider alone.
+    present = None if look.whole and not look.thorough else parameters.current(cloud, account)
+    claims, waiting = (
+        (before.claims, []) if present is None else _claims(cloud, look, before.claims, audiences, present)
+    )
+    read_before = {*before.claims.accepted, *before.claims.refused, *before.claims.judged}
+    unread = noted(before.unread, look.changes, {*read_before, *(present or ())}, cloud.clock.now())
+    facts = _with_owners(replace(before, claims=claims, unread=unread), look.documents, audiences)
     lost = set(facts.delivered) - set(audiences)
     if not provider and url not in trust.BUILT_IN_ISSUERS:
         facts = replace(facts, trusts=(), new=False, delivered=())
@@ -91,11 +99,14 @@ def read(cloud: Cloud, look: Look) -> Live:
         findings=(
             *claims.refused.values(),
             *unexplained_deletions(claims, look.resource),
+            *deleted_by_others(unread),
             *trust.too_wide(facts.trusts, url),
             *_undeclared(cloud, look, facts, audiences),
             *_waiting(cloud, look, facts, waiting, exists=provider is not None),
         ),
         history_at=min(settled, default=None),
+        expected=_is_expected(cloud, url),
+        created=epoch(provider["CreateDate"]) if provider else None,
         summary={
             AUDIENCES: {each: facts.owners.get(each, []) for each in sorted({*audiences, *facts.owners})},
             "bindings": claims.bindings,
@@ -111,15 +122,14 @@ def _values(provider: Reply | None, url: str, audiences: list[str]) -> dict[str,
     return {"url": url, AUDIENCES: audiences, THUMBPRINTS: thumbprints, EXISTS: True}
 
 
-def _claims(cloud: Cloud, look: Look, claims: Claims, audiences: list[str]) -> tuple[Claims, list[str]]:
+def _claims(
+    cloud: Cloud, look: Look, claims: Claims, audiences: list[str], present: dict[str, parameters.Version]
+) -> tuple[Claims, list[str]]:
     """The claims that count, and the owners of those that wait for the provider's document."""
     account, url, main = Place.of(look.resource).account, path_of(look.resource), main_document(look.documents)
-    if look.whole and not look.thorough:
-        return claims, []  # `capture` describes the provider alone
-    present = parameters.current(cloud, account)
     if main is None:
         waiting = [version for version in present.values() if version.url == url]
-        _index(cloud, url, (f"{account}{version.name}" for version in waiting))
+        index(cloud, url, (f"{account}{version.name}" for version in waiting))
         return replace(claims, refused={}, judged={}, missing={}, searched=()), [
             version.owner for version in waiting
         ]
@@ -128,7 +138,7 @@ def _claims(cloud: Cloud, look: Look, claims: Claims, audiences: list[str]) -> t
         look.resource, account, url, claimants, declared, audiences, partial(parameters.history, cloud, account)
     )
     now, after = cloud.clock.now(), judged(claims, court, present, look.changes, cloud.clock.now())
-    _index(
+    index(
         cloud,
         url,
         (f"{account}{name}" for name in {*after.accepted, *after.refused} - {*claims.accepted, *claims.refused}),
@@ -143,7 +153,7 @@ def _claims(cloud: Cloud, look: Look, claims: Claims, audiences: list[str]) -> t
     return after, []
 
 
-def _index(cloud: Cloud, url: str, keys: Iterable[str]) -> None:
+def index(cloud: Cloud, url: str, keys: Iterable[str]) -> None:
     """An event that deletes a parameter or a role does not say which provider it concerned."""
     for key in sorted(keys):
         if url not in (known := cloud.memo.get(key) or []):
@@ -185,17 +195,17 @@ def _trusts(cloud: Cloud, look: Look, before: tuple[trust.Trust, ...]) -> tuple[
     sweeping = look.changes and all(change.trigger.type is Cause.SWEEP for change in look.changes)
     found = tuple(trust.trusts(_roles(cloud, account, MINUTE if sweeping else 0), account, url))
     flawed = {each.role for each in found if each.flaw} - {each.role for each in before if each.flaw}
-    _index(cloud, url, (f"{account}/role/{role}" for role in flawed))
+    index(cloud, url, (f"{account}/role/{role}" for role in flawed))
     return found
+
+
+def _is_expected(cloud: Cloud, url: str) -> bool:
+    return any(issuer_matches(url, pattern) for pattern in cloud.settings.expected_issuers)
 
 
 def _undeclared(cloud: Cloud, look: Look, facts: Facts, audiences: list[str]) -> Iterator[Finding]:
     url, declared = path_of(look.resource), any(each.source != BASELINE_SOURCE for each in look.documents)
-    if (
-        facts.new
-        and not declared
-        and not any(issuer_matches(url, pattern) for pattern in cloud.settings.expected_issuers)
-    ):
+    if facts.new and not declared and not _is_expected(cloud, url):
         yield Finding(
             "undeclared_provider",
             Severity.HIGH,
@@ -205,6 +215,7 @@ def _undeclared(cloud: Cloud, look: Look, facts: Facts, audiences: list[str]) ->
                 "Delete it if nobody expected it. Otherwise declare it, or run: "
                 f"{command('idwarden', 'accept', look.resource)}"
             ),
+            atoms=(EXISTS,),
         )
 
 
@@ -238,10 +249,16 @@ def _waiting(cloud: Cloud, look: Look, facts: Facts, waiting: list[str], *, exis
             )
 
 
-def _stray_claim(cloud: Cloud, account: str, name: str) -> Live:
+def _stray_claim(cloud: Cloud, look: Look, account: str, name: str) -> Live:
     versions = parameters.history(cloud, account, name) if name else []
     if not versions or any(version.url for version in versions):
-        return Live({EXISTS: False}, facts=Facts())
+        unread = noted(
+            decode(Facts, look.memory).unread, look.changes, {name} if versions else (), cloud.clock.now()
+        )
+        findings, facts = tuple(deleted_by_others(unread)), Facts(unread=unread)
+        return Live(
+            {EXISTS: False}, name if findings else None, memory=encode(facts), findings=findings, facts=facts
+        )
     finding = Finding(
         "claim_malformed",
         Severity.MEDIUM,

@@ -2,7 +2,7 @@
 
 from idwarden.kinds.oidc_provider.identity import AUDIENCES, THUMBPRINTS
 from idwarden.kinds.protocol import Comparison, Step
-from idwarden.values import by_field, missing_and_extra, overlay
+from idwarden.values import by_field, member_atom, missing_and_extra, overlay
 
 _ADD, _REMOVE, _SET_THUMBPRINTS = OPERATIONS = (
     "AddClientIDToOpenIDConnectProvider",
@@ -16,7 +16,13 @@ def plan(comparison: Comparison) -> list[Step]:
     missing, extra = missing_and_extra(changed.get(AUDIENCES, []))
     # Removing comes first, to make room.
     steps = [
-        Step(f"{verb} audience {audience}", "iam", operation, {**provider, "ClientID": audience})
+        Step(
+            f"{verb} audience {audience}",
+            "iam",
+            operation,
+            {**provider, "ClientID": audience},
+            atoms=(member_atom(AUDIENCES, audience),),
+        )
         for verb, operation, audiences in (("remove", _REMOVE, extra), ("add", _ADD, missing))
         for audience in audiences
     ]
@@ -31,6 +37,7 @@ def plan(comparison: Comparison) -> list[Step]:
                 _SET_THUMBPRINTS,
                 {**provider, "ThumbprintList": thumbprints},
                 resends=(THUMBPRINTS,),
+                atoms=tuple(each.atom for each in changed[THUMBPRINTS]),
             )
         )
     return steps

@@ -70,7 +70,11 @@ def changes(event: Event) -> list[Change]:
         perhaps = {atom: event.name.startswith("Create")} if type in ("USER", "GROUP") and principal else {}
         what |= {"parts": (account,), "perhaps": perhaps, "vague": not perhaps}
     elif event.name in _EDITS:
-        what |= {"values": (values := _values(event)), "vague": not values}
+        what |= {
+            "values": (values := _values(event)),
+            "vague": not values,
+            "creates": event.name == "CreatePermissionSet",
+        }
     return [event.change(NAME, place.resource(path) if (path := id or name) else str(place), **what)]
 
 
@@ -130,7 +134,12 @@ def locate(cloud: Cloud, change: Change) -> list[Change]:
         return []
     if not named:
         hint = replace(
-            change, resource=str(place), values={}, perhaps={}, details={} if not change.refusal else change.details
+            change,
+            resource=str(place),
+            values={},
+            perhaps={},
+            creates=False,
+            details={} if not change.refusal else change.details,
         )
         others = [] if change.refusal else cloud.memo.known(f"{place}/")
         return [hint, *(replace(hint, resource=resource, vague=True, rescan=True) for resource in others)]

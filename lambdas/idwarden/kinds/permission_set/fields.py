@@ -40,12 +40,15 @@ class Facts:
     management: str | None = None
     provisioned: tuple[str, ...] = ()
     published: dict[str, str] = field(default_factory=dict)  # digests of the fields when no account was behind
+    published_members: dict[str, list[str]] = field(default_factory=dict)  # and the lists among them
     desired_assignments: tuple[str, ...] = ()
     names: dict[str, str | None] = field(default_factory=dict)  # of principals; nothing for one that was deleted
     inactive: frozenset[str] = frozenset()  # accounts
     explained: frozenset[str] = frozenset()  # accounts that are behind because of a failure that has been reported
     obstructed: frozenset[str] = frozenset()  # accounts where provisioning is bound to fail
     whole: bool = False
+    account_names: dict[str, str | None] = field(default_factory=dict)
+    writing: bool = False  # a request of idwarden's own is under way
 
 
 def settings_from(data: Any) -> Values:

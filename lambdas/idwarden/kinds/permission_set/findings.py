@@ -5,13 +5,23 @@ from dataclasses import replace
 
 from idwarden.durations import compare_lengths, parse_duration
 from idwarden.kinds.permission_set.assignments import by_principal
-from idwarden.kinds.permission_set.fields import ASSIGNMENTS, BOUNDARY, CUSTOMER, INLINE, MANAGED, STALE, Facts
-from idwarden.kinds.permission_set.restoring import unwanted_edits
-from idwarden.kinds.permission_set.rules import grants_everything, is_administrator_policy
+from idwarden.kinds.permission_set.changes import (
+    assignment_changes,
+    aws_command,
+    how_to_undo,
+    undo_command,
+    where,
+    who,
+)
+from idwarden.kinds.permission_set.fields import ASSIGNMENTS, BOUNDARY, CUSTOMER, INLINE, MANAGED, STALE
+from idwarden.kinds.permission_set.publishing import unwanted_edits
+from idwarden.kinds.permission_set.rules import gives_administrator, grants_everything, is_administrator_policy
 from idwarden.kinds.protocol import Comparison
 from idwarden.model import Finding, Severity
 from idwarden.text import count, series, show
 from idwarden.values import Difference, by_field, member_atom, missing_and_extra
+
+_MOST_PRINCIPALS = 20
 
 
 def compare(comparison: Comparison) -> list[Finding]:
@@ -22,14 +32,35 @@ def compare(comparison: Comparison) -> list[Finding]:
         elif name == STALE:
             findings += _stale(comparison, found)
         else:
-            desired, live = comparison.target[name], comparison.live.values[name]
-            severity, message = _policies(name, found) if name in (MANAGED, CUSTOMER) else _scalar(found[0])
-            clearable = name != "description" or desired is not None  # AWS has no way to clear a description
-            atoms = tuple(each.atom for each in found)
-            findings.append(
-                Finding("value_changed", severity, message, name, desired, live, atoms=atoms, restorable=clearable)
-            )
+            findings.append(_edit(comparison, name, found))
     return findings
+
+
+def describe(comparison: Comparison) -> list[Finding]:
+    findings: list[Finding] = []
+    for name, found in by_field(comparison.differences).items():
+        if name == ASSIGNMENTS:
+            findings += assignment_changes(comparison, found)
+        else:
+            findings.append(replace(_edit(comparison, name, found), fix=_detaching(comparison, found)))
+    return findings
+
+
+def _edit(comparison: Comparison, name: str, found: list[Difference]) -> Finding:
+    desired, live = comparison.target[name], comparison.live.values[name]
+    severity, message = _policies(name, found) if name in (MANAGED, CUSTOMER) else _scalar(found[0])
+    clearable = name != "description" or desired is not None  # AWS has no way to clear a description
+    atoms = tuple(each.atom for each in found)
+    return Finding("value_changed", severity, message, name, desired, live, atoms=atoms, restorable=clearable)
+
+
+def _detaching(comparison: Comparison, found: list[Difference]) -> str | None:
+    if len(found) > 1 or found[0].field != MANAGED or not found[0].live:
+        return None
+    line = aws_command(
+        comparison, "detach-managed-policy-from-permission-set", "--managed-policy-arn", found[0].member
+    )
+    return line and f"To undo it, provision the set after you run: {line}"
 
 
 def not_provisioned(accounts: list[str]) -> Finding:
@@ -46,7 +77,7 @@ def not_provisioned(accounts: list[str]) -> Finding:
 def _scalar(difference: Difference) -> tuple[Severity, str]:
     desired, live = difference.desired, difference.live
     if difference.field == "session_duration":
-        lengths = compare_lengths(parse_duration(desired), parse_duration(live))
+        lengths = compare_lengths(parse_duration(desired or "1h"), parse_duration(live))
         return Severity.MEDIUM, f"Sessions now last {lengths}: {live}, not {desired}."
     if difference.field == INLINE:
         before, after = ((policy or {}).get("Statement", []) for policy in (desired, live))
@@ -91,38 +122,69 @@ def _assignments(comparison: Comparison, found: list[Difference]) -> Iterator[Fi
         if each.member[:12] not in facts.inactive
         and (spec.get("assignment_scope") != "groups" or "/GROUP/" in each.member)
     ]
-    for members, code, remedy in zip(
-        missing_and_extra(in_scope), ("assignment_missing", "assignment_added"), ("add", "remove"), strict=True
-    ):
-        for principal, accounts in by_principal(members).items():
-            opted_in, adding = remedy in spec.get("restore_assignments", ()), remedy == "add"
-            hopeless = adding and (
-                facts.names.get(principal, "") is None or set(accounts) <= facts.explained | facts.obstructed
-            )
-            assignment = {"principal": principal, "accounts": accounts}
-            yield Finding(
-                code,
-                Severity.HIGH,
-                f"{_who(principal, facts)} {'lacks' if adding else 'has'} this permission set in "
-                f"{count(len(accounts), 'account')}, against the desired config: {series(accounts)}.",
-                ASSIGNMENTS,
-                assignment if adding else None,
-                None if adding else assignment,
-                None if opted_in else f"Correct it, or have idwarden do so with restore_assignments: [{remedy}].",
-                details=assignment,
-                marks=(f"{code} {principal}",),  # more accounts are not a new finding
-                atoms=tuple(member_atom(ASSIGNMENTS, f"{account}/{principal}") for account in accounts),
-                restorable=opted_in and not hopeless,
-            )
+    missing, extra = missing_and_extra(in_scope)
+    for members, adding in ((missing, True), (extra, False)):
+        findings = [
+            _assignment(comparison, principal, accounts, adding=adding, in_words=index < _MOST_PRINCIPALS)
+            for index, (principal, accounts) in enumerate(by_principal(members).items())
+        ]
+        yield from findings[:_MOST_PRINCIPALS]
+        for restorable in (True, False):
+            if rest := [each for each in findings[_MOST_PRINCIPALS:] if each.restorable is restorable]:
+                yield _as_one(rest, adding=adding)
 
 
-def _who(principal: str, facts: Facts) -> str:
-    type, _, id = principal.partition("/")
-    name = facts.names.get(principal, id)
-    return (
-        f"{type.capitalize()} {id} (an orphan: deleted from the directory)"
-        if name is None
-        else f"{type.capitalize()} {name}"
+def _assignment(
+    comparison: Comparison, principal: str, accounts: list[str], *, adding: bool, in_words: bool
+) -> Finding:
+    facts, (code, remedy) = (
+        comparison.live.facts,
+        ("assignment_missing", "add") if adding else ("assignment_added", "remove"),
+    )
+    opted_in = remedy in comparison.documents[0].spec.get("restore_assignments", ())
+    hopeless = adding and (
+        facts.names.get(principal, "") is None or set(accounts) <= facts.explained | facts.obstructed
+    )
+    administrator = not adding and gives_administrator(comparison.live.values)
+    members, assignment = (
+        [f"{account}/{principal}" for account in accounts],
+        {"principal": principal, "accounts": accounts},
+    )
+    message, fix, undo = "", None, undo_command(comparison, members[0], given=not adding) if in_words else None
+    if in_words:
+        message = (
+            f"{who(principal, facts)} {'lacks' if adding else 'has'} this permission set in "
+            f"{where(accounts, facts)}, against the desired config."
+        ) + " That is administrator access." * administrator
+        option = f"idwarden corrects this only with restore_assignments: [{remedy}]. " * (not opted_in)
+        fix = f"{option}{how_to_undo(undo, len(members)) or ''}".strip() or None
+    return Finding(
+        code,
+        Severity.CRITICAL if administrator else Severity.HIGH,
+        message,
+        ASSIGNMENTS,
+        assignment if adding else None,
+        None if adding else assignment,
+        fix,
+        details={**assignment, **({"undo": undo} if undo else {})},
+        marks=(f"{code} {principal}",),  # more accounts are not a new finding
+        atoms=tuple(member_atom(ASSIGNMENTS, member) for member in members),
+        restorable=opted_in and not hopeless,
+    )
+
+
+def _as_one(findings: list[Finding], *, adding: bool) -> Finding:
+    """A finding for each of thousands of people would help nobody, and fit in no record."""
+    accounts = sorted({account for each in findings for account in each.details["accounts"]})
+    more = count(len(findings), "more user or group", "more users and groups")
+    return replace(
+        findings[0],
+        message=f"The same holds for {more}, who {'lack' if adding else 'have'} it in {series(accounts)}.",
+        desired=None,
+        live=None,
+        details={"accounts": accounts, "principals": len(findings)},
+        marks=tuple(mark for each in findings for mark in each.marks),
+        atoms=tuple(atom for each in findings for atom in each.atoms),
     )
 
 

@@ -56,6 +56,7 @@ class Pending:
     trigger: Trigger | None = None
     actor: Actor | None = None
     polled: float = 0
+    sets: dict[str, bool] = field(default_factory=dict)  # the assignment that another caller asked for
 
 
 @dataclass(frozen=True)
@@ -121,7 +122,13 @@ def noted(requests: Requests, changes: Iterable[Change], own: Iterable[str], now
         pending.setdefault(token, Pending(now))
     for change in changes:
         if "request" in change.details:
-            pending.setdefault(change.details["request"], Pending(change.time, change.trigger, change.actor))
+            token, new = (
+                change.details["request"],
+                Pending(change.time, change.trigger, change.actor, 0, change.perhaps),
+            )
+            known = pending.setdefault(token, new)
+            if change.actor and known.trigger and not known.actor:
+                pending[token] = new  # a sweep found it before its event came
         if change.actor and change.trigger.event_time:
             call = f"{change.trigger.event_name} by {change.actor.role or change.actor.arn}"
             if change.refusal is None:
@@ -282,8 +289,8 @@ def findings(requests: Requests, found: Survey, name: str, timing: Timing, now: 
             )
 
 
-def is_busy(requests: Requests, timing: Timing, now: float) -> bool:
-    return any(now - each.since < timing.stuck for each in requests.pending.values())
+def under_way(requests: Requests, timing: Timing, now: float) -> dict[str, Pending]:
+    return {token: each for token, each in requests.pending.items() if now - each.since < timing.stuck}
 
 
 def next_poll(requests: Requests, timing: Timing, now: float) -> float | None:

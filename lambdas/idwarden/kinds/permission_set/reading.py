@@ -4,24 +4,27 @@ from dataclasses import dataclass, field, replace
 
 from idwarden.aws.calls import AwsError, Reply
 from idwarden.aws.cloud import Cloud
-from idwarden.aws.directory import ACTIVE, directory
+from idwarden.aws.directory import ACTIVE, Account, directory
+from idwarden.clock import epoch
 from idwarden.codec import decode, encode
 from idwarden.config.documents import Document, main_document
 from idwarden.kinds.permission_set import fields, following
 from idwarden.kinds.permission_set.assignments import by_principal, desired_assignments, name_of
 from idwarden.kinds.permission_set.catalogue import BY_CODE
+from idwarden.kinds.permission_set.effects import only_allows
 from idwarden.kinds.permission_set.fields import ASSIGNMENTS, BOUNDARY, CUSTOMER, INLINE, MANAGED, STALE, Facts
 from idwarden.kinds.permission_set.findings import not_provisioned
 from idwarden.kinds.permission_set.following import ALL_ACCOUNTS, Requests
 from idwarden.kinds.permission_set.instance import NOT_FOUND, Instance, find_set, instance_of
 from idwarden.kinds.permission_set.preflight import Needs, Survey, predictions, survey
-from idwarden.kinds.protocol import Documents, Live, Look, Target
+from idwarden.kinds.protocol import Documents, Effect, Live, Look, Target
 from idwarden.model import Cause, Finding, Place, Severity, path_of
 from idwarden.text import series
-from idwarden.values import EXISTS, MAIN_PART, Values, digest
+from idwarden.values import EXISTS, MAIN_PART, Values, digest, field_of, member_atom
 
 _FEW_ACCOUNTS = 10
 _NAMES_A_LOOK = 50
+_FORMER_NAMES = 100
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,9 @@ class Remembered:
     names: dict[str, str | None] = field(default_factory=dict)
     requests: Requests = field(default_factory=Requests)
     survey: Survey = field(default_factory=Survey)
+    published_members: dict[str, list[str]] = field(default_factory=dict)
+    allowing: tuple[str, ...] = ()  # customer managed policies that had no Deny when they were attached
+    existed: bool = False  # a set of this name has been read before
 
 
 def target(documents: Documents, live: Live) -> Target:
@@ -66,6 +72,8 @@ class _Reading:
         self._memory = decode(Remembered, look.memory)
         self._values: Values = dict(look.previous)
         self._now = cloud.clock.now()
+        self._created: float | None = None
+        self._first = not (self._memory.arn or self._memory.existed)
 
     def live(self) -> Live:
         look, timing = self._look, self._cloud.settings.timing
@@ -76,7 +84,8 @@ class _Reading:
         if finished or not (look.previous and self._memory.arn):
             parts.add(MAIN_PART)
         if MAIN_PART in parts and not self._read_main():
-            return Live({EXISTS: False}, self._name or None, facts=Facts())
+            memory = encode(Remembered(existed=not self._first))
+            return Live({EXISTS: False}, self._name or None, memory=memory, facts=Facts(names=self._memory.names))
 
         desired = desired_assignments(self._cloud, self._document)
         accounts = self._accounts_with_assignments(desired)
@@ -87,14 +96,17 @@ class _Reading:
         requests, endings = following.settled(
             requests, finished, fields.boundary_reference(self._values), self._name
         )
-        busy, inactive = following.is_busy(requests, timing, self._now), self._inactive_accounts()
-        if MAIN_PART in parts:
-            self._survey(desired, requests, inactive, busy, forced=bool(finished))
+        running, accounts_known = following.under_way(requests, timing, self._now), self._organization()
+        busy, inactive = bool(running), frozenset(id for id, each in accounts_known.items() if each.state != ACTIVE)
+        put_off = MAIN_PART in parts and self._survey(desired, requests, inactive, busy, forced=bool(finished))
+        self._judge_attached_policies(desired)
         found = self._memory.survey
         requests = following.outlived(requests, self._values[STALE], self._values[ASSIGNMENTS], found, self._now)
-        if MAIN_PART in parts and self._is_published():
+        if MAIN_PART in parts and (published := self._published()):
             self._memory = replace(
-                self._memory, published={name: digest(self._values[name]) for name in fields.PUBLISHED}
+                self._memory,
+                published={name: digest(published[name]) for name in fields.PUBLISHED},
+                published_members={name: published[name] for name in (MANAGED, CUSTOMER)},
             )
         reported = {(each.code, each.facts.get("policy")) for each in requests.failures.values()}
         standing = [
@@ -116,22 +128,57 @@ class _Reading:
             memory=encode(replace(self._memory, requests=requests)),
             findings=(*standing, *past[:5], *self._remarks(busy or bool(requests.failures))),
             endings=tuple(endings),
-            busy=busy,
+            requests=frozenset(running),
+            requested={
+                atom: value
+                for each in sorted(running.values(), key=lambda each: each.since)
+                for atom, value in each.sets.items()
+            },
+            created=self._created,
+            effects={member_atom(CUSTOMER, each): Effect.GRANT for each in self._memory.allowing},
             failed=bool(requests.failures),
-            recheck_at=following.next_poll(requests, timing, self._now),
-            facts=self._facts(desired, requests, inactive),
+            recheck_at=following.next_poll(requests, timing, self._now)
+            or (self._now + timing.debounce if put_off else None),
+            facts=replace(
+                self._facts(desired, requests, inactive),
+                account_names={id: account.name for id, account in accounts_known.items()},
+                writing=not running.keys().isdisjoint(look.tokens),
+            ),
         )
 
-    def _is_published(self) -> bool:
-        """A set without accounts is never behind, so there only `apply` vouches for what it has become."""
+    def _published(self) -> Values | None:
+        """What every account has, if that can be told now.
+
+        A set without accounts is never behind. There it is what the set had before it got a document, and no
+        command adds to that.
+        """
+        if self._memory.provisioned:
+            return None if self._values[STALE] else self._values
         applied = any(change.trigger.type is Cause.APPLY for change in self._look.changes)
-        return not self._values[STALE] if self._memory.provisioned else applied or not self._document
+        if not self._document or (self._first and applied):
+            return self._values
+        return fields.EMPTY if self._first else None
+
+    def _judge_attached_policies(self, desired: tuple[str, ...]) -> None:
+        attached = {
+            atom.partition(":")[2]
+            for change in self._look.changes
+            for atom, value in change.values.items()
+            if value is True and field_of(atom) == CUSTOMER
+        }
+        allowing = set(self._memory.allowing) - attached
+        if self._document and CUSTOMER in self._document.values:
+            accounts = self._memory.provisioned or {member[:12] for member in desired}
+            undesired = attached.difference(self._document.values[CUSTOMER]).intersection(self._values[CUSTOMER])
+            allowing |= {each for each in undesired if only_allows(self._cloud, each, accounts)}
+        self._memory = replace(self._memory, allowing=tuple(sorted(allowing.intersection(self._values[CUSTOMER]))))
 
     def _read_main(self) -> bool:
         described = self._name and find_set(self._cloud, self._instance, self._name, self._memory.arn)
         if not described:
             return False
         arn = described["PermissionSetArn"]
+        self._created = epoch(described["CreatedDate"]) if described.get("CreatedDate") else None
         if arn != self._memory.arn:
             self._memory, self._values = Remembered(arn), {}
         api, about = self._instance.api, self._instance.about(arn)
@@ -185,29 +232,36 @@ class _Reading:
         }
         members = sorted({*fresh, *(member for member in self._values[ASSIGNMENTS] if member[:12] not in accounts)})
         self._values[ASSIGNMENTS] = members
-        principals, known = [*by_principal({*members, *desired})], self._memory.names
+        # Those who have just been given the set, or have just lost it, are named in an alert.
+        called = {atom.partition(":")[2] for change in self._look.changes for atom in change.perhaps}
+        awaited = {atom.partition(":")[2] for each in self._memory.requests.pending.values() for atom in each.sets}
+        principals = [*by_principal(called) | by_principal({*members, *desired, *awaited})]
+        known = self._memory.names
         asking = [each for each in principals if self._look.thorough or each not in known]
         # In order of need: a sweep may not get round to all of them.
         asking = sorted(asking, key=known.__contains__)[: None if self._look.whole else _NAMES_A_LOOK]
-        names = {each: known[each] for each in principals if each in known} | {
-            each: name_of(self._instance, each) for each in asking
-        }
+        # A gathered alert, or a write-back, may still name those who lost the set most recently.
+        current = set(principals)
+        former = [each for each in known if each not in current][-_FORMER_NAMES:]
+        names = {each: known[each] for each in (*former, *principals) if each in known}
+        names |= {each: name_of(self._instance, each) for each in asking}
         self._memory = replace(self._memory, names=names)
 
-    def _inactive_accounts(self) -> frozenset[str]:
+    def _organization(self) -> dict[str, Account]:
         try:
-            return frozenset(
-                id for id, account in directory(self._cloud).accounts.items() if account.state != ACTIVE
-            )
+            return directory(self._cloud).accounts
         except AwsError as error:
             if not error.denied:
                 raise
-            return frozenset()
+            return {}
 
     def _survey(
         self, desired: tuple[str, ...], requests: Requests, inactive: frozenset[str], busy: bool, forced: bool
-    ) -> None:
-        """Checks the accounts when what the set needs has changed, and when a request has ended."""
+    ) -> bool:
+        """Checks the accounts when what the set needs has changed, and when a request has ended.
+
+        True if that is put off, because it is slow and an alert is waiting.
+        """
         versions = [self._values, self._values | self._document.values] if self._document else [self._values]
         needs, provisioned = Needs.of(*versions), set(self._memory.provisioned)
         failed = {account for failure in requests.failures.values() for account in failure.accounts} - {
@@ -217,8 +271,11 @@ class _Reading:
         signature, earlier = digest(encode(needs)), self._memory.survey
         news = bool(failed) or bool(earlier.obstacles)
         if self._look.thorough or (not busy and signature != earlier.signature) or (forced and news):
+            if self._look.urgent and len(accounts) > _FEW_ACCOUNTS and not self._look.thorough:
+                return True
             found = survey(self._cloud, needs, accounts, set(accounts) - provisioned, inactive)
             self._memory = replace(self._memory, survey=replace(found, signature=signature))
+        return False
 
     def _remarks(self, explained: bool) -> list[Finding]:
         remarks = []
@@ -265,6 +322,7 @@ class _Reading:
             management=self._instance.management,
             provisioned=self._memory.provisioned,
             published=self._memory.published,
+            published_members=self._memory.published_members,
             desired_assignments=desired,
             names={**pinned, **self._memory.names},
             inactive=inactive,

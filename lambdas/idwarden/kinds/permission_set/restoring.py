@@ -9,10 +9,11 @@ from idwarden.durations import iso_duration, parse_duration
 from idwarden.kinds.permission_set import fields
 from idwarden.kinds.permission_set.fields import ASSIGNMENTS, BOUNDARY, CUSTOMER, INLINE, MANAGED, SERVICE, STALE
 from idwarden.kinds.permission_set.following import REQUESTS
+from idwarden.kinds.permission_set.publishing import restored_values, unwanted_edits
 from idwarden.kinds.protocol import Comparison, Step, Unsafe
 from idwarden.model import Finding, Severity
 from idwarden.text import series
-from idwarden.values import MAIN_PART, Difference, Values, digest, overlay
+from idwarden.values import MAIN_PART, Difference, Values
 
 OPERATIONS = (
     "AttachCustomerManagedPolicyReferenceToPermissionSet",
@@ -46,16 +47,28 @@ def plan(comparison: Comparison) -> list[Step]:
             Finding("management_account", Severity.HIGH, message, fix="Correct it from the management account.")
         )
 
-    steps, unwanted = list(_edits(comparison, edits)), unwanted_edits(comparison, edits)
+    steps = list(_edits(comparison, edits))
     # Where provisioning is bound to fail somewhere, it is still worth it to take something away elsewhere.
     worthwhile = facts.obstructed.isdisjoint(facts.provisioned) or any(each.live for each in edits)
-    behind = any(each.field == STALE for each in comparison.differences)
-    if facts.provisioned and (edits or behind) and not unwanted and worthwhile:
-        steps.append(
-            _request(comparison, "provision", "provision it to its accounts", TargetType="ALL_PROVISIONED_ACCOUNTS")
+    behind = tuple(each.atom for each in comparison.differences if each.field == STALE)
+    # Provisioning fails if another request deletes an assignment meanwhile, so it waits for them all.
+    if (
+        facts.provisioned
+        and (edits or behind)
+        and worthwhile
+        and not live.busy
+        and not unwanted_edits(comparison, edits)
+    ):
+        step = _request(
+            comparison, "provision", "provision it to its accounts", TargetType="ALL_PROVISIONED_ACCOUNTS"
         )
-    if steps:
-        return steps  # an assignment that is deleted while provisioning runs makes it fail
+        steps.append(replace(step, atoms=(STALE, *behind)))
+    if steps or facts.writing:
+        return steps
+    new_account = any(each.desired and each.member[:12] not in facts.provisioned for each in assignments)
+    unwanted = unwanted_edits(comparison, edits, to_new_account=new_account)
+    if unwanted and any(each.live for each in assignments):
+        assignments = [each for each in assignments if each.live]  # taking access away publishes nothing
     if unwanted and any(each.desired for each in assignments):
         message = (
             "Not restored: adding an assignment provisions the set, which would publish changes to "
@@ -66,7 +79,7 @@ def plan(comparison: Comparison) -> list[Step]:
                 "unpublished_edits",
                 Severity.HIGH,
                 message,
-                fix="Declare or undo those changes, or make the assignment yourself.",
+                fix="Declare, accept or undo those changes, or make the assignment yourself.",
             )
         )
     # Adding comes first, so that an account does not lose its role in between.
@@ -74,21 +87,6 @@ def plan(comparison: Comparison) -> list[Step]:
         _assignment(comparison, each)
         for each in sorted(assignments, key=lambda each: each.live)[:_REQUESTS_AT_ONCE]
     ]
-
-
-def unwanted_edits(comparison: Comparison, restoring: list[Difference]) -> list[str]:
-    """The fields that provisioning would publish although the desired config does not ask for their values."""
-    values, published = _restored(comparison, restoring), comparison.live.facts.published
-    return [
-        name
-        for name in fields.PUBLISHED
-        if not (name in comparison.target and values[name] == comparison.target[name])
-        and digest(values[name]) != published.get(name)
-    ]
-
-
-def _restored(comparison: Comparison, edits: list[Difference]) -> Values:
-    return overlay(comparison.live.values, {each.atom: each.desired for each in edits})
 
 
 def _step(comparison: Comparison, description: str, operation: str, **params: Any) -> Step:
@@ -104,28 +102,28 @@ def _request(comparison: Comparison, type: str, description: str, **params: Any)
 
 
 def _edits(comparison: Comparison, edits: list[Difference]) -> Iterator[Step]:
-    values = _restored(comparison, edits)
+    values = restored_values(comparison, edits)
     if changed := [each.field for each in edits if each.field in fields.SETTINGS]:
         # An omitted relay state is cleared, so all three are sent.
         params = {api: values[name] for name, api in fields.SETTINGS.items() if values[name]}
         params["SessionDuration"] = iso_duration(parse_duration(values["session_duration"]))
         step = _step(comparison, f"set {', '.join(changed)}", "UpdatePermissionSet", **params)
-        yield replace(step, resends=tuple(fields.SETTINGS))
+        yield replace(step, resends=tuple(fields.SETTINGS), atoms=tuple(changed))
     # Detaching comes first, to stay within the limit on policies.
     for each in sorted(edits, key=lambda each: bool(each.desired)):
-        verb, link = ("Attach", "To") if each.desired else ("Detach", "From")
-        description = f"{verb.lower()} {each.member}"
-        if each.field == MANAGED:
-            yield _step(
-                comparison, description, f"{verb}ManagedPolicy{link}PermissionSet", ManagedPolicyArn=each.member
-            )
-        elif each.field == CUSTOMER:
-            operation = f"{verb}CustomerManagedPolicyReference{link}PermissionSet"
-            yield _step(
-                comparison, description, operation, CustomerManagedPolicyReference=fields.reference_api(each.member)
-            )
+        if each.field in (MANAGED, CUSTOMER):
+            yield replace(_attach_or_detach(comparison, each), atoms=(each.atom,))
         elif each.field in (INLINE, BOUNDARY):
-            yield _put_or_delete(comparison, each, values)
+            yield replace(_put_or_delete(comparison, each, values), atoms=(each.atom,))
+
+
+def _attach_or_detach(comparison: Comparison, difference: Difference) -> Step:
+    verb, link = ("Attach", "To") if difference.desired else ("Detach", "From")
+    description, member = f"{verb.lower()} {difference.member}", difference.member
+    if difference.field == MANAGED:
+        return _step(comparison, description, f"{verb}ManagedPolicy{link}PermissionSet", ManagedPolicyArn=member)
+    operation = f"{verb}CustomerManagedPolicyReference{link}PermissionSet"
+    return _step(comparison, description, operation, CustomerManagedPolicyReference=fields.reference_api(member))
 
 
 def _put_or_delete(comparison: Comparison, difference: Difference, values: Values) -> Step:
@@ -150,4 +148,5 @@ def _assignment(comparison: Comparison, difference: Difference) -> Step:
         comparison.live.facts.names.get(f"{type}/{id}") or id,
     )
     params = {"TargetId": account, "TargetType": "AWS_ACCOUNT", "PrincipalType": type, "PrincipalId": id}
-    return _request(comparison, verb, f"{verb} {type.lower()} {name} in {account}", **params)
+    step = _request(comparison, verb, f"{verb} {type.lower()} {name} in {account}", **params)
+    return replace(step, atoms=(difference.atom,))

@@ -28,6 +28,10 @@ def grants_everything(policy: dict[str, Any] | None) -> bool:
     )
 
 
+def gives_administrator(values: Values) -> bool:
+    return any(map(is_administrator_policy, values.get(MANAGED, ()))) or grants_everything(values.get(INLINE))
+
+
 def _administrator(rule: Body, values: Values) -> Iterator[Finding]:
     fix = "Grant less, or name this set in the rule's match.except_names."
     if attached := [arn for arn in values.get(MANAGED, ()) if is_administrator_policy(arn)]:

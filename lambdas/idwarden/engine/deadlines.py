@@ -1,0 +1,78 @@
+"""When each drifted value may be restored. Each has its own clock, which no later call restarts. Pure."""
+
+from dataclasses import dataclass
+
+from idwarden.config.policy import Standing
+from idwarden.engine.attribute import Attribution, searchable_at
+from idwarden.engine.case import Case
+from idwarden.engine.state import Origin
+from idwarden.kinds.protocol import Effect, Kind, Live
+from idwarden.model import Severity
+from idwarden.values import Difference, field_of, flatten
+
+
+@dataclass(frozen=True)
+class Deadline:
+    earliest: float  # with `needs_history`, when that can be read; the restore follows the search
+    latest: float  # until then, it waits for other callers' requests to end
+    needs_history: bool = False
+    early: bool = False  # CloudTrail has not settled on this value, so the restore must be checked afterwards
+
+    def is_due(self, now: float) -> bool:
+        return not self.needs_history and self.earliest <= now
+
+
+def effect_of(kind: Kind, live: Live, difference: Difference) -> Effect:
+    return (difference.live and live.effects.get(difference.atom)) or kind.effect(difference)
+
+
+class Clocks:
+    def __init__(self, case: Case, live: Live, attribution: Attribution) -> None:
+        self._case = case
+        self._live = live
+        self._attribution = attribution
+        self._timing = case.settings.timing
+        foreign = [entry for entry in attribution.ledger.entries if entry.standing is not Standing.OWN]
+        self._vague = any(entry.vague for entry in foreign)
+        self._open = {key for entry in foreign for key in (*entry.values, *flatten(entry.values), *entry.perhaps)}
+        self._creations = {entry.trigger for entry in foreign if entry.creates}
+
+    def deadline(self, difference: Difference, severity: Severity) -> Deadline:
+        terms, timing = self._attribution.terms, self._timing
+        origin = self._attribution.replayed.origins.get(difference.atom)
+        applied_at = terms.applied_at.get(difference.field, 0)
+        if origin and origin.owed_to:
+            return self._once_settled(origin.time, early=False)
+        own_call = origin is not None and origin.time >= applied_at
+        start = max(origin.started if origin else 0, applied_at)
+        if difference.field in self._case.kind.derived or not terms.guarded(difference.field):
+            return Deadline(0, start + timing.longest_wait)
+        unsettled = self._vague or not self._open.isdisjoint((difference.atom, field_of(difference.atom)))
+        if not (unsettled or own_call):
+            return Deadline(0, start + timing.longest_wait)
+        settled = self._once_settled(start, early=unsettled and own_call)
+        if settled.needs_history and origin and own_call:
+            return self._shortened(difference, origin, severity, start) or settled
+        return settled
+
+    def _once_settled(self, start: float, *, early: bool) -> Deadline:
+        searchable = searchable_at(start, self._timing.settle)
+        waiting = self._attribution.ledger.through <= start
+        return Deadline(searchable if waiting else 0, searchable + self._timing.debounce, waiting, early)
+
+    def _shortened(
+        self, difference: Difference, origin: Origin, severity: Severity, start: float
+    ) -> Deadline | None:
+        policy, timing = self._case.policy, self._timing
+        effect = effect_of(self._case.kind, self._live, difference)
+        if origin.standing is not Standing.OUTSIDER or origin.actor is None or effect is Effect.MAY_DENY:
+            return None
+        by_deployer = policy.standing(origin.actor) is Standing.DEPLOYER
+        if effect is Effect.GRANT and not by_deployer and origin.trigger not in self._creations:
+            # The short wait lets a trusted role's event that was overtaken by a few seconds arrive first.
+            patience = min(timing.longest_wait, policy.contain_after or timing.longest_wait)
+            return Deadline(start + timing.debounce / 2, start + patience, early=True)
+        if policy.contain_after and severity.rank >= Severity.HIGH.rank:
+            due = start + 1 + policy.contain_after  # events have whole seconds
+            return Deadline(due, due, early=True)
+        return None

@@ -1,0 +1,41 @@
+"""Whether to put off a look until a tool that makes many calls has finished. Pure."""
+
+from idwarden.config.policy import Standing
+from idwarden.engine.case import CALLS, HINTS, Case
+from idwarden.kinds.protocol import Effect
+from idwarden.model import Change
+from idwarden.values import Difference, field_of, flatten, is_member
+
+
+def settles_at(case: Case, now: float) -> float | None:
+    """Nothing if the look must be taken now."""
+    timing, state = case.settings.timing, case.state
+    calls = [change.time for change in case.changes if change.trigger.type in CALLS and not change.refusal]
+    commanded = any(change.trigger.type not in (*CALLS, *HINTS) or change.searched for change in case.changes)
+    if not case.kind.debounced or not calls or commanded or case.more or state.intent or is_urgent(case):
+        return None
+    settled = min(max(calls) + timing.debounce, min(calls) + timing.longest_wait)
+    settled = min(settled, state.due_at or settled)
+    return settled if now < settled <= now + 2 * timing.debounce else None
+
+
+def is_urgent(case: Case) -> bool:
+    """Whether an untrusted call may have widened access, in a way that would be alerted."""
+    return (case.watched or bool(case.config.documents)) and any(
+        _may_widen(case, change) for change in case.foreign if change.trigger.type in CALLS and not change.refusal
+    )
+
+
+def _may_widen(case: Case, change: Change) -> bool:
+    standing, sent = case.policy.standing(change.actor), flatten(change.values) | change.perhaps
+    if standing is Standing.DEPLOYER:
+        return False
+    if standing is Standing.GRANTOR:
+        sent = {atom: value for atom, value in sent.items() if field_of(atom) != case.kind.partitioned}
+    elif change.vague and not change.rescan:
+        return True
+    differences = (
+        Difference(atom, not value if is_member(atom) else case.state.values.get(atom), value)
+        for atom, value in sent.items()
+    )
+    return any(each.desired != each.live and case.kind.effect(each) is not Effect.OTHER for each in differences)

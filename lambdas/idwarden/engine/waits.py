@@ -1,0 +1,88 @@
+"""Drift that stays for now: its findings say why and until when, and the loop comes back on time. Pure."""
+
+from dataclasses import replace
+
+from idwarden.clock import iso
+from idwarden.engine import reversals
+from idwarden.engine.assess import Assessment
+from idwarden.engine.attribute import searchable_at
+from idwarden.engine.case import Case
+from idwarden.engine.deadlines import Deadline
+from idwarden.engine.decide import Decision
+from idwarden.model import Finding, Mode
+
+
+def with_waits(case: Case, assessment: Assessment, decision: Decision, now: float) -> Assessment:
+    waits = _waits(assessment, decision, now)
+
+    def explained(finding: Finding) -> Finding:
+        deadlines = [waits[atom] for atom in finding.atoms if atom in waits]
+        if not deadlines:
+            return finding
+        last = max(deadlines, key=lambda each: each.earliest)
+        if finding.code == reversals.CODE:
+            why = "once CloudTrail's history shows that no other call has touched it"
+        elif last.needs_history:
+            why = "unless CloudTrail's history shows that a trusted role made the change"
+        else:
+            why = "unless an event that is on its way shows that a trusted role made the change"
+        return replace(
+            finding,
+            message=f"{finding.message} It will be restored at about {iso(last.earliest)}, {why}.",
+            details=finding.details | {"restore_at": iso(last.earliest)},
+        )
+
+    def undecided(finding: Finding) -> Finding:
+        attribution = assessment.attribution
+        until = attribution.finishes_at or _first_search(case, assessment, finding) or attribution.history_at
+        if until is None or case.policy.mode is not Mode.ENFORCE:
+            return finding
+        message = f"{finding.message} Nothing is done before {iso(until)}, because calls or events may yet follow."
+        return replace(finding, message=message, details=finding.details | {"waiting_until": iso(until)})
+
+    return replace(
+        assessment,
+        drift=tuple(map(explained, assessment.drift)),
+        waiting=tuple(map(undecided, assessment.waiting)),
+    )
+
+
+def next_deadline(case: Case, assessment: Assessment, decision: Decision, now: float) -> float | None:
+    timed = [each.earliest for each in _waits(assessment, decision, now).values() if not each.needs_history]
+    ready = {each.atom for each in assessment.ready}
+    if decision.pending and any(
+        each.is_due(now) and atom not in ready for atom, each in assessment.deadlines.items()
+    ):
+        timed.append(now + case.settings.timing.retry)  # it is due, and this look could not take it on
+    return min([*timed, *filter(None, [decision.pending and decision.resume_at])], default=None)
+
+
+def next_search(case: Case, assessment: Assessment, decision: Decision) -> float | None:
+    """When the history can settle the oldest value that waits for it, however many calls have come since."""
+    deadlines = assessment.deadlines.values() if decision.pending else ()
+    times = [each.earliest for each in deadlines if each.needs_history]
+    times += filter(None, (_first_search(case, assessment, finding) for finding in assessment.waiting))
+    if not times:
+        return None
+    # One search serves the values that fall due within a few seconds of each other.
+    slack = case.settings.timing.debounce / 2
+    return max(time for time in times if time <= min(times) + slack)
+
+
+def _waits(assessment: Assessment, decision: Decision, now: float) -> dict[str, Deadline]:
+    if not decision.pending:
+        return {}
+    given_up = decision.block.atoms if decision.block else ()
+    return {
+        atom: each for atom, each in assessment.deadlines.items() if not each.is_due(now) and atom not in given_up
+    }
+
+
+def _first_search(case: Case, assessment: Assessment, finding: Finding) -> float | None:
+    origins, through = assessment.attribution.replayed.origins, assessment.attribution.ledger.through
+    times = [origins[atom].time for atom in finding.atoms if atom in origins and origins[atom].time >= through]
+    return (
+        searchable_at(min(times), case.settings.timing.settle)
+        if times and assessment.attribution.history_at
+        else None
+    )

@@ -1,0 +1,67 @@
+"""Whether a change to a permission set gives access, or may take it away."""
+
+import json
+import re
+from collections.abc import Iterable
+from typing import Any
+from urllib.parse import unquote
+
+from idwarden.aws.calls import AwsError
+from idwarden.aws.cloud import Cloud
+from idwarden.durations import parse_duration
+from idwarden.kinds.permission_set.fields import ASSIGNMENTS, BOUNDARY, CUSTOMER, INLINE, MANAGED, policy_from
+from idwarden.kinds.permission_set.rules import grants_everything
+from idwarden.kinds.protocol import Effect
+from idwarden.values import Difference
+
+# AWS's own policies that exist to deny, such as AWSDenyAll and AWSCompromisedKeyQuarantineV3.
+_DENYING = r"Deny|Quarantine|AllowListForIdentityContext|/root-task/"
+_ACCOUNTS_READ = 3
+
+
+def effect(difference: Difference) -> Effect:
+    name, before, after = difference.field, difference.desired, difference.live
+    if name == ASSIGNMENTS:
+        return Effect.GRANT if after else Effect.OTHER
+    if name == MANAGED and not re.search(_DENYING, difference.member):
+        return Effect.GRANT if after else Effect.OTHER
+    if name in (MANAGED, CUSTOMER, BOUNDARY):
+        return Effect.MAY_DENY if after else Effect.WIDENING
+    if name == INLINE:
+        if any(each not in _denials(before) for each in _denials(after)) or "unreadable" in (after or ()):
+            return Effect.MAY_DENY
+        return Effect.GRANT if grants_everything(after) else Effect.WIDENING
+    if name == "session_duration":
+        return Effect.WIDENING if _seconds(after) > _seconds(before) else Effect.OTHER
+    return Effect.OTHER
+
+
+def only_allows(cloud: Cloud, reference: str, accounts: Iterable[str]) -> bool:
+    """A customer managed policy is each account's own, so a few are read. Any doubt counts as a Deny."""
+    try:
+        policies = [
+            each for account in sorted(accounts)[:_ACCOUNTS_READ] if (each := _read(cloud, account, reference))
+        ]
+    except AwsError:
+        return False
+    return bool(policies) and not any("unreadable" in policy or _denials(policy) for policy in policies)
+
+
+def _read(cloud: Cloud, account: str, reference: str) -> dict[str, Any] | None:
+    iam, arn = cloud.api("iam", account), f"arn:{cloud.settings.partition}:iam::{account}:policy{reference}"
+    if not (found := iam.find("GetPolicy", "NoSuchEntity", PolicyArn=arn)):
+        return None
+    version = iam.call("GetPolicyVersion", PolicyArn=arn, VersionId=found["Policy"]["DefaultVersionId"])
+    document = version["PolicyVersion"]["Document"]
+    return policy_from(unquote(document) if isinstance(document, str) else json.dumps(document))
+
+
+def _denials(policy: dict[str, Any] | None) -> list[dict[str, Any]]:
+    return [each for each in (policy or {}).get("Statement", ()) if each.get("Effect") != "Allow"]
+
+
+def _seconds(length: Any) -> int:
+    try:
+        return parse_duration(length or "1h")
+    except ValueError:
+        return 0
