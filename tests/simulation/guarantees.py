@@ -1,4 +1,4 @@
-"""G1 to G11, checked against what really happened in a schedule. Each check yields its violations."""
+"""G1 to G14, checked against what really happened in a schedule. Each check yields its violations."""
 
 import json
 from collections import defaultdict
@@ -8,7 +8,9 @@ from idwarden import names
 from idwarden.clock import HOUR, epoch
 from idwarden.store.audit import Query
 from idwarden_cli.sandbox.functions import LOG
-from tests.simulation.schedule import DEPLOYER, RESPONDER, RESTORE_LIMIT
+from tests.simulation.deadlines import g12, g13, g14, was_early, wrongly_restored
+from tests.simulation.faults import RESTORE_LIMIT
+from tests.simulation.truth import DEPLOYER
 
 
 class Aftermath:
@@ -23,23 +25,16 @@ class Aftermath:
     def of(self, subject):
         return [record for record in self.records if record.resource == subject.handle.resource]
 
+    def alerts_of(self, subject):
+        return [alert for alert in self.alerts if alert["resource"] == subject.handle.resource]
+
     def stored(self, subject):
         return self.runtime.resources.load("", subject.handle.resource)
-
-
-def changed_by(write):
-    return {
-        atom for atom in write.before | write.after if write.before.get(atom, False) != write.after.get(atom, False)
-    }
 
 
 def overlapping(subject, write):
     """AWS has no conditional write, so these cannot be prevented, only reported."""
     return [edit for edit in subject.edits if write.read_at <= edit.time <= write.time]
-
-
-def trusted(subject, edit, atom):
-    return subject.guarded and (edit.by == RESPONDER or (edit.by == DEPLOYER and not atom.startswith("audiences")))
 
 
 def g1(run):
@@ -48,7 +43,7 @@ def g1(run):
             # A unit that is not managed may have to change for the lifetime to be written.
             strayed = {
                 atom
-                for atom in changed_by(write)
+                for atom in write.changed
                 if not subject.manages(atom) and not atom.startswith("token_validity_units")
             }
             lost = {atom for edit in overlapping(subject, write) for atom in edit.changed}
@@ -63,10 +58,12 @@ def g2(run):
     for subject in run.subjects:
         stored, live = (
             run.stored(subject),
-            {atom: value for atom, value in subject.atoms().items() if subject.manages(atom)},
+            {atom: value for atom, value in subject.atoms().items() if value is not False and subject.manages(atom)},
         )
         desired = {
-            atom: value for atom, value in (subject.declared | stored.config.adopted).items() if value is not False
+            atom: value
+            for atom, value in (subject.declared | stored.config.adopted).items()
+            if value is not False and subject.manages(atom)
         }
         stopped = {finding.code for finding in stored.state.status.findings} & {"restore_loop", "restores_paused"}
         if live != desired and not stored.state.incident:
@@ -109,15 +106,9 @@ def g4(run):
 
 def g5(run):
     for subject in run.subjects:
-        for write in subject.writes:
-            for atom in filter(subject.manages, changed_by(write)):
-                earlier = [edit for edit in subject.edits if edit.time < write.read_at and atom in edit.changed]
-                if (
-                    earlier
-                    and trusted(subject, earlier[-1], atom)
-                    and earlier[-1].changed[atom] == write.before.get(atom, False)
-                ):
-                    yield f"{earlier[-1].by}'s {atom} on {subject.handle.resource} was reverted"
+        for write, atom, edit in wrongly_restored(subject):
+            if not was_early(run, subject, write, atom, edit):
+                yield f"{edit.by}'s {atom} on {subject.handle.resource} was reverted"
 
 
 def g6(run):
@@ -131,12 +122,14 @@ def g6(run):
         for atom, value in run.stored(subject).config.adopted.items():
             if (atom, value) not in deployed:
                 yield f"{atom} = {value} was adopted on {subject.handle.resource}, and no deployer introduced it"
+        owed = {(atom, edit.changed[atom]) for _, atom, edit in wrongly_restored(subject)}
         for write in subject.writes if subject.guarded else ():
-            for atom in filter(subject.manages, changed_by(write)):
+            for atom, value in write.changed.items():
                 if (
-                    not overlapping(subject, write)
-                    and write.after.get(atom, False) != subject.declared.get(atom, False)
-                    and (atom, write.after.get(atom, False)) not in deployed
+                    subject.manages(atom)
+                    and not overlapping(subject, write)
+                    and value != subject.declared.get(atom, False)
+                    and (atom, value) not in deployed | owed
                 ):
                     yield f"{atom} on {subject.handle.resource} was restored to a value that nobody trusted had set"
 
@@ -145,7 +138,7 @@ def g7(run):
     for subject in run.subjects:
         times = defaultdict(list)
         for write in subject.writes:
-            for atom in filter(subject.manages, changed_by(write)) if not overlapping(subject, write) else ():
+            for atom in filter(subject.manages, write.changed) if not overlapping(subject, write) else ():
                 times[atom].append(write.time)
         for atom, each in times.items():
             # An attempt is stored up to a function's timeout before its write.
@@ -195,7 +188,9 @@ def no_bug(run):
             yield json.loads(line)["exception"]
 
 
-CHECKS = {check.__name__.upper(): check for check in (g1, g2, g3, g4, g5, g6, g7, g8, g9, g10, g11, no_bug)}
+CHECKS = {
+    check.__name__.upper(): check for check in (g1, g2, g3, g4, g5, g6, g7, g8, g9, g10, g11, g12, g13, g14, no_bug)
+}
 
 
 def violations(schedule):

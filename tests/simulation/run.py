@@ -21,11 +21,16 @@ def play(seed):
 
 def narrate(seed):
     run = Aftermath(Schedule(seed).run())
+    print(f"Share of calls with a fault: {run.schedule.rate}")
     for subject in run.subjects:
         print(f"{subject.handle.resource}: {subject.mode}, {'guarded' if subject.guarded else 'nobody trusted'}")
-        story = [(iso(edit.time), f"{edit.by} sets {edit.changed}") for edit in subject.edits]
+        print(f"  baselined: {subject.baselined}, older: {subject.older}, contain_after: {subject.containing}")
+        story = [
+            (iso(edit.time), f"{edit.by} sets {edit.changed}; its event takes {edit.arrival - edit.time:.0f} s")
+            for edit in subject.edits
+        ]
         story += [
-            (iso(write.time), f"idwarden writes, from a read at {iso(write.read_at)[11:]}")
+            (iso(write.time), f"idwarden writes {write.changed}, from a read at {iso(write.read_at)[11:]}")
             for write in subject.writes
         ]
         story += [

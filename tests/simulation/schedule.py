@@ -1,186 +1,209 @@
-"""One seeded run: people edit all three kinds while events, AWS and the workers misbehave."""
+"""One seeded run: deployers, outsiders and a responder edit all three kinds, under faults."""
 
 import json
-from collections import defaultdict
-from dataclasses import dataclass, field
-from random import Random
 
 from idwarden import names
-from idwarden.aws.calls import AwsError
-from idwarden.kinds.cognito_client.fields import from_api
-from idwarden.kinds.permission_set.fields import settings_from
-from idwarden.settings import FUNCTION_TIMEOUT, SETTINGS_VARIABLE
-from idwarden.values import flatten
-from idwarden_cli.sandbox.deployment import shipped_blueprint
-from idwarden_cli.sandbox.functions import Crash
-from tests.lab import DATA, DEPLOYERS, HOME, RESPONDERS, WEB, Lab
+from idwarden.values import field_of
+from tests.lab import DATA, DEPLOYERS, HOME, RESPONDERS, WEB
+from tests.simulation.faults import FaultyWorld
+from tests.simulation.truth import DEPLOYER, OUTSIDER, RESPONDER, Edit, Subject, changes_between
 
-RESTORE_LIMIT = 2
-DEPLOYER, OUTSIDER, RESPONDER = "deploy-x", "dev", "break-glass"
-_WRITES = ("Update", "Attach", "Detach", "Add", "Remove", "Provision", "Put", "Delete", "Create")
-_FOREVER = float("inf")
+KINDS = ["CognitoAppClient", "PermissionSet", "OidcProvider"]
+_URL_FIELDS = {"logout_urls": "LogoutURLs", "callback_urls": "CallbackURLs"}
+_TRUST = {"trusted_deployers": DEPLOYERS, "break_glass_roles": RESPONDERS}
 
 
-def _with_low_limit():
-    blueprint = json.loads(json.dumps(shipped_blueprint()))
-    for resource in blueprint["Resources"].values():
-        if resource["Type"] == "AWS::Lambda::Function":
-            pieces = resource["Properties"]["Environment"]["Variables"][SETTINGS_VARIABLE]["Fn::Join"][1]
-            pieces[0] = pieces[0].replace("{", f'{{"restore_limit":{RESTORE_LIMIT},', 1)
-    return blueprint
-
-
-BLUEPRINT = _with_low_limit()
-
-
-@dataclass(frozen=True)
-class Edit:
-    time: float
-    by: str
-    changed: dict  # atom to its new value
-
-
-@dataclass(frozen=True)
-class Write:
-    """One of idwarden's, as AWS saw it."""
-
-    time: float
-    read_at: float  # when that worker last read the resource
-    before: dict
-    after: dict
-
-
-@dataclass
-class Subject:
-    """A resource, and the truth about it, which idwarden never sees."""
-
-    handle: object
-    mode: str
-    guarded: bool
-    fields: tuple  # the managed ones
-    declared: dict = field(default_factory=dict)
-    edits: list = field(default_factory=list)
-    writes: list = field(default_factory=list)
-
-    def atoms(self):
-        handle = self.handle
-        if "/cognito/" in handle.resource:
-            return flatten(from_api(handle.live))
-        if "/sso/" in handle.resource:
-            live = handle.lab.identity_center.sets[handle.arn]
-            return flatten(settings_from(live.described) | {"managed_policies": live.managed})
-        return flatten({"audiences": list(handle.audiences)})
-
-    def manages(self, atom):
-        return atom.partition(":")[0] in self.fields
-
-
-@dataclass
-class Worker:
-    started: float
-    reads: dict = field(default_factory=dict)
-    failed_reads: set = field(default_factory=set)
-
-
-class Schedule:
+class Schedule(FaultyWorld):
     def __init__(self, seed):
-        self.random = random = Random(seed)
-        self.lab = lab = Lab(
-            seed=seed, blueprint=BLUEPRINT, validate=False, cognito_omitted=random.choice(["reset", "kept"])
-        )
-        lab.cloudtrail.hides, lab.cloudtrail.logs_replies = set(), random.random() < 0.7
-        lab.cloudtrail.lag = random.choice([0, 120, 600])
-        self.rate = random.choice([0, 0.01, 0.03, 0.06])
-        self.faults = defaultdict(int)
-        self.intents = defaultdict(list)  # the times at which each resource had one stored
-        self.blind_records = []  # outcomes that were recorded by a worker whose read had failed
-        self.serial, self._calm, self._workers, self._editing = 3, False, [], False
-        self.subjects = self._set_up()
+        super().__init__(seed)
+        self.serial, self._traffic = 3, None
+        self._set_up()
 
     def run(self):
         lab, random = self.lab, self.random
-        invoke, lab.functions.invoke = (
-            lab.functions.invoke,
-            lambda name, event: self._as_worker(invoke, name, event),
-        )
-        lab.intercept, lab.eventbridge.delays = self._intercept, self._delays
-        stubborn = random.choice(self.subjects) if random.random() < 0.2 else None
-        for _ in range(random.randint(3, 8)):
-            self._edit(stubborn or random.choice(self.subjects), OUTSIDER if stubborn else None)
-            lab.run(random.choice([0, 2, 45, 300] if stubborn else [0, 0, 2, 45, 300, 1000, 2000]))
+        self.misbehave()
+        if random.random() < 0.15:
+            self._traffic = random.choice([20, 120, 400])
+        stories = [self._random_edits] * 3 + [self._repeats, self._undoings, self._late_trusted_event]
+        random.choice(stories)()
         self._forge()
+        self._wait(1200)
+        self._traffic = None
+        self.calm_down()
         lab.run(1200)
-        self._calm = True
-        lab.run(1200)
-        lab.connection().control(
-            "sweep", accounts=[HOME, WEB], kinds=["CognitoAppClient", "PermissionSet", "OidcProvider"]
-        )
+        lab.connection().control("sweep", accounts=[HOME, WEB], kinds=KINDS)
         lab.run(4000)
         return self
 
+    def interrupt(self):
+        if self.serial < 20:
+            self._edit(self.random.choice(self.subjects))
+
+    def _random_edits(self):
+        for _ in range(self.random.randint(3, 8)):
+            self._edit(self.random.choice(self.subjects))
+            self._wait(self.random.choice([0, 0, 2, 45, 300, 1000, 2000]))
+
+    def _repeats(self):
+        """An outsider keeps at one value: sends it again, or for a number, another bad one."""
+        subject, pause = self.random.choice(self.subjects), self.random.choice([2, 45, 240, 400])
+        atom, value = self._pick(subject)
+        for _ in range(self.random.randint(3, 7)):
+            self._set(
+                subject, OUTSIDER, atom, value if ":" in atom or self.random.random() < 0.5 else self._new(atom)
+            )
+            self._wait(pause)
+
+    def _undoings(self):
+        """An outsider makes a change and takes it back, perhaps before anybody has looked, and again."""
+        subject = self.random.choice(self.subjects)
+        atom, value = self._pick(subject)
+        before = subject.atoms().get(atom, False)
+        for step in range(self.random.randint(2, 6)):
+            self._set(subject, OUTSIDER, atom, before if step % 2 else value)
+            if self.random.random() < 0.7:
+                self._wait(self.random.choice([0, 8] if step % 2 else [0, 8, 45, 400]))
+
+    def _late_trusted_event(self):
+        """An outsider resends a trusted role's value, whose own event comes only after an early restore."""
+        subject, random = self.random.choice(self.subjects), self.random
+        atom, value = self._pick(subject, adding=True)
+        self.next_delays = random.choice([[], [200], [800]])
+        self._set(subject, random.choice([DEPLOYER, RESPONDER]), atom, value)
+        self._wait(random.choice([6, 30]))
+        self.next_delays = [0]
+        self._set(subject, OUTSIDER, atom, value)
+        for _ in range(random.randint(1, 3)):
+            self._wait(random.choice([100, 400, 1000]))
+            if random.random() < 0.4:
+                self._edit(subject)
+
+    def _wait(self, seconds):
+        """Meanwhile a pipeline may steadily assign the permission set to further groups."""
+        while self._traffic and seconds >= self._traffic and self.faults["steady calls"] < 25:
+            self.lab.run(self._traffic)
+            seconds -= self._traffic
+            self.faults["steady calls"] += 1
+            self.next_delays = [0]
+            self._set(self.subjects[1], DEPLOYER, self._new_member("assignments"), True)
+        self.lab.run(seconds)
+
     def _set_up(self):
         lab, random = self.lab, self.random
-        client = lab.client(GenerateSecret=True, AccessTokenValidity=1, LogoutURLs=["https://example.com/0"])
-        permission_set, provider = lab.permission_set(), lab.provider(audiences=["a0", "a1"])
-        permission_set.assign(lab.principal("Group", "operators"), WEB, DEPLOYER)
-        specs = (
-            (client, {"access_token_validity": "1h", "logout_urls": ["https://example.com/0"]}),
-            (permission_set, {"session_duration": "1h", "managed_policies": []}),
-            (provider, {"audiences": ["a0", "a1"]}),
-        )
-        subjects, documents = [], []
-        for handle, spec in specs:
-            subject = Subject(
-                handle,
-                random.choice(["enforce"] * 3 + ["alert"]),
-                random.random() < 0.6,
-                tuple(spec),
-                flatten(spec),
-            )
-            trust = {"trusted_deployers": DEPLOYERS, "break_glass_roles": RESPONDERS} if subject.guarded else {}
-            extra = {"unclaimed_audiences": "remove"} if handle is provider else {}
-            body = handle.document(subject.mode, trust, **spec, **extra)
-            documents.append({"resource": handle.resource, "revision": 0, "put": [{"body": body}]})
-            subjects.append(subject)
-        lab.connection().control("apply", resources=documents, source="simulation")
-        lab.run(2000)
-        lab.alerts()
-        return subjects
-
-    def _edit(self, subject, by=None):
-        """Each new value is used once, so a value says who introduced it."""
-        random, handle = self.random, subject.handle
-        by = by or random.choice([DEPLOYER, DEPLOYER, OUTSIDER, OUTSIDER, OUTSIDER, RESPONDER])
-        self.serial += 1
-        self._editing, before, time, number = True, subject.atoms(), self.lab.clock.now(), self.serial
-        members = [atom.partition(":")[2] for atom in before if ":" in atom and subject.manages(atom)]
-        gone = random.choice(members) if members and random.random() < 0.4 else None
-        if "/cognito/" in handle.resource:
-            urls = [url for url in members if url != gone] + ([] if gone else [f"https://example.com/{number}"])
-            minutes = {"AccessTokenValidity": 60 + number, "TokenValidityUnits": {"AccessToken": "minutes"}}
-            handle.save(by, **random.choice([minutes, {"LogoutURLs": urls}, {"ClientName": f"name-{number}"}]))
-        else:
-            self._edit_in_parts(handle, by, number, gone)
-        after = subject.atoms()
-        changed = {
-            atom: after.get(atom, False)
-            for atom in before | after
-            if before.get(atom, False) != after.get(atom, False)
+        urls = {"LogoutURLs": ["https://example.com/0"], "CallbackURLs": ["https://example.com/0"]}
+        lab.lose_events()  # so that the provider predates the deployment
+        provider = lab.provider(audiences=["a0", "a1"])
+        lab.heal()
+        client, found = lab.client(GenerateSecret=True, AccessTokenValidity=1, **urls), lab.permission_set()
+        found.assign(group := lab.principal("Group", "operators"), WEB, DEPLOYER)
+        assigning = {
+            "assignments": [{"group_id": group, "accounts": [WEB]}],
+            "restore_assignments": ["add", "remove"],
         }
-        subject.edits.append(Edit(time, by, changed))
-        self._editing = False
+        specs = (
+            (client, {"access_token_validity": "1h", **{name: urls[api] for name, api in _URL_FIELDS.items()}}),
+            (
+                found,
+                {"session_duration": "1h", "managed_policies": [], **(assigning if random.random() < 0.6 else {})},
+            ),
+            (provider, {"audiences": ["a0", "a1"], "unclaimed_audiences": "remove"}),
+        )
+        lab.run(60)
+        if baselining := random.random() < 0.3:
+            lab.connection().control("sweep", accounts=[HOME, WEB], kinds=KINDS)
+            lab.run(60)
+        documents = [self._subject(kind, *pair, baselining) for kind, pair in zip(KINDS, specs, strict=True)]
+        lab.run(60)
+        edits = [{"resource": resource, "revision": 0, "put": [{"body": body}]} for resource, body in documents]
+        lab.connection().control("apply", resources=edits, source="simulation")
+        lab.run(2000)
 
-    def _edit_in_parts(self, handle, by, number, gone):
-        if "/oidc/" in handle.resource:
-            handle.remove(gone, by) if gone else handle.add(f"a{number}", by)
-            return
-        if gone:
-            handle.call("DetachManagedPolicyFromPermissionSet", by, ManagedPolicyArn=gone)
-        elif self.random.random() < 0.5 and len(handle.live.managed) < 9:
-            handle.attach(f"arn:aws:iam::aws:policy/P{number}", by)
+    def _subject(self, kind, handle, spec, baselining):
+        random = self.random
+        subject = Subject(handle, random.choice(["enforce"] * 3 + ["alert"]), random.random() < 0.6, tuple(spec))
+        self.subjects.append(subject)
+        subject.declared, subject.containing = subject.atoms(), subject.guarded and random.random() < 0.5
+        settings = (_TRUST if subject.guarded else {}) | ({"contain_after": "60s"} if subject.containing else {})
+        if not (baselining and subject.guarded):
+            return handle.resource, handle.document(subject.mode, settings, **spec)
+        subject.baselined = True
+        subject.fields = tuple({*spec, *map(field_of, subject.declared)} - {"assignments"})
+        atom, value = self._pick(subject)
+        if subject.manages(atom) and random.random() < 0.6:
+            self._call(subject, OUTSIDER, atom, value)
+            subject.older = changes_between(subject.declared, subject.atoms())
+        body = {"kind": "Defaults", "name": kind, "match": {"kinds": [kind]}, "new_resources": "baseline"}
+        return f"policy/Defaults/{kind}", body | settings | {"mode": subject.mode}
+
+    def _edit(self, subject):
+        by = self.random.choice([DEPLOYER, DEPLOYER, OUTSIDER, OUTSIDER, OUTSIDER, RESPONDER])
+        self._set(subject, by, *self._pick(subject))
+
+    def _pick(self, subject, adding=False):
+        """Each new value is used once, so a value says who introduced it."""
+        random, atoms = self.random, subject.atoms()
+        if "/cognito/" in subject.resource:
+            scalars, lists = ["access_token_validity", "client_name"], list(_URL_FIELDS)
+        elif "/sso/" in subject.resource:
+            room = sum(field_of(atom) == "managed_policies" for atom in atoms) < 9
+            scalars, lists = ["session_duration"], ["assignments", *["managed_policies"] * room]
         else:
-            handle.call("UpdatePermissionSet", by, SessionDuration=f"PT{60 + number}M")
-        handle.provision(by)
+            scalars, lists = [], ["audiences"]
+        members = [atom for atom in atoms if field_of(atom) in lists]
+        if members and not adding and random.random() < 0.3:
+            return random.choice(members), False
+        name = random.choice(scalars + lists)
+        return (name, self._new(name)) if name in scalars else (self._new_member(name), True)
+
+    def _new(self, name):
+        self.serial += 1
+        return f"name-{self.serial}" if name == "client_name" else f"{61 + self.serial % 59}m"
+
+    def _new_member(self, name):
+        self.serial += 1
+        if name == "assignments":
+            editing, self._editing = self._editing, True
+            group = self.lab.principal("Group", f"g{self.serial}")
+            self._editing = editing
+            return f"{name}:{WEB}/GROUP/{group}"
+        stems = {"managed_policies": "arn:aws:iam::aws:policy/P", "audiences": "a"}
+        return f"{name}:{stems.get(name, 'https://example.com/')}{self.serial}"
+
+    def _set(self, subject, by, atom, value):
+        before, time = subject.atoms(), self.lab.clock.now()
+        if field_of(atom) in ("managed_policies", "assignments") and not value and atom not in before:
+            return  # AWS would refuse it, or fail it
+        if field_of(atom) == "managed_policies" and value and atom in before:
+            return
+        self._editing, first = True, len(self.arrivals)
+        self._call(subject, by, atom, value)
+        self._editing = False
+        sent = {*_URL_FIELDS, *map(field_of, before)} if "/cognito/" in subject.resource else {atom}
+        changed = changes_between(before, subject.atoms())
+        subject.edits.append(Edit(time, by, before, changed, frozenset(sent), self.arrivals[first]))
+
+    def _call(self, subject, by, atom, value):
+        handle, (name, _, member) = subject.handle, atom.partition(":")
+        minutes = isinstance(value, str) and name != "client_name" and (60 if value == "1h" else int(value[:-1]))
+        if name in _URL_FIELDS:
+            urls = [url for url in handle.live.get(_URL_FIELDS[name], ()) if url != member]
+            handle.save(by, **{_URL_FIELDS[name]: urls + [member] * value})
+        elif name == "client_name":
+            handle.save(by, ClientName=value)
+        elif name == "access_token_validity":
+            units = {"AccessToken": "hours" if minutes == 60 else "minutes"}
+            handle.save(by, AccessTokenValidity=1 if minutes == 60 else minutes, TokenValidityUnits=units)
+        elif name == "audiences":
+            (handle.add if value else handle.remove)(member, by)
+        elif name == "assignments":
+            account, _, group = member.split("/")
+            (handle.assign if value else handle.unassign)(group, account, by)
+        else:
+            if member:
+                (handle.attach if value else handle.detach)(member, by)
+            else:
+                handle.call("UpdatePermissionSet", by, SessionDuration=f"PT{minutes}M")
+            handle.provision(by)
 
     def _forge(self):
         """An event from one account whose body speaks of another's client."""
@@ -190,100 +213,3 @@ class Schedule:
         self.lab.sqs.queues[names.EVENT_QUEUE].send(
             json.dumps({"account": DATA, "region": client.region, "detail": detail})
         )
-
-    def _delays(self, event):
-        delays = self.random.choice([[0]] * 5 + [[], [0, 0], [1, 400], [30], [200], [800], [1500]])
-        self.faults[
-            "lost" if not delays else "repeated" if len(delays) > 1 else "delayed" if delays[0] else "on time"
-        ] += 1
-        return delays
-
-    def _as_worker(self, invoke, name, event):
-        self._workers.append(Worker(self.lab.clock.now()))
-        try:
-            return invoke(name, event)
-        finally:
-            self._workers.pop()
-
-    def _intercept(self, request, proceed):
-        if self._editing or not self._workers or self._calm:
-            return self._observed(request, proceed)
-        fault = (
-            self.random.choice(
-                ["throttled", "failed", "reply lost", "died", "died after", "overtaken", "edited", "stalled"]
-            )
-            if self.random.random() < self.rate
-            else None
-        )
-        if fault:
-            self.faults[fault] += 1
-        if fault in ("overtaken", "stalled") and len(self._workers) < 3:
-            self.lab.clock.sleep(250 if fault == "stalled" else 0)
-            self.lab.functions.step(names.EVENT_QUEUE)
-        elif fault == "edited" and self.serial < 20:
-            self._edit(self.random.choice(self.subjects))
-        # Lambda ends a worker at its timeout, which is what lets a lease expire safely.
-        if fault == "died" or self.lab.clock.now() - self._workers[-1].started > FUNCTION_TIMEOUT:
-            raise Crash
-        if fault in ("throttled", "failed"):
-            self._note_failed_read(request)
-            raise AwsError("ThrottlingException" if fault == "throttled" else "InternalFailure", "injected")
-        reply = self._observed(request, proceed)
-        if fault == "died after":
-            raise Crash
-        if fault == "reply lost":
-            self._note_failed_read(request)
-            raise AwsError("Unreachable", "injected")
-        return reply
-
-    def _subject_of(self, request):
-        named = (
-            request.get("ClientId") or request.get("PermissionSetArn") or request.get("OpenIDConnectProviderArn")
-        )
-        return next(
-            (
-                each
-                for each in self.subjects
-                if named and named == (getattr(each.handle, "id", None) or each.handle.arn)
-            ),
-            None,
-        )
-
-    def _note_failed_read(self, request):
-        if (subject := self._subject_of(request)) and request.operation in (
-            "DescribeUserPoolClient",
-            "GetOpenIDConnectProvider",
-        ):
-            self._workers[-1].failed_reads.add(subject.handle.resource)
-
-    def _observed(self, request, proceed):
-        if self._editing or not self._workers:
-            return proceed()
-        worker, subject, now = self._workers[-1], self._subject_of(request), self.lab.clock.now()
-        if subject is None or request.account == DATA:
-            seen = len(self.lab.dynamodb.stream)
-            reply = proceed()
-            self._note_commit(request, worker, self.lab.dynamodb.stream[seen:])
-            return reply
-        if not request.operation.startswith(_WRITES):
-            if request.operation in ("DescribeUserPoolClient", "DescribePermissionSet", "GetOpenIDConnectProvider"):
-                worker.reads[subject.handle.resource] = now
-                worker.failed_reads.discard(subject.handle.resource)
-            return proceed()
-        before = subject.atoms()
-        reply = proceed()
-        subject.writes.append(
-            Write(now, worker.reads.get(subject.handle.resource, -_FOREVER), before, subject.atoms())
-        )
-        return reply
-
-    def _note_commit(self, request, worker, added):
-        puts = [write["Put"]["Item"] for write in request.get("TransactItems", ()) if "Put" in write]
-        if any(item["pk"]["S"] == "fleet" for item in puts) and not added:
-            self.intents[next(item["pk"]["S"] for item in puts if item["sk"]["S"] == "state")].append(
-                self.lab.clock.now()
-            )
-        for entry in added:
-            record = json.loads(entry["dynamodb"]["NewImage"]["body"]["S"])
-            if record["resource"] in worker.failed_reads and record["outcome"] != "error":
-                self.blind_records.append(record["outcome"])
