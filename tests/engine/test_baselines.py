@@ -240,3 +240,18 @@ def test_a_deployer_who_gives_back_what_a_responder_revoked_is_alerted(lab, in_u
     in_use.assign(group, WEB, "deploy-sso")
     lab.run(60)
     assert ["deployer_reverted_fix"] in map(codes, lab.alerts())
+
+
+def test_a_sweep_that_finds_a_responders_value_gone_looks_for_who_undid_it(lab):
+    lab.apply(ENFORCING)
+    client = lab.client(**OAUTH)
+    lab.settle()
+    client.save("break-glass", CallbackURLs=OAUTH["CallbackURLs"][:2])
+    lab.settle()
+    lab.lose_events()
+    client.save("deploy-web", CallbackURLs=OAUTH["CallbackURLs"])
+    lab.heal()
+    lab.run(60)
+    lab.sweep()
+    lab.settle()
+    assert [caller(alert) for alert in lab.alerts() if "deployer_reverted_fix" in codes(alert)] == ["deploy-web"]

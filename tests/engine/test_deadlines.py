@@ -280,3 +280,39 @@ def test_a_trusted_request_that_failed_reverses_nothing(lab, in_use, guest):
 def test_contain_after_has_bounds_and_a_unit(lab, written):
     result = lab.with_documents("validate", {"kind": "Defaults", "name": "all", "contain_after": written})
     assert (result.status, "contain_after" in result.out + result.err) == (1, True)
+
+
+def test_a_grant_that_is_made_again_in_the_second_of_its_restore_is_undone_again(lab):
+    provider = lab.provider(audiences=["a"]).manage(
+        settings=TRUSTING, audiences=["a"], unclaimed_audiences="remove"
+    )
+    provider.add("evil")
+    lab.seconds_until(lab.writes)
+    assert epoch(lab.writes()[0]["eventTime"]) == int(lab.clock.now())
+    provider.add("evil")
+    assert lab.seconds_until(lambda: provider.audiences == {"a"}) <= 60
+
+
+def test_where_nobody_is_trusted_a_very_late_event_still_explains_its_value(lab, in_use, guest):
+    in_use.manage(assignments=[{"group": "operators", "accounts": [WEB]}], restore_assignments=["remove"])
+    lab.delay_events("dev", 1500)
+    in_use.assign(guest, WEB, type="USER")
+    lab.run(1200)
+    in_use.call("UpdatePermissionSet", "other", Description="Closes the ledger")
+    assert lab.seconds_until(lambda: guest not in in_use.assigned(WEB)) <= 300 + 60
+    assert caller(lab.alerts()[-1]) == "dev"
+
+
+@pytest.mark.parametrize("widens", [True, False])
+def test_an_early_restore_never_widens_to_a_value_that_a_deployer_may_only_have_resent(lab, widens):
+    good = OAUTH["CallbackURLs"]
+    client = lab.client(**OAUTH).manage(settings=CONTAINING, callback_urls=good)
+    lab.delay_events("intruder", None)
+    client.save("intruder" if widens else "deploy-web", CallbackURLs=[*good, EVIL] if widens else good[:1])
+    client.save("deploy-web", ClientName="renamed")
+    lab.run(30)
+    client.save(CallbackURLs=good)
+    lab.run(70)
+    assert sorted(client.live["CallbackURLs"]) == (good if widens else good[:1])
+    lab.settle()
+    assert len(lab.writes()) == (not widens)

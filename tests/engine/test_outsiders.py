@@ -396,3 +396,23 @@ def test_a_day_of_pipelines_alone_raises_no_alert_and_causes_no_write():
     lab.assert_nothing_failed()
     assert (lab.alerts(), lab.writes(), lab.cli("status").status) == ([], [], 0)
     assert lab.cli("check", "-", stdin=lab.cli("export").out).status == 0
+
+
+def test_widening_again_just_after_an_undoing_is_not_debounced(lab, in_use):
+    in_use.manage("alert", session_duration="1h")
+    for hours in (8, 1, 8):
+        lab.alerts()
+        in_use.call("UpdatePermissionSet", SessionDuration=f"PT{hours}H")
+        lab.run(2)
+    assert [caller(alert) for alert in lab.alerts()] == ["dev"]
+
+
+def test_the_first_sweep_hears_of_a_grant_whose_event_was_lost(lab, in_use, guest):
+    in_use.manage("alert", {"trusted_deployers": DEPLOYERS}, session_duration="1h")
+    lab.lose_events()
+    in_use.assign(guest, WEB, type="USER")
+    lab.heal()
+    lab.run(600)
+    lab.sweep()
+    lab.settle()
+    assert caller(lab.alert()) == "dev"

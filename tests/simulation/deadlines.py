@@ -164,7 +164,7 @@ def _reversals(run, subject):
 def g14(run):
     for subject in run.subjects:
         config = run.stored(subject).config
-        if subject.baselined and (baseline := flatten(config.main.values)):
+        if subject.baselined and config.main and (baseline := flatten(config.main.values)):
             for atom in filter(subject.manages, {*baseline, *subject.declared}):
                 if (baseline.get(atom) or None) != (subject.declared.get(atom) or None):
                     yield f"the baseline of {subject.resource} has an outsider's {atom}"

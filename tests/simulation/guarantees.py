@@ -58,7 +58,11 @@ def g2(run):
     for subject in run.subjects:
         stored, live = (
             run.stored(subject),
-            {atom: value for atom, value in subject.atoms().items() if value is not False and subject.manages(atom)},
+            {
+                atom: value
+                for atom, value in subject.atoms().items()
+                if value is not False and subject.manages(atom)
+            },
         )
         desired = {
             atom: value

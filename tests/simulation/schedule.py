@@ -48,7 +48,9 @@ class Schedule(FaultyWorld):
         """An outsider keeps at one value: sends it again, or for a number, another bad one."""
         subject, pause = self.random.choice(self.subjects), self.random.choice([2, 45, 240, 400])
         atom, value = self._pick(subject)
+        prompt = self.random.random() < 0.5
         for _ in range(self.random.randint(3, 7)):
+            self.next_delays = [0] if prompt else None
             self._set(
                 subject, OUTSIDER, atom, value if ":" in atom or self.random.random() < 0.5 else self._new(atom)
             )
@@ -61,7 +63,7 @@ class Schedule(FaultyWorld):
         before = subject.atoms().get(atom, False)
         for step in range(self.random.randint(2, 6)):
             self._set(subject, OUTSIDER, atom, before if step % 2 else value)
-            if self.random.random() < 0.7:
+            if step % 2 or self.random.random() < 0.6:
                 self._wait(self.random.choice([0, 8] if step % 2 else [0, 8, 45, 400]))
 
     def _late_trusted_event(self):

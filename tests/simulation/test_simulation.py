@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from idwarden.config.policy import Policy, Standing
-from idwarden.engine import decide, incidents, loop, replay
+from idwarden.engine import decide, incidents, loop, origins
 from idwarden.engine.conclude import could_not_look
 from idwarden.handlers import reconcile
 from idwarden.kinds import KINDS
@@ -55,7 +55,7 @@ def alert_at_every_look(patch):
     patch.setattr(
         incidents.Transition,
         "stamp",
-        lambda self, record, main=True: stamp(replace(self, news=True), record, main=main),
+        lambda self, record, main=True: stamp(replace(self, news=True, loud=True), record, main=main),
     )
 
 
@@ -64,14 +64,14 @@ def trust_nobody(patch):
 
 
 def let_a_resend_count(patch):
-    set_value = replay._Replay._set
+    set_value = origins.Tracker.set
 
     def forgetful(self, atom, value, entry, standing):
-        if standing is Standing.DEPLOYER and atom in self._result.origins:
-            self._result.atoms[atom] = None
+        if standing is Standing.DEPLOYER and atom in self.result.origins:
+            self.result.atoms[atom] = None
         set_value(self, atom, value, entry, standing)
 
-    patch.setattr(replay._Replay, "_set", forgetful)
+    patch.setattr(origins.Tracker, "set", forgetful)
 
 
 def never_give_up(patch):
@@ -102,6 +102,35 @@ def count_nothing(patch):
     patch.setattr("idwarden.engine.act._counting", lambda fleet, resource, now: fleet)
 
 
+def alert_only_from_reads(patch):
+    patch.setattr("idwarden.engine.reports.Reporter.reports", lambda self: [])
+
+
+def debounce_every_call(patch):
+    patch.setattr("idwarden.engine.debounce.is_urgent", lambda case: False)
+
+
+def let_a_call_restart_the_clock(patch):
+    patch.setattr(origins.Tracker, "_clock_start", lambda *arguments: 0)
+    patch.setattr(origins, "_after_resend", lambda origin, entry, standing: replace(origin, time=entry.time))
+
+
+def make_grants_wait(patch):
+    patch.setattr("idwarden.engine.deadlines.Clocks._shortened", lambda *arguments: None)
+
+
+def never_check_an_early_restore(patch):
+    patch.setattr(origins.Tracker, "_after_restore", lambda *arguments: None)
+
+
+def baseline_whatever_is_live(patch):
+    patch.setattr(origins.Tracker, "_worth_an_author", lambda *arguments: False)
+
+
+def let_deployers_undo_fixes_quietly(patch):
+    patch.setattr(origins.Tracker, "_is_fix", lambda *arguments: False)
+
+
 @pytest.mark.parametrize(
     ("guarantee", "sabotage"),
     [
@@ -116,6 +145,13 @@ def count_nothing(patch):
         ("G9", copy_the_whole_reply),
         ("G10", believe_the_body),
         ("G11", count_nothing),
+        ("G12", alert_only_from_reads),
+        ("G12", debounce_every_call),
+        ("G13", let_a_call_restart_the_clock),
+        ("G13", make_grants_wait),
+        ("G13", never_check_an_early_restore),
+        ("G14", baseline_whatever_is_live),
+        ("G14", let_deployers_undo_fixes_quietly),
     ],
 )
 def test_the_simulation_catches_a_guarantee_that_is_broken_on_purpose(monkeypatch, guarantee, sabotage):

@@ -72,7 +72,14 @@ class Clocks:
             # The short wait lets a trusted role's event that was overtaken by a few seconds arrive first.
             patience = min(timing.longest_wait, policy.contain_after or timing.longest_wait)
             return Deadline(start + timing.debounce / 2, start + patience, early=True)
-        if policy.contain_after and severity.rank >= Severity.HIGH.rank:
+        if policy.contain_after and severity.rank >= Severity.HIGH.rank and not self._may_aid_outsider(difference):
             due = start + 1 + policy.contain_after  # events have whole seconds
             return Deadline(due, due, early=True)
         return None
+
+    def _may_aid_outsider(self, difference: Difference) -> bool:
+        """Whether the restore would widen access to a value that a deployer may only have sent again."""
+        adoption = self._attribution.replayed.adopted.get(difference.atom)
+        write = Difference(difference.atom, difference.live, difference.desired)
+        resent = adoption is not None and difference.field in adoption[1].values
+        return resent and self._case.kind.effect(write) is not Effect.OTHER

@@ -4,7 +4,7 @@ from idwarden.config.policy import Standing
 from idwarden.engine.case import CALLS, HINTS, Case
 from idwarden.kinds.protocol import Effect
 from idwarden.model import Change
-from idwarden.values import Difference, field_of, flatten, is_member
+from idwarden.values import Difference, Values, field_of, flatten, is_member
 
 
 def settles_at(case: Case, now: float) -> float | None:
@@ -21,12 +21,18 @@ def settles_at(case: Case, now: float) -> float | None:
 
 def is_urgent(case: Case) -> bool:
     """Whether an untrusted call may have widened access, in a way that would be alerted."""
-    return (case.watched or bool(case.config.documents)) and any(
-        _may_widen(case, change) for change in case.foreign if change.trigger.type in CALLS and not change.refusal
-    )
+    if not (case.watched or case.config.documents):
+        return False
+    current = dict(case.state.values)
+    for change in case.foreign:
+        if change.trigger.type in CALLS and not change.refusal:
+            if _may_widen(case, change, current):
+                return True
+            current |= change.values
+    return False
 
 
-def _may_widen(case: Case, change: Change) -> bool:
+def _may_widen(case: Case, change: Change, current: Values) -> bool:
     standing, sent = case.policy.standing(change.actor), flatten(change.values) | change.perhaps
     if standing is Standing.DEPLOYER:
         return False
@@ -35,7 +41,6 @@ def _may_widen(case: Case, change: Change) -> bool:
     elif change.vague and not change.rescan:
         return True
     differences = (
-        Difference(atom, not value if is_member(atom) else case.state.values.get(atom), value)
-        for atom, value in sent.items()
+        Difference(atom, not value if is_member(atom) else current.get(atom), value) for atom, value in sent.items()
     )
     return any(each.desired != each.live and case.kind.effect(each) is not Effect.OTHER for each in differences)

@@ -15,24 +15,42 @@ from idwarden.values import EXISTS, Atoms, field_of, flatten, put, value_at
 _MOST_ENTRIES = 1500
 _MOST_LETTERS = 1_000_000
 _MOST_KEPT_AUTHORS = 500
+_MOMENT = 0.001
 
 
-def entered(ledger: Ledger, changes: Collection[Change], *, watched: bool) -> Ledger:
+def entered(ledger: Ledger, changes: Collection[Change], terms: Terms) -> Ledger:
     reported = [change.time for change in changes if change.trigger.type is Cause.EVENT]
     ledger = replace(ledger, covered_since=min([ledger.covered_since, *reported]))
     entries = {entry.id: entry for entry in ledger.entries}
     for change in changes:
-        if (change.values or change.perhaps or change.vague) and change.time >= max(
-            ledger.through, ledger.covered_since
-        ):
-            id = change_id(change)
+        if not (change.values or change.perhaps or change.vague):
+            continue
+        id, time = change_id(change), _time_of(change, ledger, terms)
+        if time >= max(ledger.through, ledger.covered_since):
             # An update shows that the resource exists, and must not pass for its creation.
             values = {
                 name: each for name, each in change.values.items() if change.creates or name != EXISTS or not each
             }
-            entry = Entry(id, change.time, values, change.perhaps, change.vague, change.actor, change.trigger)
-            entries.setdefault(id, replace(entry, creates=change.creates, watched=watched, unheard=True))
+            entry = Entry(id, time, values, change.perhaps, change.vague, change.actor, change.trigger)
+            entries.setdefault(id, replace(entry, creates=change.creates, watched=terms.watched, unheard=True))
     return replace(ledger, entries=tuple(entries.values()))
+
+
+def _time_of(change: Change, ledger: Ledger, terms: Terms) -> float:
+    """A call counts as later than its event says, if only that explains a live value."""
+    sent = flatten(change.values) | change.perhaps
+
+    def explains(atom: str, last: Atoms) -> bool:
+        return bool(atom in sent and sent[atom] == value_at(terms.live, atom) != value_at(last, atom))
+
+    for own in ledger.entries:
+        # Events have whole seconds, so one from the second of a restore may have come after it.
+        same_second = own.standing is Standing.OWN and change.time == math.floor(own.time)
+        if same_second and any(explains(atom, own.values) for atom in own.values):
+            return own.time + _MOMENT
+    # Where nobody is trusted, entries are folded in without a search of the history, so an event can be too late.
+    too_late = ledger.covered_since <= change.time < ledger.through and not terms.policy.trusts_anyone
+    return ledger.through if too_late and any(explains(atom, ledger.base) for atom in sent) else change.time
 
 
 def answered(ledger: Ledger, endings: Iterable[Ending]) -> Ledger:
@@ -86,9 +104,11 @@ def unexpected(ledger: Ledger, replayed: Replayed, terms: Terms, fresh: Callable
     wanted = flatten(terms.target) | {atom: value for atom, (value, _) in replayed.adopted.items()}
 
     def may_be_stale(atom: str, live: object) -> bool:
-        if field_of(atom) in terms.target:
-            return bool(live == value_at(wanted, atom))
         origin = replayed.origins.get(atom)
+        if field_of(atom) in terms.target:
+            # Whoever undid a responder's settled value has to be looked for.
+            settled_fix = origin and origin.standing is Standing.BREAK_GLASS and origin.time < ledger.through
+            return bool(live == value_at(wanted, atom) and not settled_fix)
         return bool(origin and origin.actor and origin.time >= ledger.through and _was(origin, live))
 
     return {
@@ -113,7 +133,7 @@ def restored(ledger: Ledger, atoms: Atoms, intent: Intent) -> Ledger:
     def placed(entry: Entry) -> Entry:
         # Events have whole seconds. One from the second of the write that had not arrived by then comes after it.
         after = not entry.standing and entry.id not in intent.known and entry.time == math.floor(intent.time)
-        return replace(entry, time=intent.time + 0.001) if after else entry
+        return replace(entry, time=intent.time + _MOMENT) if after else entry
 
     return replace(ledger, entries=(*(placed(entry) for entry in ledger.entries if entry.id != own.id), own))
 

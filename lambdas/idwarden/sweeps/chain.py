@@ -70,15 +70,16 @@ def _shift(runtime: Runtime, ground: Ground, progress: Progress) -> tuple[Progre
 def _list(runtime: Runtime, cloud: Cloud, ground: Ground, progress: Progress) -> Progress:
     kind = runtime.kinds[ground.kind]
     place = Place(ground.account, ground.region, kind.segment)
-    page = kind.list_page(cloud, place, progress.cursor, progress.since or cloud.memo.installed())
+    since = progress.since or cloud.memo.installed()
+    page = kind.list_page(cloud, place, progress.cursor, since)
     listed = {change.resource for change in page.changes if not change.parts}
     unlisted = tuple(resource for resource in progress.unlisted if resource not in listed)
     if page.cursor is not None:
         return replace(progress, cursor=page.cursor, pending=page.changes, unlisted=unlisted)
-    if kind.partitioned and progress.since and _trusts_deployers(runtime, place):
+    if kind.partitioned and _trusts_deployers(runtime, place):
         # A history that cannot be read is reported by the looks that depend on it.
         with suppress(AwsError):
-            for changes in missed_calls(runtime, kind, place, progress.since - runtime.settings.timing.settle):
+            for changes in missed_calls(runtime, kind, place, since - runtime.settings.timing.settle):
                 reconcile(runtime, changes, cloud)
     gone = (Change(kind.name, resource, runtime.clock.now(), Trigger(Cause.SWEEP)) for resource in unlisted)
     return replace(progress, listing=False, cursor=None, pending=(*page.changes, *gone), unlisted=())
