@@ -1,10 +1,11 @@
 """Puts the results into the docs, between each pair of markers."""
 
+import math
 import re
 from pathlib import Path
 
 from benchmarks import cost
-from benchmarks.targets import shown, verdicts
+from benchmarks.targets import EXPOSURES, shown, verdicts
 
 _DOCS = Path(__file__).parent.parent / "docs"
 _CONTENDERS = {"idwarden": "idwarden", "floor": "Floor", "peer": "Peer", "peer_in_account": "Peer, in the account"}
@@ -22,6 +23,7 @@ _UNITS = {
 def write(results):
     blocks = {
         "targets": targets(results),
+        "exposure": _exposure(results["exposure"]["cases"]),
         "machine": _machine(results["machine"], results["race"]["versions"]),
         "race": _race(results["race"]),
         "memory": _table(
@@ -37,7 +39,7 @@ def write(results):
         "workload": _workload(results["usage"]["stack"]),
         "usage": _usage(results["usage"]),
     }
-    for page in (_DOCS / "performance.md", _DOCS / "cost.md"):
+    for page in (_DOCS.parent / "README.md", _DOCS / "performance.md", _DOCS / "cost.md"):
         text = re.sub(
             r"<!-- (\w+) -->\n.*?<!-- end -->",
             lambda found: f"<!-- {found[1]} -->\n{blocks[found[1]]}\n<!-- end -->",
@@ -54,6 +56,17 @@ def targets(results):
 
 def _table(head, rows):
     return "\n".join(f"| {' | '.join(map(str, row))} |" for row in (head, ["---"] * len(head), *rows))
+
+
+def _exposure(cases):
+    def seconds(measured, limit):
+        return f"{math.ceil(measured)} s (limit {limit})" if limit else "not asked for"
+
+    rows = [
+        [label, seconds(cases[name]["alert"], alert), seconds(cases[name]["restore"], restore)]
+        for name, (label, alert, restore) in EXPOSURES.items()
+    ]
+    return _table(["An outsider", "Alert after", "Undone after"], rows)
 
 
 def _machine(machine, versions):

@@ -1,12 +1,7 @@
-"""Cold start and warm event: an outsider adds an audience to an OIDC provider, and each contender reports it.
-
-idwarden takes two invocations for that, because it first waits for the outsider's tool to finish. Both are
-timed, and the wait between them is not.
-"""
+"""Cold start and warm event: an outsider adds an audience to an OIDC provider, and each contender reports it."""
 
 import base64
 import json
-import time
 import zlib
 from collections import Counter
 from itertools import count
@@ -19,7 +14,6 @@ from benchmarks.packages import AUDIENCE, PEER_QUEUE
 from benchmarks.process import Process
 from benchmarks.spread import ratio, spread
 from idwarden import names
-from idwarden.settings import Timing
 from idwarden.store.table import body_of
 from idwarden_cli.sandbox.request import Identity
 from idwarden_cli.sandbox.services.sqs import Queue
@@ -31,7 +25,7 @@ _STRAY = "stray-audience"
 
 
 def measure(packages, cold_starts, warm_rounds):
-    with Loopback(packages, timing=Timing(debounce=3)) as sandbox:
+    with Loopback(packages) as sandbox:
         track = _Track(sandbox)
         # The first start of each reads its files from disk, and the first round of each process is cold.
         cold = [track.race([1])[0] for _ in range(cold_starts + 1)][1:]
@@ -88,20 +82,14 @@ class _Track:
 
     def _round(self, size):
         urls = self._providers(size)
-        samples, follow_ups, calls = [], [], Counter()
+        samples, calls = [], Counter()
         for url in urls:
             params = {"OpenIDConnectProviderArn": _arn(url), "ClientID": _STRAY}
             self._sandbox.role(WEB, "dev")("iam", "AddClientIDToOpenIDConnectProvider", **params)
             [event] = _taken(self._events)
-            sample, sent = self._ours_and_floor(event, calls)
-            require(len(sent) == 1, "idwarden did not wait for further calls; is the machine overloaded?")
-            samples.append(sample | {name: self._peer(name, event, url, calls) for name in _PEERS})
-            follow_ups += sent
-        time.sleep(max(0, follow_ups[-1].visible_at - time.time()))
-        for url, sample, follow_up in zip(urls, samples, follow_ups, strict=True):
-            for name, spent in self._ours_and_floor(follow_up, calls)[0].items():
-                sample[name] += spent
+            sample = self._ours_and_floor(event, calls)
             self._require_alert(url)
+            samples.append(sample | {name: self._peer(name, event, url, calls) for name in _PEERS})
             del self._world.iam.providers[_arn(url)]
         self.calls = {name: total / size for name, total in calls.items()}
         return samples
@@ -124,13 +112,14 @@ class _Track:
         before = self._items()
         result, ours, made = self._invoke("idwarden", {"Records": [record]}, calls)
         require(result == {"batchItemFailures": []}, "idwarden failed the message")
-        after, sent = self._items(), _taken(self._events)
+        after = self._items()
+        _taken(self._events)
         for (table, key), item in (dict.fromkeys(after) | before).items():
             self._world.dynamodb._store(table, key, item)
         _, floor, repeated = self._invoke("floor", made, calls)
         require(repeated == made and self._items() == after, "the floor did not do what idwarden did")
         _taken(self._events)
-        return {"idwarden": ours, "floor": floor}, sent
+        return {"idwarden": ours, "floor": floor}
 
     def _peer(self, name, event, url, calls):
         _, spent, _ = self._invoke(name, json.loads(event.body), calls)

@@ -12,13 +12,26 @@ from functools import cache
 from multiprocessing import get_context
 from pathlib import Path
 
-from benchmarks import burst, cost, event_calls, memory, packages, pages, quota, race, scaling, startup, usage
+from benchmarks import (
+    burst,
+    cost,
+    event_calls,
+    exposure,
+    memory,
+    packages,
+    pages,
+    quota,
+    race,
+    scaling,
+    startup,
+    usage,
+)
 from benchmarks.offline import go_offline
 from benchmarks.targets import verdicts
 
 _RESULTS = Path(__file__).with_name("results.json")
 _TIMED = ("race", "startup", "scaling")
-_COUNTED = ("memory", "quota", "usage", "burst", "event_calls")
+_COUNTED = ("exposure", "memory", "quota", "usage", "burst", "event_calls")
 
 
 def main():
@@ -44,6 +57,7 @@ def _measure(wanted, folder):
         "race": lambda: (race.measure, built(), 15, 6),
         "startup": lambda: (startup.measure, folder, 15),
         "scaling": lambda: (scaling.measure, 300, 2000, 9),
+        "exposure": lambda: (exposure.measure, 3000),
         "memory": lambda: (memory.measure, built(), 50),
         "quota": lambda: (quota.measure, 300, 100),
         "usage": lambda: (usage.measure, list(cost.PERMISSION_SETS), cost.CLIENTS_AN_ACCOUNT),

@@ -2,6 +2,17 @@
 
 from dataclasses import dataclass
 
+# What an outsider does, and the seconds allowed until the alert and until the restore.
+EXPOSURES = {
+    "policy": ("Attaches AdministratorAccess", 5, 60),
+    "policy_in_traffic": ("The same, while a pipeline assigns every 20 s", 5, 60),
+    "assignment": ("Assigns a user to an administrator set that has only a baseline", 5, None),
+    "audience_added": ("Adds an audience, where unclaimed ones are removed", 5, 60),
+    "audience_removed": ("Removes a claimed audience, with `contain_after: 60s`", 60, 70),
+    "callback": ("Adds a callback URL, and saves it again every 4 minutes", 5, 960),
+    "callback_contained": ("The same, with `contain_after: 60s`", 5, 70),
+}
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -18,6 +29,7 @@ def shown(spread, digits=2):
 def verdicts(results):
     race = results["race"]
     return [
+        *_exposure(results["exposure"]),
         *_race("Cold start", race["cold_start"], 0.7, "0.7"),
         *_race("Warm event", race["warm_event"], 1 / 3, "a third"),
         _memory(results["memory"]["megabytes"] | {"race": race["megabytes"]["idwarden"]}),
@@ -27,6 +39,21 @@ def verdicts(results):
         *_quota(results["quota"]),
         _startup(results["startup"]["ratio"]),
     ]
+
+
+def _exposure(figures):
+    cases = figures["cases"]
+    met = sum(
+        cases[name]["alert"] <= alert and (restore is None or cases[name]["restore"] <= restore)
+        for name, (_, alert, restore) in EXPOSURES.items()
+    )
+    yield Verdict("Outsiders' changes alerted and undone in time", f"all {len(cases)}", str(met), met == len(cases))
+    severity = cases["assignment"]["severity"]
+    yield Verdict("Alert of an administrator grant", "critical", severity, severity == "critical")
+    assignments, alerts = figures["flood"]["assignments"], figures["flood"]["alerts"]
+    yield Verdict(
+        f"Alerts for {assignments:,} untrusted assignments in an hour", "at most 10", str(alerts), alerts <= 10
+    )
 
 
 def _race(name, figures, limit, in_words):

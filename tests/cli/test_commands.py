@@ -154,9 +154,11 @@ def test_a_closed_pipe_is_no_error():
     assert process.wait() == 0
 
 
-def test_the_demo_plays_all_three_incidents_and_writes_a_report(tmp_path):
+def test_the_demo_plays_all_its_incidents_and_writes_a_report(tmp_path):
     result = cli("demo", "--out", tmp_path / "report.html")
     expected = [
+        "CRITICAL",
+        "aws sso-admin delete-account-assignment",
         "Same lifetime, other unit",
         "has 24 hours again",
         "ops-extra does not exist in account 444455556666",

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -10,7 +11,7 @@ import time
 import boto3
 import pytest
 
-from tests.lab import DAY_LONG, REGION, WEB
+from tests.lab import ADMIN_POLICY, DAY_LONG, HOME, RECOMMENDED, REGION, WEB, finding
 
 IDWARDEN = [sys.executable, "-m", "idwarden_cli"]
 
@@ -30,32 +31,42 @@ def exported():
             process.kill()
 
 
-def connect(exported, service, role=None):
+def connect(exported, service, role=None, account=WEB, region=REGION):
     keys = {}
     if role:
         issued = connect(exported, "sts").assume_role(
-            RoleArn=f"arn:aws:iam::{WEB}:role/{role}", RoleSessionName="test"
+            RoleArn=f"arn:aws:iam::{account}:role/{role}", RoleSessionName="test"
         )["Credentials"]
         keys = {"aws_access_key_id": issued["AccessKeyId"], "aws_secret_access_key": issued["SecretAccessKey"]}
-    return boto3.client(service, REGION if role else "us-east-1", endpoint_url=exported["AWS_ENDPOINT_URL"], **keys)
+    return boto3.client(service, region if role else "us-east-1", endpoint_url=exported["AWS_ENDPOINT_URL"], **keys)
 
 
-def test_drift_from_boto3_is_restored_and_a_subscriber_gets_one_alert(exported):
-    def idwarden(*arguments, stdin=None):
-        return subprocess.run(
-            [*IDWARDEN, *arguments], env=os.environ | exported, input=stdin, capture_output=True, text=True
-        )
-
-    sns, sqs, cognito = connect(exported, "sns"), connect(exported, "sqs"), connect(exported, "cognito-idp", "dev")
-    [topic] = [each["TopicArn"] for each in sns.list_topics()["Topics"] if "alerts" in each["TopicArn"]]
-    queue = sqs.create_queue(QueueName="inbox")["QueueUrl"]
-    arn = sqs.get_queue_attributes(QueueUrl=queue, AttributeNames=["QueueArn"])["Attributes"]["QueueArn"]
-    sns.subscribe(
-        TopicArn=topic,
-        Protocol="sqs",
-        Endpoint=arn,
-        Attributes={"FilterPolicy": '{"outcome": ["restored", "drifted"]}'},
+@pytest.fixture
+def idwarden(exported):
+    return lambda *arguments, stdin=None: subprocess.run(
+        [*IDWARDEN, *arguments], env=os.environ | exported, input=stdin, capture_output=True, text=True
     )
+
+
+def subscribe(exported, name, wanted):
+    sns, sqs = connect(exported, "sns"), connect(exported, "sqs")
+    [topic] = [each["TopicArn"] for each in sns.list_topics()["Topics"] if "alerts" in each["TopicArn"]]
+    queue = sqs.create_queue(QueueName=name)["QueueUrl"]
+    arn = sqs.get_queue_attributes(QueueUrl=queue, AttributeNames=["QueueArn"])["Attributes"]["QueueArn"]
+    sns.subscribe(TopicArn=topic, Protocol="sqs", Endpoint=arn, Attributes={"FilterPolicy": json.dumps(wanted)})
+    return queue
+
+
+def receive(exported, queue):
+    sqs, messages, deadline = connect(exported, "sqs"), [], time.time() + 120
+    while not messages and time.time() < deadline:
+        messages = sqs.receive_message(QueueUrl=queue, MaxNumberOfMessages=10).get("Messages") or time.sleep(0.2)
+    return [json.loads(json.loads(each["Body"])["Message"]) for each in messages]
+
+
+def test_drift_from_boto3_is_restored_and_a_subscriber_gets_one_alert(exported, idwarden):
+    sqs, cognito = connect(exported, "sqs"), connect(exported, "cognito-idp", "dev")
+    queue = subscribe(exported, "inbox", {"outcome": ["restored", "drifted"]})
     pool = cognito.create_user_pool(PoolName="pool")["UserPool"]["Id"]
     ids = {
         "UserPoolId": pool,
@@ -67,17 +78,33 @@ def test_drift_from_boto3_is_restored_and_a_subscriber_gets_one_alert(exported):
     assert idwarden("apply", "-", "--yes", stdin=captured + "mode: enforce\n").returncode == 0
 
     cognito.update_user_pool_client(**ids, AccessTokenValidity=1, TokenValidityUnits={"AccessToken": "days"})
-    messages, deadline = [], time.time() + 120
-    while not messages and time.time() < deadline:
-        messages = sqs.receive_message(QueueUrl=queue, MaxNumberOfMessages=10).get("Messages") or time.sleep(0.2)
-    alert = json.loads(json.loads(messages[0]["Body"])["Message"])
-    assert (alert["outcome"], alert["findings"][0]["field"], len(messages)) == (
-        "restored",
-        "token_validity_units",
-        1,
-    )
+    [alert] = receive(exported, queue)
+    assert (alert["outcome"], alert["findings"][0]["field"]) == ("restored", "token_validity_units")
     assert cognito.describe_user_pool_client(**ids)["UserPoolClient"]["AccessTokenValidity"] == 24
     assert idwarden("sweep", "--wait", "--account", WEB).returncode == 0
     assert json.loads(idwarden("audit", "--outcome", "restored", "--output", "json").stdout) == [alert]
     waiting = sqs.get_queue_attributes(QueueUrl=queue, AttributeNames=["All"])["Attributes"]
     assert int(waiting["ApproximateNumberOfMessages"]) + int(waiting["ApproximateNumberOfMessagesNotVisible"]) == 1
+
+
+def test_an_outsiders_administrator_grant_reaches_a_subscriber_with_the_command_that_undoes_it(exported, idwarden):
+    pipeline, outsider = (connect(exported, "sso-admin", role, HOME, "us-east-1") for role in ("deploy-sso", "dev"))
+    queue = subscribe(exported, "pager", {"severity": ["critical"]})
+    [instance] = pipeline.list_instances()["Instances"]
+    store = connect(exported, "identitystore")
+    user = store.create_user(IdentityStoreId=instance["IdentityStoreId"], UserName="contractor")["UserId"]
+    created = pipeline.create_permission_set(InstanceArn=instance["InstanceArn"], Name="admin")["PermissionSet"]
+    found = {"InstanceArn": instance["InstanceArn"], "PermissionSetArn": created["PermissionSetArn"]}
+    pipeline.attach_managed_policy_to_permission_set(**found, ManagedPolicyArn=ADMIN_POLICY)
+    assert idwarden("apply", "-", "--yes", stdin=json.dumps(RECOMMENDED)).returncode == 0
+
+    grant = found | {"TargetId": WEB, "TargetType": "AWS_ACCOUNT", "PrincipalType": "USER", "PrincipalId": user}
+    outsider.create_account_assignment(**grant)
+    [alert] = receive(exported, queue)
+    told = finding(alert, "outsider_changed")
+    assert ("User contractor" in told["message"], f"web-prod ({WEB})" in told["message"]) == (True, True)
+    words = shlex.split(told["fix"].rpartition("run: ")[2])
+    assert words[:3] == ["aws", "sso-admin", "delete-account-assignment"]
+    assert {
+        key[2:].title().replace("-", ""): value for key, value in zip(words[5::2], words[6::2], strict=True)
+    } == grant

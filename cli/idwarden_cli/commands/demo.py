@@ -1,4 +1,4 @@
-"""`idwarden demo`: three incidents, played through the real handlers on the sandbox's virtual clock."""
+"""`idwarden demo`: four incidents, played through the real handlers on the sandbox's virtual clock."""
 
 import json
 import tempfile
@@ -70,7 +70,7 @@ def demo(out: Path) -> int:
     say(("A local sandbox with synthetic events, and idwarden's real handlers. No call reaches AWS.", "dim"))
     stage = _Stage()
     stage.functions.tick()
-    for incident in (_console_edit, _silent_failure, _shared_provider):
+    for incident in (_administrator_grant, _console_edit, _silent_failure, _shared_provider):
         incident(stage)
         stage.run(HOUR)
         stage.functions.tick()
@@ -94,8 +94,27 @@ def _title(text: str) -> None:
     say((text, "bold cyan"))
 
 
+def _administrator_grant(stage: _Stage) -> None:
+    _title("1. Somebody outside the pipeline makes a contractor an administrator of production")
+    pipeline, store = stage.role(HOME, "deploy-sso", _TERRAFORM), {"IdentityStoreId": IDENTITY_STORE_ID}
+    user = pipeline("identitystore", "CreateUser", **store, UserName="contractor")["UserId"]
+    created = pipeline("sso-admin", "CreatePermissionSet", InstanceArn=INSTANCE_ARN, Name="admin")["PermissionSet"]
+    found = {"InstanceArn": INSTANCE_ARN, "PermissionSetArn": created["PermissionSetArn"]}
+    policy = "arn:aws:iam::aws:policy/AdministratorAccess"
+    pipeline("sso-admin", "AttachManagedPolicyToPermissionSet", **found, ManagedPolicyArn=policy)
+    trust = {"trusted_deployers": ["arn:aws:iam::*:role/deploy-*"], "new_resources": "baseline"}
+    stage.apply({"kind": "Defaults", "name": "admin", "match": {"names": ["admin"]}, "mode": "alert", **trust})
+
+    grant = {"TargetId": _WEB, "TargetType": "AWS_ACCOUNT", "PrincipalType": "USER", "PrincipalId": user}
+    stage.console(HOME, "developer", "console")("sso-admin", "CreateAccountAssignment", **found, **grant)
+    stage.show_alerts()
+    say("  The person on call runs that command.")
+    stage.role(HOME, "security")("sso-admin", "DeleteAccountAssignment", **found, **grant)
+    stage.show_alerts(subjects_only=True)
+
+
 def _console_edit(stage: _Stage) -> None:
-    _title("1. A console edit turns an app client's 24 hours into 1 day")
+    _title("2. A console edit turns an app client's 24 hours into 1 day")
     pipeline = stage.role(_WEB, "deploy-web", _TERRAFORM)
     pool = pipeline("cognito-idp", "CreateUserPool", _REGION, PoolName="customers")["UserPool"]["Id"]
     settings = {
@@ -120,7 +139,7 @@ def _console_edit(stage: _Stage) -> None:
 
 
 def _silent_failure(stage: _Stage) -> None:
-    _title("2. A permission set refers to a policy that one account lacks")
+    _title("3. A permission set refers to a policy that one account lacks")
     pipeline = stage.role(HOME, "deploy-sso", _TERRAFORM)
     policy = json.dumps(
         {"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "logs:Get*", "Resource": "*"}]}
@@ -160,7 +179,7 @@ def _silent_failure(stage: _Stage) -> None:
 
 
 def _shared_provider(stage: _Stage) -> None:
-    _title("3. Three teams share an OIDC provider, and one team's tool overwrites the list")
+    _title("4. Three teams share an OIDC provider, and one team's tool overwrites the list")
     url, teams = (
         "https://api.pulumi.com/oidc",
         {name: stage.role(_WEB, f"deploy-{name}", _TERRAFORM) for name in ("web", "data", "mobile")},
