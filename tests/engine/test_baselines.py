@@ -255,3 +255,18 @@ def test_a_sweep_that_finds_a_responders_value_gone_looks_for_who_undid_it(lab):
     lab.sweep()
     lab.settle()
     assert [caller(alert) for alert in lab.alerts() if "deployer_reverted_fix" in codes(alert)] == ["deploy-web"]
+
+
+@pytest.mark.parametrize("deleter", ["deploy-sso", "dev"])
+@pytest.mark.parametrize("creator", ["deploy-sso", "dev"])
+def test_a_set_that_is_made_anew_does_not_inherit_the_old_ones_policies(lab, guest, deleter, creator):
+    old = lab.permission_set()
+    old.attach(ADMIN_POLICY, "deploy-sso")
+    lab.apply(ENFORCING)
+    lab.settle()
+    old.call("DeletePermissionSet", deleter)
+    new = lab.permission_set(by=creator)
+    new.assign(guest, WEB, creator, "USER")
+    new.attach(VIEW_ONLY)
+    lab.run(3 * 3600)
+    assert (list(new.live.managed), bool(lab.alerts())) == ([], True)

@@ -3,6 +3,7 @@
 import pytest
 
 from idwarden.clock import epoch
+from idwarden_cli.sandbox.functions import Crash
 from tests.lab import (
     ADMIN_POLICY,
     DATA,
@@ -11,6 +12,7 @@ from tests.lab import (
     GRANTORS,
     OAUTH,
     POLICY,
+    RECOMMENDED,
     RESPONDERS,
     VIEW_ONLY,
     WEB,
@@ -316,3 +318,55 @@ def test_an_early_restore_never_widens_to_a_value_that_a_deployer_may_only_have_
     assert sorted(client.live["CallbackURLs"]) == (good if widens else good[:1])
     lab.settle()
     assert len(lab.writes()) == (not widens)
+
+
+def test_a_restore_that_cannot_be_published_says_that_administrator_access_is_still_live(lab, in_use):
+    in_use.manage(settings=TRUSTING, managed_policies=[VIEW_ONLY])
+    in_use.attach(ADMIN_POLICY)
+    in_use.provision()
+    lab.run(10)
+    in_use.call("UpdatePermissionSet", SessionDuration="PT12H")
+    lab.settle()
+    left = finding(lab.status(in_use.resource), "not_provisioned")
+    assert (left["severity"], "gives administrator access" in left["message"]) == ("critical", True)
+    assert left["message"] in str(lab.alerts())
+
+
+def test_a_promised_restore_that_is_called_off_is_alerted(lab):
+    client = lab.client(**OAUTH).manage(settings=TRUSTING, callback_urls=OAUTH["CallbackURLs"])
+    client.save(CallbackURLs=[EVIL])
+    lab.run(60)
+    client.save("deploy-web", ClientName="renamed")
+    lab.settle()
+    first, second = (finding(alert, "value_changed") for alert in lab.alerts())
+    assert ("restore_at" in first, second["held"]) == (True, "doubt")
+
+
+def test_a_responder_prevails_over_a_restore_whose_worker_died(lab):
+    provider = lab.provider(audiences=["a"]).manage(settings=TRUSTING, audiences=["a"])
+    lab.fail("AddClientIDToOpenIDConnectProvider", Crash(), 1, after=True)
+    provider.remove("a")
+    lab.seconds_until(lab.writes)
+    provider.remove("a", "break-glass")
+    lab.run(5000)
+    assert (provider.audiences, len(lab.writes())) == (set(), 1)
+
+
+def test_a_baselined_audience_that_is_removed_is_contained(lab):
+    lab.lose_events()
+    provider = lab.provider(audiences=["a", "b"])
+    lab.heal()
+    lab.run(2000)
+    lab.apply(RECOMMENDED | CONTAINING | {"mode": "enforce"})
+    lab.sweep()
+    provider.remove("a")
+    assert lab.seconds_until(lab.writes) <= 70
+    assert "audience_removed" in codes(lab.alerts()[0])
+
+
+def test_a_field_that_cannot_be_restored_does_not_shield_another(lab):
+    client = lab.client(**OAUTH).manage(callback_urls=OAUTH["CallbackURLs"], access_token_validity="1h")
+    client.save(CallbackURLs=[EVIL], DefaultRedirectURI=EVIL, AccessTokenValidity=24)
+    lab.run(60)
+    assert (client.live["AccessTokenValidity"], client.live["CallbackURLs"]) == (1, [EVIL])
+    assert "restore_conflict" in codes(lab.alerts()[-1])

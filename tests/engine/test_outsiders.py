@@ -416,3 +416,92 @@ def test_the_first_sweep_hears_of_a_grant_whose_event_was_lost(lab, in_use, gues
     lab.sweep()
     lab.settle()
     assert caller(lab.alert()) == "dev"
+
+
+@pytest.mark.parametrize("revoker", ["break-glass", "security"])
+def test_an_outsider_who_gives_back_what_somebody_revoked_is_heard(lab, in_use, revoker):
+    in_use.attach(ADMIN_POLICY, "deploy-sso")
+    in_use.provision("deploy-sso")
+    guard(lab)
+    in_use.detach(ADMIN_POLICY, revoker)
+    lab.settle()
+    lab.alerts()
+    in_use.attach(ADMIN_POLICY)
+    lab.run(4)
+    [alert] = [each for each in lab.alerts() if "outsider_changed" in codes(each)]
+    assert (caller(alert), finding(alert, "outsider_changed")["severity"]) == ("dev", "critical")
+
+
+def test_a_critical_grant_after_somebody_revoked_the_last_one_is_not_gathered(lab, in_use, guest, group):
+    in_use.attach(ADMIN_POLICY, "deploy-sso")
+    in_use.provision("deploy-sso")
+    guard(lab)
+    in_use.assign(guest, WEB, type="USER")
+    lab.run(60)
+    in_use.unassign(guest, WEB, "security", "USER")
+    lab.run(60)
+    assert [alert["incident_state"] for alert in lab.alerts()] == ["open", "resolved"]
+    in_use.assign(group, DATA)
+    lab.run(4)
+    assert (caller(alert := lab.alert()), alert["severity"]) == ("dev", "critical")
+
+
+def test_removing_the_boundary_of_an_administrator_set_is_critical(lab, in_use):
+    in_use.attach(ADMIN_POLICY, "deploy-sso")
+    boundary = {"ManagedPolicyArn": VIEW_ONLY}
+    in_use.call("PutPermissionsBoundaryToPermissionSet", "deploy-sso", PermissionsBoundary=boundary)
+    in_use.provision("deploy-sso")
+    guard(lab)
+    in_use.call("DeletePermissionsBoundaryFromPermissionSet")
+    lab.run(4)
+    assert lab.alert()["severity"] == "critical"
+
+
+def test_no_fix_tells_the_reader_to_publish_an_outsiders_policy(lab, in_use):
+    guard(lab)
+    in_use.attach(ADMIN_POLICY)
+    lab.settle()
+    fixes = {each["code"]: each["fix"] for each in lab.status(in_use.resource)["findings"]}
+    assert "detach-managed-policy-from-permission-set" in fixes["value_changed"]
+    assert fixes["not_provisioned"].startswith("First undo or accept the changes to managed_policies")
+
+
+def test_a_pipeline_that_makes_a_provider_anew_is_quiet_whatever_thumbprint_aws_fetches(lab, estate):
+    provider = estate[2]
+    guard(lab)
+    provider.call("DeleteOpenIDConnectProvider", "deploy-platform")
+    provider.create(["base"])
+    lab.settle()
+    assert lab.alerts() == []
+
+
+@pytest.mark.parametrize("creator", ["dev", "deploy-platform"])
+def test_accept_ends_the_incident_of_an_undeclared_provider(lab, creator):
+    guard(lab)
+    provider = lab.provider("new.example", None)
+    provider.create(["a"], creator)
+    lab.settle()
+    assert lab.cli("accept", provider.resource, "--yes").status == 0
+    lab.settle()
+    lab.sweep()
+    assert [alert["incident_state"] for alert in lab.alerts()] == ["open", "resolved"]
+
+
+def test_the_record_of_a_finished_request_has_its_callers_standing(lab, in_use):
+    guard(lab)
+    in_use.provision("deploy-sso")
+    lab.settle()
+    assert lab.records("--outcome", "provisioned")[0]["actor"]["standing"] == "deployer"
+
+
+def test_where_nobody_is_trusted_the_daily_sweep_still_names_who_removed_an_assignment(lab, in_use, group):
+    in_use.manage("alert", assignments=OPERATORS)
+    lab.lose_events()
+    in_use.unassign(group, WEB)
+    lab.heal()
+    lab.run(5 * HOUR)
+    in_use.call("UpdatePermissionSet", "other", Description="Moves the ledger on")
+    lab.run(HOUR)
+    lab.sweep()
+    lab.settle()
+    assert caller(lab.alert()) == "dev"

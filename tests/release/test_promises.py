@@ -2,8 +2,10 @@
 
 import json
 import re
+import textwrap
 
 import pytest
+import yaml
 
 from idwarden import names
 from idwarden.codec import decode, encode
@@ -14,7 +16,7 @@ from idwarden.kinds.permission_set.reading import Remembered
 from idwarden.model import Record
 from idwarden.store.table import body_of
 from idwarden_cli.sandbox import wire
-from tests.lab import Lab, cli
+from tests.lab import RECOMMENDED, Lab, cli
 from tests.release.reference import reference
 from tests.release.snapshots import HERE, public_names, what_users_see
 
@@ -84,7 +86,12 @@ def test_every_link_between_the_docs_leads_somewhere():
 
 def test_the_readme_shows_the_demos_real_output(tmp_path):
     def timeless(text):
-        return re.sub(r"[0-9-]{10}T[0-9:]{8}Z|eu-west-1_\w+/\w+", "", text)
+        return re.sub(r"[0-9-]{10}T[0-9:]{8}Z|ps-\w+|[0-9a-f-]{36}", "", text)
 
     [shown] = re.findall(r"```text\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
     assert timeless(shown) in timeless(cli("demo", "--out", tmp_path / "report.html").out)
+
+
+def test_the_recommended_set_up_of_the_tests_is_the_one_in_the_docs():
+    [shown] = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / "getting-started.md").read_text(), re.DOTALL)
+    assert yaml.safe_load(textwrap.dedent(shown)) == RECOMMENDED

@@ -43,6 +43,16 @@ def _widens(edit, atom, value):
     return value is True and field_of(atom) in ("callback_urls", *_GRANTS)
 
 
+def _took_the_blame(edit, later, atom):
+    """Where nobody is trusted, a call that seems to explain a value is not checked against CloudTrail's history."""
+    return (
+        edit.arrival - edit.time > SETTLE - 60
+        and later.time > edit.time
+        and later.sends(atom)
+        and later.arrival < edit.arrival
+    )
+
+
 def g12(run):
     for subject in run.subjects:
         heard = [
@@ -59,8 +69,13 @@ def g12(run):
             )
             lasted = subject.history(atom)[-1][2] is edit
             searched = subject.guarded and edit.arrival < math.inf
-            if not (lasted or searched or arrival - edit.time < SETTLE - 60):
+            in_time = arrival - edit.time < (1 if run.schedule.rate else SETTLE - 60)
+            if not (lasted or searched or in_time):
                 continue  # it left no trace but in CloudTrail's history, and nothing gave cause to search that
+            if not subject.guarded and any(_took_the_blame(edit, each, atom) for each in subject.edits):
+                if not any(epoch(alert["time"]) >= int(edit.time) for alert in run.alerts_of(subject)):
+                    yield f"no alert told of {atom} on {subject.resource}"
+                continue
             limit = 5 if _widens(edit, atom, value) else 60
             gatherable = field_of(atom) == "assignments" or (value is True and field_of(atom) in _GRANTS)
             if gatherable and any(arrival - GATHERING - 1 <= time <= arrival + limit for time in heard):
@@ -142,9 +157,7 @@ def wrongly_restored(subject):
 def was_early(run, subject, write, atom, edit):
     """The one exception to G5: the trusted event had not come, and an outsider's seemed to explain the value."""
     seemed = any(each.by == OUTSIDER and each.sends(atom) and each.arrival < write.time for each in subject.edits)
-    return (
-        seemed and edit.time > write.time - SETTLE - 200 and (edit.arrival > write.read_at or run.schedule.rate > 0)
-    )
+    return seemed and (edit.arrival > write.read_at or run.schedule.rate > 0)
 
 
 def _reversals(run, subject):

@@ -9,6 +9,7 @@ from random import Random
 from idwarden import names
 from idwarden.aws.calls import AwsError
 from idwarden.settings import FUNCTION_TIMEOUT, SETTINGS_VARIABLE
+from idwarden.store.table import body_of
 from idwarden_cli.sandbox.deployment import shipped_blueprint
 from idwarden_cli.sandbox.functions import Crash
 from tests.lab import DATA, Lab
@@ -169,6 +170,6 @@ class FaultyWorld:
                 self.lab.clock.now()
             )
         for entry in added:
-            record = json.loads(entry["dynamodb"]["NewImage"]["body"]["S"])
+            record = body_of(entry["dynamodb"]["NewImage"])
             if record["resource"] in worker.failed_reads and record["outcome"] != "error":
                 self.blind_records.append(record["outcome"])

@@ -31,7 +31,7 @@ def order(
         raise Failure(*(finding.message for finding in seen.record.findings))
     findings, differences = (*assessment.drift, *assessment.waiting), at_issue(assessment)
     if verb == "accept":
-        outside = {each.atom for each in assessment.outside}
+        outside = {each.atom for each in differences}
         findings += tuple(each for each in assessment.others if outside.intersection(each.atoms))
     if verb == "restore" and not assessment.managed:
         raise Failure(f"{resource} has no desired config, and idwarden never writes to such a resource.")

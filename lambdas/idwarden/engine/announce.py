@@ -60,8 +60,20 @@ def gather(case: Case, assessment: Assessment, intent: Intent | None, restoring:
             if report.grant and report.actor and report.trigger:
                 gatherings.setdefault(_key(report), Gathering(report.actor, report.trigger, report.severity, now))
             prompt.append(report)
-    released = {key: each for key, each in gatherings.items() if each.calls and now >= each.alerted_at + window}
+    # Whoever has just revoked a critical grant believes that it is over, so the next one must not wait.
+    revoked = _revoked_actors(case, assessment)
+    over = {
+        key
+        for key, each in gatherings.items()
+        if each.severity is Severity.CRITICAL and each.actor.identity in revoked
+    }
+    released = {
+        key: each
+        for key, each in gatherings.items()
+        if each.calls and (key in over or now >= each.alerted_at + window)
+    }
     gatherings |= {key: Gathering(each.actor, each.trigger, each.severity, now) for key, each in released.items()}
+    gatherings = {key: each for key, each in gatherings.items() if key not in over}
     deadlines += [each.alerted_at + window for each in gatherings.values() if each.calls]
     return News(prompt, silent, [*released.values()], gatherings, min(deadlines, default=None))
 
@@ -100,6 +112,19 @@ def announced(
         )
         records.append(replace(_in_incident(record, transition), severity=gathering.severity, alert=True))
     return records
+
+
+def _revoked_actors(case: Case, assessment: Assessment) -> set[str]:
+    """Those who have had a value undone by somebody else, in the calls of this look."""
+    triggers = {change.trigger for change in case.foreign}
+    return {
+        author.identity
+        for each in assessment.attribution.replayed.undoings
+        if (author := each.origin.actor)
+        and each.entry.trigger in triggers
+        and each.entry.actor
+        and each.entry.actor.identity != author.identity
+    }
 
 
 def _covers(gathering: Gathering, finding: Finding) -> bool:

@@ -13,10 +13,21 @@ from idwarden.engine.case import Case
 from idwarden.engine.deadlines import Clocks, Deadline
 from idwarden.engine.origins import Terms
 from idwarden.engine.state import Intent, Origin, change_id
-from idwarden.kinds.protocol import Author, Comparison, Live, Target
+from idwarden.kinds.protocol import Author, Comparison, Effect, Live, Target
 from idwarden.model import Cause, Finding, Severity
 from idwarden.text import command
-from idwarden.values import EXISTS, Atoms, Difference, Values, digest, field_of, flatten, overlay, value_at
+from idwarden.values import (
+    EXISTS,
+    Atoms,
+    Difference,
+    Values,
+    digest,
+    field_of,
+    flatten,
+    is_member,
+    overlay,
+    value_at,
+)
 
 
 @dataclass(frozen=True)
@@ -89,8 +100,9 @@ def assess(case: Case, live: Live, now: float) -> Assessment:
     covered = {atom for each in (*drift, *held, *waiting, *live.findings) for atom in each.atoms}
     outside = outsiders.standing_changes(case, live, attribution, covered)
     grants = list(_grants(case, live, attribution))
+    approved = (accepted := config.accepted.get(EXISTS)) and accepted.value
     others = [
-        *live.findings,
+        *(each for each in live.findings if not (approved and each.atoms == (EXISTS,))),
         *outsiders.standing_findings(case, live, attribution, outside),
         *(policy.violations(kind, live.values) if live.exists and not live.ephemeral else ()),
         *(_overdue(case, atom, origin, due) for atom, origin, due in grants if due <= now),
@@ -134,6 +146,7 @@ def _terms(case: Case, live: Live, declared: Target, target: Values) -> Terms:
         fixed=declared.fixed,
         grants=kind.partitioned,
         part_of=kind.part_of,
+        is_grant=lambda difference: kind.effect(difference) is Effect.GRANT,
         settle=case.settings.timing.settle,
         watched=case.watched and not (live.ephemeral or live.expected),
         declared_at=max(config.applied_at.values(), default=0) if config.declared else 0,
@@ -188,11 +201,15 @@ def _without_stale_adoptions(config: Config, declared: Target, live: Live) -> Co
 def _undone(intent: Intent, case: Case, live: Live) -> Atoms:
     """An atom is done if it is as wanted, or if AWS took the write and somebody has changed it again since."""
     atoms = flatten(live.values)
-    again = {
+    since = [each for each in case.foreign if each.time >= int(intent.time) and change_id(each) not in intent.known]
+    again = {atom for change in since for atom in flatten(change.values)}
+    # If the worker died, the write may have been made. A responder who names the value since then must prevail.
+    reclaimed = {
         atom
-        for change in case.foreign
-        if change.time >= int(intent.time) and change_id(change) not in intent.known
-        for atom in flatten(change.values)
+        for change in since
+        if case.policy.standing(change.actor) in (Standing.BREAK_GLASS, Standing.GRANTOR)
+        for atom, value in (change.values | change.perhaps).items()
+        if is_member(atom) and value == intent.before.get(atom)
     }
     return {
         atom: wanted
@@ -201,6 +218,7 @@ def _undone(intent: Intent, case: Case, live: Live) -> Atoms:
         and (
             (now := value_at(atoms, atom)) == wanted
             or (intent.sent and atom not in intent.unwritten and (now != intent.before[atom] or atom in again))
+            or (atom in reclaimed and atom not in intent.unwritten)
         )
     }
 

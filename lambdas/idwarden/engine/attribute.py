@@ -13,7 +13,7 @@ from idwarden.engine.case import Case
 from idwarden.engine.origins import Replayed, Terms
 from idwarden.engine.replay import replay
 from idwarden.engine.state import Entry, Ledger, Origin
-from idwarden.kinds.protocol import Live
+from idwarden.kinds.protocol import Effect, Kind, Live
 from idwarden.values import (
     EXISTS,
     MAIN_PART,
@@ -145,10 +145,14 @@ def _observe(
         ledger = books.restored(ledger, written, case.state.intent)
     replayed = replay(ledger, terms)
     surprises = books.unexpected(ledger, replayed, terms, fresh)
-    # Under a field that was only just declared, a surprise may be of any age.
-    old = {
-        atom: value for atom, value in surprises.items() if terms.applied_at.get(field_of(atom), 0) > ledger.applied
-    }
+    creation = next((change for change in case.foreign if change.creates), None)
+
+    def needs_no_author(name: str) -> bool:
+        """A field that was only just declared may have differed for long. AWS fills some in at a creation."""
+        filled_in = creation is not None and name not in (*creation.values, *terms.target)
+        return filled_in or terms.applied_at.get(name, 0) > ledger.applied
+
+    old = {atom: value for atom, value in surprises.items() if needs_no_author(field_of(atom))}
     new = {atom: value for atom, value in surprises.items() if atom not in old}
     latest = max([ledger.through, *(entry.time for entry in ledger.entries)])
     guarded = terms.watched or any(map(terms.guarded, terms.target))
@@ -196,6 +200,8 @@ def _verdict(difference: Difference, case: Case, ledger: Ledger, replayed: Repla
         return Verdict.DRIFT  # it was never there
     if value_at(replayed.atoms, difference.atom) != difference.live:
         return Verdict.WAITING
+    if would_equip_outsider(case.kind, difference, replayed, terms):
+        return Verdict.HELD
     if origin is None:
         return Verdict.DRIFT  # the desired value is what changed
     if _is_owed(origin):
@@ -211,6 +217,14 @@ def _verdict(difference: Difference, case: Case, ledger: Ledger, replayed: Repla
     if predates_baseline(case.config, difference.atom, origin):
         return Verdict.HELD
     return Verdict.HELD if guarded and origin.standing in (Standing.DOUBT, Standing.UNKNOWN) else Verdict.DRIFT
+
+
+def would_equip_outsider(kind: Kind, difference: Difference, replayed: Replayed, terms: Terms) -> bool:
+    """Whether the restore would give access through a resource that an outsider made in place of the real one."""
+    creator = replayed.origins.get(EXISTS)
+    if not (terms.watched and creator and creator.watched and difference.desired and difference.atom != EXISTS):
+        return False
+    return kind.effect(Difference(difference.atom, difference.live, difference.desired)) is not Effect.OTHER
 
 
 def predates_baseline(config: Config, atom: str, origin: Origin) -> bool:

@@ -12,7 +12,7 @@ from idwarden.kinds.protocol import Step, Unsafe
 from idwarden.model import Cause, Finding, Mode, Outcome, Severity
 from idwarden.store.cells import Fleet
 from idwarden.text import command, count, series
-from idwarden.values import MAIN_PART, Difference, digest, field_of
+from idwarden.values import MAIN_PART, Difference, by_field, digest, field_of
 
 MOST_ATTEMPTS = 3
 _PARTS_AT_ONCE = 10
@@ -91,10 +91,21 @@ def _planned(case: Case, assessment: Assessment, restoring: list[Difference], de
     try:
         steps = kind.plan(assessment.comparison(fresh)) if fresh else []
     except Unsafe as unsafe:
+        # One field that cannot be written must not shield the others.
+        safe = [each for found in by_field(fresh).values() if _can_write(case, assessment, found) for each in found]
+        if 0 < len(safe) < len(fresh):
+            return _planned(case, assessment, safe, decision)
         return Decision(outcome=Outcome.RESTORE_FAILED, reason=unsafe.finding)
     if not steps and live.parts.issuperset((MAIN_PART, *parts)):
         return decision  # no further read would give the kind anything to do
     return replace(decision, steps=steps, restoring=restoring, parts=parts)
+
+
+def _can_write(case: Case, assessment: Assessment, found: list[Difference]) -> bool:
+    try:
+        return bool(case.kind.plan(assessment.comparison(found)))
+    except Unsafe:
+        return False
 
 
 def attempts_at(state: State, now: float) -> Counter[str]:

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from idwarden.config.documents import Config
 from idwarden.config.policy import Standing
-from idwarden.engine.attribute import Attribution, predates_baseline
+from idwarden.engine.attribute import Attribution, Verdict, predates_baseline, would_equip_outsider
 from idwarden.engine.case import Case
 from idwarden.kinds.protocol import Live
-from idwarden.model import Finding, Severity
+from idwarden.model import Finding, Mode, Severity
 from idwarden.text import command, series
 from idwarden.values import EXISTS, Difference, Values, overlay
 
@@ -23,6 +23,13 @@ _REASONS = {
 def held_for_its_author(finding: Finding, case: Case, attribution: Attribution) -> Finding:
     if EXISTS in finding.atoms:
         return finding
+    if any(
+        would_equip_outsider(case.kind, each, attribution.replayed, attribution.terms)
+        for each in attribution.of(Verdict.HELD)
+        if each.atom in finding.atoms
+    ):
+        why = f"nobody has accepted this {case.kind.noun}, which no trusted deployer created"
+        return _held(finding, case, "created", why)
     origins = {atom: attribution.replayed.origins[atom] for atom in finding.atoms}
     standings = {origin.standing for origin in origins.values()}
     if Standing.BREAK_GLASS in standings:
@@ -35,6 +42,9 @@ def held_for_its_author(finding: Finding, case: Case, attribution: Attribution) 
         held = "doubt"
     if held == "outsider" and case.policy.outsider_changes == "record":
         finding = replace(finding, severity=Severity.INFO)
+    if held == "doubt" and case.policy.mode is Mode.ENFORCE:
+        # An earlier alert may have promised its restore.
+        finding = replace(finding, marks=(*finding.identity, f"held {finding.code} {finding.field}"))
     return _held(finding, case, held, _REASONS[held])
 
 

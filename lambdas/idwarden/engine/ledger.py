@@ -37,20 +37,27 @@ def entered(ledger: Ledger, changes: Collection[Change], terms: Terms) -> Ledger
 
 
 def _time_of(change: Change, ledger: Ledger, terms: Terms) -> float:
-    """A call counts as later than its event says, if only that explains a live value."""
+    """A call counts as later than its event says, if the live values show that it was."""
     sent = flatten(change.values) | change.perhaps
 
-    def explains(atom: str, last: Atoms) -> bool:
-        return bool(atom in sent and sent[atom] == value_at(terms.live, atom) != value_at(last, atom))
+    def named(atoms: Iterable[str]) -> list[str]:
+        return [atom for atom in atoms if atom in sent or field_of(atom) in change.values]
+
+    def is_live(atom: str) -> bool:
+        return bool(value_at(sent, atom) == value_at(terms.live, atom))
 
     for own in ledger.entries:
         # Events have whole seconds, so one from the second of a restore may have come after it.
         same_second = own.standing is Standing.OWN and change.time == math.floor(own.time)
-        if same_second and any(explains(atom, own.values) for atom in own.values):
+        if same_second and (written := named(own.values)) and all(map(is_live, written)):
             return own.time + _MOMENT
     # Where nobody is trusted, entries are folded in without a search of the history, so an event can be too late.
-    too_late = ledger.covered_since <= change.time < ledger.through and not terms.policy.trusts_anyone
-    return ledger.through if too_late and any(explains(atom, ledger.base) for atom in sent) else change.time
+    if terms.policy.trusts_anyone or not ledger.covered_since <= change.time < ledger.through:
+        return change.time
+    unexplained = (
+        atom for atom in named({*sent, *ledger.base}) if value_at(sent, atom) != value_at(ledger.base, atom)
+    )
+    return ledger.through if any(map(is_live, unexplained)) else change.time
 
 
 def answered(ledger: Ledger, endings: Iterable[Ending]) -> Ledger:

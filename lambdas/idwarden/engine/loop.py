@@ -138,7 +138,7 @@ class _Holder:
         runtime, cloud, kind = self._runtime, self._cloud, self._kind
         try:
             read_at = self._now()
-            live = kind.read(cloud, look_for(case))
+            live = kind.read(cloud, look_for(with_standings(case)))
             case = replace(case, policy=policy_for(cloud, policies, case, live))
         except AwsError as error:
             return could_not_look(with_standings(case), error, look_for(case).parts, self._now()), []

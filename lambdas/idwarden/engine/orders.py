@@ -49,6 +49,8 @@ def accepted(case: Case, assessment: Assessment, order: Change) -> Config:
 def at_issue(assessment: Assessment) -> list[Difference]:
     """All that `accept` would approve: drift, outsiders' changes, and restores that turned out to be wrong."""
     found = {each.atom: each for each in (*assessment.outside, *assessment.open)}
+    if assessment.live.exists and any(each.atoms == (EXISTS,) and each.matters for each in assessment.others):
+        found.setdefault(EXISTS, Difference(EXISTS, False, True))
     for atom, origin in assessment.attribution.replayed.origins.items():
         if origin.owed_to and assessment.live.exists:
             live = value_at(assessment.attribution.terms.live, atom)

@@ -11,7 +11,7 @@ from idwarden.config.documents import Accepted
 from idwarden.config.policy import Policy, Standing
 from idwarden.engine.state import Entry, Former, Lapse, Ledger, Origin
 from idwarden.model import Actor, Trigger
-from idwarden.values import EXISTS, Atoms, Values, field_of, flatten, is_member, put, value_at
+from idwarden.values import EXISTS, Atoms, Difference, Values, field_of, flatten, is_member, put, value_at
 
 _HELD = (Standing.BREAK_GLASS, Standing.DOUBT, Standing.UNKNOWN)
 _MOST_FORMER = 6
@@ -29,6 +29,7 @@ class Terms:
     fixed: frozenset[str]  # fields that a deployer cannot change
     grants: str | None  # the field in which a grantor may add members
     part_of: Callable[[str], str]
+    is_grant: Callable[[Difference], bool]
     settle: float
     watched: bool = False  # any change of an outsider's is news
     declared_at: float = 0  # when a file last declared something of the resource
@@ -203,7 +204,8 @@ class Tracker:
         else:
             undone = bool(origin) and self._is_back(value, former) and not entry.creates
         untrusted = origin is not None and origin.standing is not Standing.GRANTOR
-        if self._is_news(atom, entry, standing, caller, undone=undone, untrusted=untrusted):
+        gives_back = undone and caller is Standing.OUTSIDER and self._was_revoked(atom, value, before, origin)
+        if gives_back or self._is_news(atom, entry, standing, caller, undone=undone, untrusted=untrusted):
             self._tell(entry, Move(Reason.UNTRUSTED, atom, before, value, entry.actor, entry.trigger, untrusted))
         if undone:
             if managed and origin and origin.standing is standing is Standing.OUTSIDER:
@@ -231,6 +233,15 @@ class Tracker:
         # While nobody is trusted, any of the authors may yet turn out to be a deployer.
         one_judgement = self._terms.policy.trusted_deployers or len(former) == 1
         return bool(one_judgement and former[0].known and value == former[0].value)
+
+    def _was_revoked(self, atom: str, value: Any, before: Former, origin: Origin | None) -> bool:
+        """Going back to the earlier value is news too, if that undoes a responder's fix or another's revocation."""
+        if not (origin and origin.actor and before.by):
+            return False
+        by_another = self._terms.watched and origin.actor.identity != before.by.identity
+        return origin.standing is Standing.BREAK_GLASS or (
+            by_another and self._terms.is_grant(Difference(atom, before.value, value))
+        )
 
     def _is_news(
         self, atom: str, entry: Entry, standing: Standing, caller: Standing, *, undone: bool, untrusted: bool

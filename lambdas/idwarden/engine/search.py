@@ -11,7 +11,9 @@ from idwarden import names
 from idwarden.aws import queues
 from idwarden.aws.calls import AwsError
 from idwarden.aws.cloud import Cloud
+from idwarden.clock import DAY
 from idwarden.codec import encode
+from idwarden.config.policy import Standing
 from idwarden.engine import history
 from idwarden.engine.case import Case
 from idwarden.engine.observe import unseen
@@ -20,6 +22,7 @@ from idwarden.kinds.protocol import Kind
 from idwarden.model import Cause, Change, Finding, Place, Refusal, Searched, Severity, Trigger
 from idwarden.runtime import Runtime
 from idwarden.settings import Timing
+from idwarden.values import MAIN_PART, Atoms
 
 _MOST_RETRIES = 10
 
@@ -43,19 +46,34 @@ def search(runtime: Runtime, request: Search) -> list[Change]:
     state, now = runtime.resources.load(request.kind, request.resource).state, runtime.clock.now()
     due, found, searched = due_at(state, runtime.settings.timing, now), [], Searched()
     if due is not None and due <= now:
+        kind = runtime.kinds[request.kind]
         since = min(state.ledger.through, int(state.overwrite.start)) if state.overwrite else state.ledger.through
+        unexplained = _unexplained_members(kind, state)
         try:
-            result = history.look_up(runtime.cloud, runtime.kinds[request.kind], request.resource, since, due)
-            found, searched = (
-                [*unseen(replace(state, unread=()), result.changes)],
-                Searched(result.read_at, result.whole),
-            )
+            # A part is read only once a day, so the call behind what it showed may be older than the ledger.
+            result = history.look_up(runtime.cloud, kind, request.resource, since - DAY * bool(unexplained), due)
+            found = [
+                change
+                for change in unseen(replace(state, unread=()), result.changes)
+                if change.time >= since or change.perhaps.items() & unexplained.items()
+            ]
+            searched = Searched(result.read_at, result.whole)
         except AwsError as error:
             searched = Searched(now, error=Refusal(error.code, str(error)), transient=error.transient)
     # Its time puts it behind every call that it found.
     trigger, details = Trigger(Cause.FOLLOW_UP), {"hops": request.hops}
     last = max([runtime.clock.now(), *(change.time + 0.001 for change in found)])
     return [*found, Change(request.kind, request.resource, last, trigger, details=details, searched=searched)]
+
+
+def _unexplained_members(kind: Kind, state: State) -> Atoms:
+    return {
+        atom: value
+        for entry in state.ledger.entries
+        if entry.standing is Standing.UNKNOWN and not entry.watched
+        for atom, value in entry.values.items()
+        if kind.part_of(atom) != MAIN_PART
+    }
 
 
 def missed_calls(runtime: Runtime, kind: Kind, place: Place, since: float) -> Iterator[list[Change]]:

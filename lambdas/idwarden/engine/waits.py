@@ -10,6 +10,7 @@ from idwarden.engine.case import Case
 from idwarden.engine.deadlines import Deadline
 from idwarden.engine.decide import Decision
 from idwarden.model import Finding, Mode
+from idwarden.values import field_of
 
 
 def with_waits(case: Case, assessment: Assessment, decision: Decision, now: float) -> Assessment:
@@ -26,16 +27,20 @@ def with_waits(case: Case, assessment: Assessment, decision: Decision, now: floa
             why = "unless CloudTrail's history shows that a trusted role made the change"
         else:
             why = "unless an event that is on its way shows that a trusted role made the change"
+        first = min(each.earliest for each in deadlines)
+        in_stages = last.earliest - first > case.settings.timing.debounce
+        stage = f"in part at about {iso(first)}, and wholly " if in_stages else ""
         return replace(
             finding,
-            message=f"{finding.message} It will be restored at about {iso(last.earliest)}, {why}.",
+            message=f"{finding.message} It will be restored {stage}at about {iso(last.earliest)}, {why}.",
             details=finding.details | {"restore_at": iso(last.earliest)},
         )
 
     def undecided(finding: Finding) -> Finding:
         attribution = assessment.attribution
         until = attribution.finishes_at or _first_search(case, assessment, finding) or attribution.history_at
-        if until is None or case.policy.mode is not Mode.ENFORCE:
+        follows_restore = waits and not case.kind.derived.isdisjoint(map(field_of, finding.atoms))
+        if until is None or follows_restore or case.policy.mode is not Mode.ENFORCE:
             return finding
         message = f"{finding.message} Nothing is done before {iso(until)}, because calls or events may yet follow."
         return replace(finding, message=message, details=finding.details | {"waiting_until": iso(until)})

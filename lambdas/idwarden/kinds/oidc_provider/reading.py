@@ -76,7 +76,7 @@ def read(cloud: Cloud, look: Look) -> Live:
     )
     read_before = {*before.claims.accepted, *before.claims.refused, *before.claims.judged}
     unread = noted(before.unread, look.changes, {*read_before, *(present or ())}, cloud.clock.now())
-    facts = _with_owners(replace(before, claims=claims, unread=unread), look.documents, audiences)
+    facts = _with_owners(replace(before, claims=claims, unread=unread), look, audiences)
     lost = set(facts.delivered) - set(audiences)
     if not provider and url not in trust.BUILT_IN_ISSUERS:
         facts = replace(facts, trusts=(), new=False, delivered=())
@@ -160,8 +160,11 @@ def index(cloud: Cloud, url: str, keys: Iterable[str]) -> None:
             cloud.memo.put(key, [*known[-9:], url])
 
 
-def _with_owners(facts: Facts, documents: Documents, audiences: list[str]) -> Facts:
-    declared = main_document(documents) is not None
+def _with_owners(facts: Facts, look: Look, audiences: list[str]) -> Facts:
+    documents, declared = look.documents, main_document(look.documents) is not None
+    # A baseline is taken after a read, so that read could not yet note its audiences as delivered.
+    baselined = declared and not facts.declared and documents[0].source == BASELINE_SOURCE
+    seen = {*audiences, *facts.delivered, *(documents[0].spec.get(AUDIENCES, ()) if baselined else ())}
     owners = owners_of([*declared_claims(documents), *facts.claims.pairs()]) if documents else {}
     # To stop managing a provider is not to release its audiences, and neither is replacing what was only captured.
     earlier = facts.released | facts.owners if documents and (declared or not facts.declared) else {}
@@ -173,7 +176,7 @@ def _with_owners(facts: Facts, documents: Documents, audiences: list[str]) -> Fa
             for audience, each in earlier.items()
             if audience in audiences and audience not in owners and not CAPTURED.issuperset(each)
         },
-        delivered=tuple(audience for audience in owners if audience in (*audiences, *facts.delivered)),
+        delivered=tuple(audience for audience in owners if audience in seen),
         declared=declared,
         renewed=tuple(
             each for each in owners if each in audiences or not set(owners[each]) <= set(facts.owners.get(each, ()))

@@ -41,6 +41,7 @@ class Facts:
     provisioned: tuple[str, ...] = ()
     published: dict[str, str] = field(default_factory=dict)  # digests of the fields when no account was behind
     published_members: dict[str, list[str]] = field(default_factory=dict)  # and the lists among them
+    published_administrator: bool = False  # a version that some account has may give administrator access
     desired_assignments: tuple[str, ...] = ()
     names: dict[str, str | None] = field(default_factory=dict)  # of principals; nothing for one that was deleted
     inactive: frozenset[str] = frozenset()  # accounts

@@ -42,25 +42,25 @@ def describe(comparison: Comparison) -> list[Finding]:
         if name == ASSIGNMENTS:
             findings += assignment_changes(comparison, found)
         else:
-            findings.append(replace(_edit(comparison, name, found), fix=_detaching(comparison, found)))
+            findings.append(_edit(comparison, name, found))
     return findings
 
 
 def _edit(comparison: Comparison, name: str, found: list[Difference]) -> Finding:
     desired, live = comparison.target[name], comparison.live.values[name]
     severity, message = _policies(name, found) if name in (MANAGED, CUSTOMER) else _scalar(found[0])
+    if name == BOUNDARY and live is None and gives_administrator(comparison.live.values):
+        severity, message = Severity.CRITICAL, f"{message} Everyone with this set becomes an administrator."
     clearable = name != "description" or desired is not None  # AWS has no way to clear a description
     atoms = tuple(each.atom for each in found)
-    return Finding("value_changed", severity, message, name, desired, live, atoms=atoms, restorable=clearable)
-
-
-def _detaching(comparison: Comparison, found: list[Difference]) -> str | None:
-    if len(found) > 1 or found[0].field != MANAGED or not found[0].live:
-        return None
-    line = aws_command(
+    finding = Finding("value_changed", severity, message, name, desired, live, atoms=atoms, restorable=clearable)
+    if len(found) > 1 or name != MANAGED or not found[0].live:
+        return finding
+    undo = aws_command(
         comparison, "detach-managed-policy-from-permission-set", "--managed-policy-arn", found[0].member
     )
-    return line and f"To undo it, provision the set after you run: {line}"
+    fix = f"To undo it, provision the set after you run: {undo}"
+    return replace(finding, fix=fix, details={"undo": undo}) if undo else finding
 
 
 def not_provisioned(accounts: list[str]) -> Finding:
@@ -195,10 +195,16 @@ def _stale(comparison: Comparison, found: list[Difference]) -> Iterator[Finding]
         return
     finding = not_provisioned([each.member for each in behind])
     others = [each for each in comparison.differences if each.field not in (STALE, ASSIGNMENTS)]
+    if facts.published_administrator and not gives_administrator(comparison.live.values):
+        message = f"{finding.message} That gives administrator access, which has since been taken out of the set."
+        finding = replace(finding, severity=Severity.CRITICAL, message=message)
     if unwanted := unwanted_edits(comparison, others):
         why = f"idwarden does not provision it, because that would also publish changes to {series(unwanted)}."
         finding = replace(
             finding, message=f"{finding.message} {why}", details=finding.details | {"unpublished": unwanted}
         )
+    if undecided := unwanted_edits(comparison, []):
+        fix = f"First undo or accept the changes to {series(undecided)}, which provisioning would publish."
+        finding = replace(finding, fix=fix)
     safe = not unwanted and facts.obstructed.isdisjoint(facts.provisioned) and not facts.explained
     yield replace(finding, marks=("not provisioned",), atoms=tuple(each.atom for each in behind), restorable=safe)

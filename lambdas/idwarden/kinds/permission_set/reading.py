@@ -17,6 +17,7 @@ from idwarden.kinds.permission_set.findings import not_provisioned
 from idwarden.kinds.permission_set.following import ALL_ACCOUNTS, Requests
 from idwarden.kinds.permission_set.instance import NOT_FOUND, Instance, find_set, instance_of
 from idwarden.kinds.permission_set.preflight import Needs, Survey, predictions, survey
+from idwarden.kinds.permission_set.rules import gives_administrator
 from idwarden.kinds.protocol import Documents, Effect, Live, Look, Target
 from idwarden.model import Cause, Finding, Place, Severity, path_of
 from idwarden.text import series
@@ -40,6 +41,7 @@ class Remembered:
     published_members: dict[str, list[str]] = field(default_factory=dict)
     allowing: tuple[str, ...] = ()  # customer managed policies that had no Deny when they were attached
     existed: bool = False  # a set of this name has been read before
+    administrator: bool = False  # a version that some account has may give administrator access
 
 
 def target(documents: Documents, live: Live) -> Target:
@@ -107,7 +109,10 @@ class _Reading:
                 self._memory,
                 published={name: digest(published[name]) for name in fields.PUBLISHED},
                 published_members={name: published[name] for name in (MANAGED, CUSTOMER)},
+                administrator=gives_administrator(published),
             )
+        elif finished and gives_administrator(self._values):
+            self._memory = replace(self._memory, administrator=True)
         reported = {(each.code, each.facts.get("policy")) for each in requests.failures.values()}
         standing = [
             *following.findings(requests, found, self._name, timing, self._now),
@@ -304,7 +309,7 @@ class _Reading:
                 )
             )
         if not self._document and self._values[STALE] and not explained:
-            remarks.append(replace(not_provisioned(self._values[STALE]), severity=Severity.INFO))
+            remarks.append(replace(not_provisioned(self._values[STALE]), severity=Severity.INFO, fix=None))
         return remarks
 
     def _facts(self, desired: tuple[str, ...], requests: Requests, inactive: frozenset[str]) -> Facts:
@@ -323,6 +328,7 @@ class _Reading:
             provisioned=self._memory.provisioned,
             published=self._memory.published,
             published_members=self._memory.published_members,
+            published_administrator=self._memory.administrator,
             desired_assignments=desired,
             names={**pinned, **self._memory.names},
             inactive=inactive,
