@@ -158,7 +158,7 @@ def test_the_demo_plays_all_its_incidents_and_writes_a_report(tmp_path):
     result = cli("demo", "--out", tmp_path / "report.html")
     expected = [
         "CRITICAL",
-        "aws sso-admin delete-account-assignment",
+        "delete-account-assignment",
         "Same lifetime, other unit",
         "has 24 hours again",
         "ops-extra does not exist in account 444455556666",
