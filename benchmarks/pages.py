@@ -34,6 +34,8 @@ def write(results):
         ),
         "scaling": _scaling(results["scaling"]),
         "quota": _quota(results["quota"]),
+        "floods": _floods(results["limits"]),
+        "files": _files(results["limits"]["files"]),
         "bill": _bill(results["cost"], "by_service", total=True),
         "causes": _bill(results["cost"], "by_cause", total=False),
         "workload": _workload(results["usage"]["stack"]),
@@ -123,6 +125,21 @@ def _quota(quota):
         f"busiest second has {quota['busiest_second_with_events']}.\n\n"
         + _table(["Change to", "Changes in the sweep", "Seconds to its record, idle", "In the sweep"], rows)
     )
+
+
+def _floods(limits):
+    rows = [
+        [name.capitalize(), *(shown(each[key]) for key in ("small", "large", "ratio"))]
+        for name, each in limits["floods"].items()
+    ]
+    return _table(
+        ["The set is", f"{limits['calls']:,} calls, s", f"{10 * limits['calls']:,} calls, s", "Ratio"], rows
+    )
+
+
+def _files(files):
+    rows = [[name, "refused" if each["status"] == 1 else "valid", each["seconds"]] for name, each in files.items()]
+    return _table(["File", "Result", "Seconds"], rows)
 
 
 def _bill(bills, part, *, total):

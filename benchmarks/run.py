@@ -17,6 +17,7 @@ from benchmarks import (
     cost,
     event_calls,
     exposure,
+    limits,
     memory,
     packages,
     pages,
@@ -30,7 +31,7 @@ from benchmarks.offline import go_offline
 from benchmarks.targets import verdicts
 
 _RESULTS = Path(__file__).with_name("results.json")
-_TIMED = ("race", "startup", "scaling")
+_TIMED = ("race", "startup", "scaling", "limits")
 _COUNTED = ("exposure", "memory", "quota", "usage", "burst", "event_calls")
 
 
@@ -57,6 +58,7 @@ def _measure(wanted, folder):
         "race": lambda: (race.measure, built(), 15, 6),
         "startup": lambda: (startup.measure, folder, 15),
         "scaling": lambda: (scaling.measure, 300, 2000, 9),
+        "limits": lambda: (limits.measure, folder, 300, 3),
         "exposure": lambda: (exposure.measure, 3000),
         "memory": lambda: (memory.measure, built(), 50),
         "quota": lambda: (quota.measure, 300, 100),

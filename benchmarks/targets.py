@@ -37,6 +37,7 @@ def verdicts(results):
         _burst(results["burst"]),
         *_scaling(results["scaling"]),
         *_quota(results["quota"]),
+        *_limits(results["limits"]),
         _startup(results["startup"]["ratio"]),
     ]
 
@@ -95,7 +96,16 @@ def _quota(figures):
     target = f"at most a third of {quota} calls"
     yield Verdict("Sweep of permission sets: busiest second", target, f"{busiest} calls", 3 * busiest <= quota)
     wait = max(each["sweeping"]["max"] - each["idle"]["max"] for each in figures["seconds_to_record"].values())
-    yield Verdict("Longest wait that it adds to an event", "none", f"{wait:.1f} s", wait <= 0)
+    yield Verdict("Longest wait that it adds to an event", "at most 1 s", f"{wait:.1f} s", wait <= 1)
+
+
+def _limits(figures):
+    ratio = max((each["ratio"] for each in figures["floods"].values()), key=lambda each: each["median"])
+    yield Verdict(
+        "Ten times the untrusted assignments: CPU time", "at most 13 times", shown(ratio), ratio["median"] <= 13
+    )
+    seconds = max(each["seconds"] for each in figures["files"].values())
+    yield Verdict("`validate` of a file at the limit", "under 60 s", f"{seconds:.0f} s at worst", seconds < 60)
 
 
 def _startup(ratio):

@@ -81,18 +81,23 @@ class Progress:
     def __init__(self, what: str) -> None:
         self._what = what
         self._shown = sys.stderr.isatty()
+        self._dirty = False
 
     def __enter__(self) -> "Progress":
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.clear()
+
+    def clear(self) -> None:
         self._write("")
 
     def update(self, done: int, total: int | None = None) -> None:
         self._write(f"{self._what}: {done:,}" + (f" of {total:,}" if total else ""))
 
     def _write(self, line: str) -> None:
-        if self._shown:
+        if self._shown and (line or self._dirty):
+            self._dirty = bool(line)
             print(f"\r{line:<39}\r", end="", file=sys.stderr, flush=True)
 
 

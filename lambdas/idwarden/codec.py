@@ -70,3 +70,17 @@ def _encoder(cls: Any) -> _Convert:
 
 def _default(field: "dataclasses.Field[Any]") -> Any:
     return field.default if field.default_factory is dataclasses.MISSING else field.default_factory()
+
+
+def conforms(annotation: Any, value: Any) -> bool:
+    """Whether a decoded value has the types that it claims. `decode` takes them on trust."""
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is types.UnionType:
+        return value is None or conforms(arguments[0], value)
+    if origin is tuple:
+        return isinstance(value, tuple) and all(conforms(arguments[0], each) for each in value)
+    if dataclasses.is_dataclass(annotation):
+        return all(conforms(each.type, getattr(value, each.name)) for each in dataclasses.fields(annotation))
+    if annotation is float:
+        return type(value) in (int, float) and 0 <= value < 1e11
+    return annotation is Any or isinstance(value, origin or annotation)

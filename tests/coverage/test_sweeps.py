@@ -224,4 +224,4 @@ def test_a_closed_accounts_resources_are_retired_once(lab):
     retired = lab.records("--outcome", "retired")
     assert sorted(each["resource"] for each in retired) == sorted([managed.resource, unmanaged.resource])
     assert known(lab).keys() == {kept.resource}
-    assert "error" not in outcomes(lab.records()) and managed.id not in lab.cli("export").out
+    assert "error" not in outcomes(lab.records()) and managed.id in lab.cli("export").out

@@ -370,3 +370,14 @@ def test_a_field_that_cannot_be_restored_does_not_shield_another(lab):
     lab.run(60)
     assert (client.live["AccessTokenValidity"], client.live["CallbackURLs"]) == (1, [EVIL])
     assert "restore_conflict" in codes(lab.alerts()[-1])
+
+
+def test_a_removal_that_is_undone_and_made_again_is_not_debounced_past_its_deadline(lab, in_use, group):
+    assignments = [{"group": "operators", "accounts": [WEB]}]
+    in_use.manage(settings=CONTAINING, assignments=assignments, restore_assignments=["add"])
+    start = lab.clock.now()
+    for change, pause in ((in_use.unassign, 45), (in_use.assign, 8), (in_use.unassign, 0)):
+        change(group, WEB)
+        lab.run(pause)
+    lab.seconds_until(lab.writes)
+    assert lab.clock.now() - start <= 70

@@ -3,8 +3,8 @@ from dataclasses import replace
 import pytest
 
 from idwarden.config.policy import Policy, Standing
-from idwarden.engine import decide, incidents, loop, origins
-from idwarden.engine.conclude import could_not_look
+from idwarden.engine import brakes, incidents, loop, origins
+from idwarden.engine.unread import could_not_look
 from idwarden.handlers import reconcile
 from idwarden.kinds import KINDS
 from idwarden.kinds.cognito_client import reading
@@ -75,7 +75,7 @@ def let_a_resend_count(patch):
 
 
 def never_give_up(patch):
-    patch.setattr(decide, "MOST_ATTEMPTS", 1000)
+    patch.setattr(brakes, "MOST_ATTEMPTS", 1000)
 
 
 def call_an_error_in_sync(patch):

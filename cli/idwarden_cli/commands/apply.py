@@ -2,9 +2,12 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
+from idwarden.aws.calls import AwsError
+from idwarden.config.documents import Config
 from idwarden.control.commands import SOURCE
 from idwarden.records import finding_json
 from idwarden.text import clip, count, show
@@ -49,22 +52,48 @@ def apply(
     )
     if edits:
         confirm(f"Store {count(len(edits), 'change')}?", yes)
-        done = 0
-        with Progress("Storing") as progress:
-            for chunk in _chunks(edits):
-                try:
-                    done += connection.control(
-                        "apply", resources=chunk, source=source, commit=commit, reason=reason
-                    )["applied"]
-                except Failure as failure:
-                    raise Failure(
-                        *failure.lines, *([f"{done} of {len(edits)} changes had been stored."] if done else [])
-                    ) from None
-                progress.update(done, len(edits))
-        note(f"Stored {count(done, 'change')}, and queued a reconcile.")
+        _store(connection, edits, source=source, commit=commit, reason=reason)
+        note(f"Stored {count(len(edits), 'change')}, and queued a reconcile.")
     if output == "json":
         _print(plans, output)
     return FINE
+
+
+def _store(connection: Connection, edits: list[dict[str, Any]], **details: str | None) -> None:
+    done = 0
+    with Progress("Storing") as progress:
+        for chunk in _chunks(edits):
+            try:
+                done += connection.control("apply", resources=chunk, **details)["applied"]
+            except (Failure, AwsError, KeyboardInterrupt) as error:
+                progress.clear()
+                tally = _tally(connection, done, chunk, len(edits), refused=isinstance(error, Failure))
+                if isinstance(error, KeyboardInterrupt):
+                    note(f"Interrupted. {tally}")
+                    raise
+                raise Failure(*(error.lines if isinstance(error, Failure) else [str(error)]), tally) from None
+            progress.update(done, len(edits))
+
+
+def _tally(connection: Connection, done: int, chunk: list[dict[str, Any]], total: int, *, refused: bool) -> str:
+    """A request is not all or nothing, and the function goes on with one that has been abandoned."""
+    unsure = len(chunk)
+    with suppress(AwsError, KeyboardInterrupt):
+        stored = connection.runtime.configs.get([edit["resource"] for edit in chunk])
+        planned = {edit["resource"]: edit for edit in chunk}
+        landed = sum(_has_landed(planned[resource], config) for resource, config in stored.items())
+        done, unsure = done + landed, 0 if refused else unsure - landed
+    more = f", and up to {unsure:,} more may be" if unsure else ""
+    return f"{done:,} of {count(total, 'change')} had been stored{more}. Run the command again for the rest."
+
+
+def _has_landed(edit: dict[str, Any], config: Config) -> bool:
+    bodies, slots = [each.body for each in config.documents], {each.slot for each in config.documents}
+    return bool(
+        config.revision > edit["revision"]
+        and all(each["body"] in bodies for each in edit.get("put", ()))
+        and slots.isdisjoint(edit.get("remove", ()))
+    )
 
 
 def _planned(

@@ -1,7 +1,8 @@
 """`idwarden validate`."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from itertools import islice
 from time import time
 
 from idwarden.config.policy import Subject, resolve
@@ -10,14 +11,26 @@ from idwarden.model import Place
 from idwarden.text import count
 from idwarden_cli.errors import DRIFT, ERROR, FINE
 from idwarden_cli.files.config import ConfigFiles, Remark, read_config
+from idwarden_cli.files.patience import Patience
+from idwarden_cli.files.text import BadFile
 from idwarden_cli.terminal import note, print_json, say
+
+_SECONDS = 45  # which leaves time to print the result within a minute
+_MOST_VIOLATIONS, _RULES_AT_ONCE = 100_000, 5
 
 
 def validate(paths: list[str], output: str) -> int:
-    files = read_config(paths)
-    broken = list(violations(files))
+    patience, broken = Patience(_SECONDS), []
+    files = read_config(paths, patience)
+    try:
+        broken = list(islice(violations(files, patience), _MOST_VIOLATIONS))
+    except BadFile as error:
+        if not files.errors:
+            files.remarks.append(Remark(error.name, error.line, error.cause))
     for remark in (*files.remarks, *broken):
         note(str(remark))
+    if len(broken) == _MOST_VIOLATIONS:
+        note(f"Only the first {_MOST_VIOLATIONS:,} violations were looked for.")
     if output == "json":
         print_json([asdict(remark) for remark in (*files.remarks, *broken)])
     elif files.errors:
@@ -30,20 +43,22 @@ def validate(paths: list[str], output: str) -> int:
     return ERROR if files.errors else DRIFT if broken else FINE
 
 
-def violations(files: ConfigFiles) -> Iterator[Remark]:
+def violations(files: ConfigFiles, patience: Patience | None = None) -> Iterator[Remark]:
     """Offline no account is known to be in an OU, so what is scoped by OU matches nothing."""
-    policies = files.policies
-    for document, origin in files.documents:
-        if (kind := kind_of(document.resource)) and policies:
-            subject = Subject(
-                kind.name, Place.of(document.resource).account, kind.name_of(document.resource, document.values)
-            )
-            policy = resolve(policies, subject, document)
-            for finding in policy.waive(policy.violations(kind, document.values), time()):
-                if finding.matters:
-                    yield origin.remark(
-                        f"{finding.code}: {finding.message}",
-                        ("spec", finding.field or ""),
-                        "violation",
-                        finding.code,
-                    )
+    policies = [each for each in files.policies if each.kind != "Defaults"]
+    if not any(each.kind == "Rule" for each in policies):
+        return
+    with (patience or Patience()).watching("the rules", "Applying rules", len(files.documents)) as report:
+        for done, (document, origin) in enumerate(files.documents):
+            if not (kind := kind_of(document.resource)):
+                continue
+            name = kind.name_of(document.resource, document.values)
+            policy = resolve(policies, Subject(kind.name, Place.of(document.resource).account, name), document)
+            report(done)
+            for start in range(0, len(policy.rules), _RULES_AT_ONCE):
+                some = replace(policy, rules=policy.rules[start : start + _RULES_AT_ONCE])
+                for finding in policy.waive(some.violations(kind, document.values), time()):
+                    if finding.matters:
+                        path = ("spec", finding.field or "")
+                        yield origin.remark(f"{finding.code}: {finding.message}", path, "violation", finding.code)
+                report(done)

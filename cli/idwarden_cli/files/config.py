@@ -10,10 +10,11 @@ from idwarden.clock import iso
 from idwarden.config.documents import Config, Document
 from idwarden.config.parsing import parse_document
 from idwarden.config.policy import POLICY_PREFIX
-from idwarden.config.shapes import Path
+from idwarden.config.shapes import MOST_PROBLEMS, Path
 from idwarden.kinds import kind_of
 from idwarden.text import count
 from idwarden_cli.errors import Failure
+from idwarden_cli.files.patience import Patience
 from idwarden_cli.files.text import STANDARD_INPUT, BadFile, display_name, read_text
 from idwarden_cli.files.trees import Tree, read_trees
 from idwarden_cli.files.yaml_trees import LARGEST_MEGABYTES
@@ -86,22 +87,40 @@ def as_config(documents: Sequence[Document]) -> Config:
     return Config(kind.name if kind else documents[0].kind, resource).declaring(tuple(documents), 0)
 
 
-def read_config(paths: Sequence[str]) -> ConfigFiles:
-    result = ConfigFiles()
+def read_config(paths: Sequence[str], patience: Patience | None = None) -> ConfigFiles:
+    result, patience = ConfigFiles(), patience or Patience()
     files = [file for path in paths for file in _files_in(path, result)]
     for file in {os.path.realpath(file): file for file in files}.values():
         try:
-            trees = read_trees(display_name(file), read_text(file, LARGEST_MEGABYTES))
+            _read_file(result, file, patience)
         except BadFile as error:
             result.remarks.append(Remark(error.name, error.line, error.cause))
-            continue
-        result.blank &= not trees
-        for tree in trees:
-            listed = isinstance(tree.value, list)
-            for index, raw in enumerate(tree.value if listed else [tree.value]):
-                _add(result, raw, Origin(display_name(file), tree, (index,) if listed else ()))
     _check_together(result)
     return result
+
+
+def _read_file(result: ConfigFiles, file: str, patience: Patience) -> None:
+    name, text = display_name(file), read_text(file, LARGEST_MEGABYTES)
+    patience.allow_for(len(text))
+    with patience.watching(name, "Reading values") as report:
+        trees = read_trees(name, text, on_values=report)
+    result.blank &= not trees
+    documents = [
+        (raw, tree, (index,) if isinstance(tree.value, list) else ())
+        for tree in trees
+        for index, raw in enumerate(tree.value if isinstance(tree.value, list) else [tree.value])
+    ]
+    errors = 0
+    with patience.watching(name, "Checking documents", len(documents)) as report:
+        for done, (raw, tree, path) in enumerate(documents):
+            known = len(result.remarks)
+            _add(result, raw, Origin(name, tree, path))
+            errors += sum(remark.level == "error" for remark in result.remarks[known:])
+            if errors >= MOST_PROBLEMS // 2:
+                raise BadFile(
+                    name, tree.line(path), f"after {errors:,} errors, the rest of the file was not checked."
+                )
+            report(done)
 
 
 def _files_in(path: str, result: ConfigFiles) -> Iterator[str]:
@@ -142,6 +161,7 @@ def _add(result: ConfigFiles, raw: object, origin: Origin) -> None:
 
 def _check_together(result: ConfigFiles) -> None:
     spellings: dict[str, str] = {}
+    repeats = 0
     for resource, pairs in result.by_resource().items():
         if not pairs[0][0].complete:
             continue
@@ -151,6 +171,8 @@ def _check_together(result: ConfigFiles) -> None:
         first: dict[str, tuple[Document, Origin]] = {}
         for document, origin in pairs:
             if (earlier := first.setdefault(document.slot, (document, origin))[1]) is not origin:
+                if (repeats := repeats + 1) > MOST_PROBLEMS:
+                    return
                 where = f"{earlier.file}:{earlier.tree.line(earlier.path)}"
                 result.remarks.append(
                     origin.remark(f"a second {document.kind} document for {resource}. The first is at {where}.")

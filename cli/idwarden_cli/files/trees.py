@@ -9,7 +9,15 @@ from typing import Any
 
 from idwarden.config.shapes import Path
 from idwarden_cli.files.text import MEGABYTE, BadFile
-from idwarden_cli.files.yaml_trees import DEEPEST, LARGEST_MEGABYTES, Lines, read_yaml
+from idwarden_cli.files.yaml_trees import (
+    DEEPEST,
+    LARGEST_MEGABYTES,
+    MOST_VALUES,
+    TOO_MANY_VALUES,
+    Lines,
+    OnValues,
+    read_yaml,
+)
 
 _SPACE = re.compile(r"\s*")
 _TOKEN = re.compile(r'"(?:[^"\\]+|\\.)*+"|[{}\[\],]|[^\s{}\[\],:"]+')
@@ -30,39 +38,46 @@ class _RepeatedKey(Exception):
     pass
 
 
-def read_trees(name: str, text: str, *, intrinsics: bool = False) -> list[Tree]:
-    """Each document that is not blank. With `intrinsics`, CloudFormation's short tags are spelled out."""
+def read_trees(name: str, text: str, *, intrinsics: bool = False, on_values: OnValues | None = None) -> list[Tree]:
+    """Each document that is not blank. With `intrinsics`, CloudFormation's short tags are spelled out.
+
+    With `on_values`, JSON has the same limit on values as YAML. Without, it may be a very large Terraform state.
+    """
     json_error = None
     if comment := re.match(r"\s*(//|/\*)", text):
         raise BadFile(name, comment[0].count("\n") + 1, "JSON has no comments, and YAML's start with #.")
     if re.match(r"\s*[{\[]", text):
         try:
-            return list(_read_json(name, text))
+            return list(_read_json(name, text, on_values))
         except json.JSONDecodeError as error:
             json_error = BadFile(name, error.lineno, f"not valid JSON: {error.msg.removesuffix(' at')}.")
     if len(text) > LARGEST_MEGABYTES * MEGABYTE:
         raise json_error or BadFile(name, None, f"YAML may be at most {LARGEST_MEGABYTES} MB.")
     try:
         # YAML also reads JSON with a trailing comma, or an account ID that starts with 0 and has no quotes.
-        documents = read_yaml(name, text, intrinsics, strict=json_error is not None)
+        documents = read_yaml(name, text, intrinsics, on_values, strict=json_error is not None)
     except BadFile as error:
         raise (json_error if json_error and error.cause.startswith("not valid YAML") else error) from None
     return [Tree(value, partial(lambda known: known, lines)) for value, lines in documents if value is not None]
 
 
-def _read_json(name: str, text: str) -> Iterator[Tree]:
+def _read_json(name: str, text: str, on_values: OnValues | None) -> Iterator[Tree]:
     """One value, or several in a row, as in JSON Lines."""
     decoder = json.JSONDecoder(object_pairs_hook=_mapping, parse_float=str, parse_constant=str, parse_int=_integer)
     start = _after_space(text, 0)
+    line, values = 1 + text.count("\n", 0, start), 0
     while start < len(text):
         try:
             value, end = decoder.raw_decode(text, start)
-            _check_depth(value)
+            values += _values_in(value)
         except (_RepeatedKey, RecursionError):
-            _json_lines(name, text, start, len(text))  # fails at the very line
+            _json_lines(name, text, start, len(text), line)  # fails at the very line
             raise BadFile(name, None, f"the nesting is deeper than {DEEPEST}.") from None
-        yield Tree(value, cache(partial(_json_lines, name, text, start, end)))
-        start = _after_space(text, end)
+        if on_values and values > MOST_VALUES:
+            raise BadFile(name, None, TOO_MANY_VALUES)
+        yield Tree(value, cache(partial(_json_lines, name, text, start, end, line)))
+        following = _after_space(text, end)
+        start, line = following, line + text.count("\n", start, following)
 
 
 def _after_space(text: str, position: int) -> int:
@@ -81,9 +96,11 @@ def _integer(text: str) -> int | str:
     return int(text) if len(text) < 20 else text
 
 
-def _check_depth(value: Any) -> None:
-    level = [value] if isinstance(value, dict | list) else []
+def _values_in(value: Any) -> int:
+    """Raises `RecursionError` if they are nested too deeply."""
+    level, values = [value] if isinstance(value, dict | list) else [], 1
     for _ in range(DEEPEST):
+        values += sum(map(len, level))
         level = [
             child
             for parent in level
@@ -91,15 +108,15 @@ def _check_depth(value: Any) -> None:
             if type(child) in (dict, list)
         ]
         if not level:
-            return
+            return values
     raise RecursionError
 
 
-def _json_lines(name: str, text: str, start: int, end: int) -> Lines:
+def _json_lines(name: str, text: str, start: int, end: int, line: int) -> Lines:
     """Slow, so it runs only once there is something to report."""
     lines: Lines = {}
     path: list[Any] = []  # in an object, None until its next key has been read
-    line, position = 1, 0
+    position = start
     for token in _TOKEN.finditer(text, start, end):
         line, position, word = line + text.count("\n", position, token.start()), token.start(), token[0]
         if word in "}]":
@@ -114,7 +131,8 @@ def _json_lines(name: str, text: str, start: int, end: int) -> Lines:
                 raise BadFile(name, line, f"the key {key[:80]} is already on line {lines[tuple(path)]}.")
             lines[tuple(path)] = line
         else:
-            lines.setdefault(tuple(path), line)
+            if len(lines) < MOST_VALUES:  # past that, the line of the value above will do
+                lines.setdefault(tuple(path), line)
             if word in "{[":
                 path.append(None if word == "{" else 0)
                 if len(path) > DEEPEST:

@@ -5,7 +5,7 @@ keeps its leading zero, and a policy's `Version` does not become a date.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,8 +15,11 @@ from ruamel.yaml.error import YAMLError
 from idwarden.config.shapes import Path
 from idwarden_cli.files.text import MEGABYTE, BadFile
 
-DEEPEST, LARGEST_MEGABYTES = 64, 16
+DEEPEST, LARGEST_MEGABYTES, MOST_VALUES = 64, 16, 2_000_000
+TOO_MANY_VALUES = f"the file has more than {MOST_VALUES:,} values, which is the limit. Split it."
 Lines = dict[Path, int]
+OnValues = Callable[[int], None]  # is told now and then how many values have been read
+_REPORT_EVERY = 20_000
 
 _WORDS = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL")),
@@ -35,9 +38,12 @@ class _Anchored:
     value: Any
     size: int
     depth: int
+    values: int
 
 
-def read_yaml(name: str, text: str, intrinsics: bool, *, strict: bool = False) -> list[tuple[Any, Lines]]:
+def read_yaml(
+    name: str, text: str, intrinsics: bool, on_values: OnValues | None, *, strict: bool = False
+) -> list[tuple[Any, Lines]]:
     """`strict` is for what was meant as JSON, where a key without a value is a mistake and not a null."""
     if control := _CONTROL.search(text):
         raise BadFile(
@@ -46,7 +52,9 @@ def read_yaml(name: str, text: str, intrinsics: bool, *, strict: bool = False) -
     # libyaml is ten times faster, but reads YAML 1.1, which refuses a few things that 1.2 allows.
     for pure in (False, True):
         try:
-            return list(_Builder(name, YAML(typ="safe", pure=pure).parse(text), intrinsics, strict).documents())
+            return list(
+                _Builder(name, YAML(typ="safe", pure=pure).parse(text), intrinsics, on_values, strict).documents()
+            )
         except (YAMLError, ValueError, AssertionError, OverflowError) as error:
             failure = error
             if len(text) > MEGABYTE // 4:
@@ -61,13 +69,17 @@ def read_yaml(name: str, text: str, intrinsics: bool, *, strict: bool = False) -
 
 
 class _Builder:
-    def __init__(self, name: str, stream: Iterator[Any], intrinsics: bool, strict: bool) -> None:
+    def __init__(
+        self, name: str, stream: Iterator[Any], intrinsics: bool, on_values: OnValues | None, strict: bool
+    ) -> None:
         self._name = name
         self._events = stream
         self._intrinsics = intrinsics
         self._strict = strict
         self._anchors: dict[str, _Anchored] = {}
         self._lines: Lines = {}
+        self._on_values = on_values
+        self._values = 0
         self._size = 0
         self._deepest = 0
 
@@ -87,8 +99,10 @@ class _Builder:
                 raise self._fail(event, f"the alias *{event.anchor} refers to nothing that is complete before it.")
             anchored = self._anchors[event.anchor]
             self._grow(event, anchored.size, len(path) + anchored.depth)
+            self._count(event, anchored.values)
             return anchored.value
-        size, deepest, self._deepest = self._size, self._deepest, 0
+        size, values, deepest, self._deepest = self._size, self._values, self._deepest, 0
+        self._count(event, 1)
         if isinstance(event, events.ScalarEvent):
             self._grow(event, len(event.value) + 1, len(path))
             value = self._scalar(event)
@@ -97,7 +111,9 @@ class _Builder:
             value = self._mapping(path) if isinstance(event, events.MappingStartEvent) else self._sequence(path)
         value = self._tagged(event, value)
         if event.anchor:
-            self._anchors[event.anchor] = _Anchored(value, self._size - size, self._deepest - len(path))
+            self._anchors[event.anchor] = _Anchored(
+                value, self._size - size, self._deepest - len(path), self._values - values
+            )
         self._deepest = max(self._deepest, deepest)
         return value
 
@@ -107,6 +123,13 @@ class _Builder:
             raise self._fail(event, f"the nesting is deeper than {DEEPEST}.")
         if self._size > LARGEST_MEGABYTES * MEGABYTE:
             raise self._fail(event, f"aliases expand the file past {LARGEST_MEGABYTES} MB, which is the limit.")
+
+    def _count(self, event: Any, values: int) -> None:
+        self._values += values
+        if self._values > MOST_VALUES:
+            raise self._fail(event, TOO_MANY_VALUES)
+        if self._on_values and self._values % _REPORT_EVERY < values:
+            self._on_values(self._values)
 
     def _scalar(self, event: Any) -> Any:
         if event.style or event.tag == f"{_STANDARD}str":

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
-from idwarden import names
+from idwarden import names, values
 from idwarden.alerts import wording
 from idwarden.aws import queues
 from idwarden.clock import DAY
@@ -36,7 +36,7 @@ class Held:
 
 def admit(runtime: Runtime, route: Route, record: Record) -> bool:
     """Whether to send the alert now. If not, it has been stored for the digest."""
-    if record.severity is Severity.CRITICAL or record.trigger.type is Cause.TEST:
+    if record.trigger.type is Cause.TEST:
         return True
     for _ in range(5):
         try:
@@ -48,23 +48,31 @@ def admit(runtime: Runtime, route: Route, record: Record) -> bool:
 
 def _admit(runtime: Runtime, route: Route, record: Record) -> bool:
     now, length = runtime.clock.now(), runtime.settings.timing.digest
-    cell = read_cell(runtime.table, f"storm#{route.id}", "window", Window())
+    expires = round(now + 14 * DAY)
+    cell = read_cell(runtime.table, f"storm#{route.id}", _window_of(record), Window())
     sent = {id: time for id, time in cell.value.sent.items() if time > now - length}
     if record.id in sent:
         return True
     if len(sent) < ALERTS_BEFORE_DIGEST and cell.value.digest_at <= now:
-        cell.set(replace(cell.value, sent=sent | {record.id: now}))
+        runtime.table.write(cell.setting(replace(cell.value, sent=sent | {record.id: now}), expires=expires))
         return True
     codes = tuple(dict.fromkeys(finding.code for finding in record.findings if finding.matters))
     held = Held(record.id, record.time, record.severity, wording.headline(record), codes)
-    runtime.table.write(
-        runtime.table.put(make_item(f"held#{route.id}", record.id, encode(held), expires=round(now + 14 * DAY)))
-    )
+    runtime.table.write(runtime.table.put(make_item(f"held#{route.id}", record.id, encode(held), expires=expires)))
     # The margin covers a digest that is being put together at this moment.
     if cell.value.digest_at <= runtime.clock.now() + 1:
         queues.send(runtime.cloud, names.DELIVERY_QUEUE, [{"digest": route.id}], delay=length)
-        cell.set(replace(cell.value, digest_at=now + length))
+        runtime.table.write(cell.setting(replace(cell.value, digest_at=now + length), expires=expires))
     return False
+
+
+def _window_of(record: Record) -> str:
+    """Each cause of critical alerts is counted apart, so that no storm hides a new one."""
+    if record.severity is not Severity.CRITICAL:
+        return "window"
+    codes = sorted({finding.code for finding in record.findings if finding.severity is Severity.CRITICAL})
+    caller = record.actor.role or record.actor.arn if record.actor and codes else None
+    return f"critical#{values.digest([record.kind, codes, caller])}"
 
 
 def held_for(runtime: Runtime, route: Route) -> list[Held]:
@@ -82,13 +90,14 @@ def digest(held: list[Held]) -> tuple[str, list[str], str]:
     """A title, lines, and the command that lists them all."""
     codes = Counter(code for each in held for code in each.codes or ("cleared",))
     gravest = sorted(held, key=lambda each: -each.severity.rank)[:_LISTED]
+    critical = sum(each.severity is Severity.CRITICAL for each in held)
     lines = [
         *(f"{number:,} x {code}" for code, number in codes.most_common(_LISTED)),
         *(f"{each.severity.upper()} {each.headline}" for each in gravest),
         *([f"and {len(held) - _LISTED:,} more"] if len(held) > _LISTED else []),
     ]
     return (
-        f"Digest of {count(len(held), 'more alert')}",
+        f"Digest of {count(len(held), 'more alert')}" + f", {critical:,} critical" * bool(critical),
         lines,
         f"idwarden audit --since {min(each.time for each in held)}",
     )

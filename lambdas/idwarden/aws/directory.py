@@ -1,7 +1,7 @@
 """The organization's accounts, with their names and the OUs above them."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -67,6 +67,21 @@ def directory(cloud: Cloud, max_age: float = math.inf) -> Directory:
     return found if asked - found.time <= max_age else cloud.cached(_KEY, 0, load)
 
 
+def have_moved(cloud: Cloud, accounts: Collection[str]) -> bool:
+    """Asks Organizations where these accounts are now. If one has moved, the stored directory is renewed."""
+    known, api = directory(cloud), _organizations(cloud)
+    try:
+        parents = {id: api.call("ListParents", ChildId=id)["Parents"][0]["Id"] for id in accounts}
+        if all(known.account(id).ous[-1:] == (parent,) for id, parent in parents.items()):
+            return False
+    except AwsError as error:
+        # It may have left, or a member stack of an earlier version may lack the right. The whole list will tell.
+        if error.transient:
+            raise
+    fresh = directory(cloud, 0)
+    return any(fresh.account(id) != known.account(id) for id in accounts)
+
+
 def account_name(cloud: Cloud, account: str) -> str | None:
     """A name is a nicety: nothing fails for want of one."""
 
@@ -78,9 +93,12 @@ def account_name(cloud: Cloud, account: str) -> str | None:
     return cloud.cached("account names", 5 * MINUTE, names).get(account, Account()).name
 
 
+def _organizations(cloud: Cloud) -> Api:
+    return cloud.api("organizations", cloud.settings.directory_account or cloud.settings.account)
+
+
 def _fetch(cloud: Cloud) -> Directory:
-    settings = cloud.settings
-    api = cloud.api("organizations", settings.directory_account or settings.account)
+    settings, api = cloud.settings, _organizations(cloud)
     try:
         management = api.call("DescribeOrganization")["Organization"]["MasterAccountId"]
         root = next(api.items("ListRoots", "Roots"))["Id"]

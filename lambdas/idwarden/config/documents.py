@@ -50,6 +50,7 @@ class Exemption:
     until: float
     reason: str
     by: str
+    since: float = 0
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,12 @@
 """From what a user wrote to a document. The CLI and the control function both come through here."""
 
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
 from idwarden.config.documents import Document, DocumentType
 from idwarden.config.policy_documents import policy_types
-from idwarden.config.shapes import At, Problem, choice, describe
+from idwarden.config.shapes import At, Problem, TooManyProblems, choice, describe
 from idwarden.kinds import KINDS
 
 
@@ -27,10 +28,11 @@ def parse_document(raw: Any) -> tuple[Document | None, list[Problem]]:
     name = choice(*types).check(raw["kind"], at / "kind")
     if at.problems:
         return None, at.problems
-    body = types[name].shape.read(raw, at)
-    if not all(key in body for key in types[name].identity):
-        return None, at.problems
-    return types[name].build(body, at), at.problems
+    with suppress(TooManyProblems):
+        body = types[name].shape.read(raw, at)
+        if all(key in body for key in types[name].identity):
+            return types[name].build(body, at), at.problems
+    return None, at.problems
 
 
 def config_schema() -> dict[str, Any]:

@@ -7,14 +7,14 @@ from enum import StrEnum
 from fnmatch import fnmatchcase
 from typing import Any
 
-import jmespath
-
 from idwarden import actors
 from idwarden.clock import iso
+from idwarden.config import expressions
 from idwarden.config.documents import Body, Document
 from idwarden.durations import parse_duration
-from idwarden.kinds.protocol import Kind
+from idwarden.kinds.protocol import Kind, Live
 from idwarden.model import Actor, Finding, Mode, Severity
+from idwarden.text import clip
 from idwarden.values import Values, digest
 
 POLICY_PREFIX = "policy/"
@@ -87,15 +87,23 @@ class Policy:
                 return replace(finding, severity=Severity.INFO, restorable=False, details=details)
         return finding
 
-    def violations(self, kind: Kind, values: Values) -> list[Finding]:
+    def has_rule_on(self, field: str | None) -> bool:
+        return field is not None and any(field in rule.get("violated_when", "") for rule in self.rules)
+
+    def violations(self, kind: Kind, values: Values, live: Live | None = None) -> list[Finding]:
         """Rules report and never restore. `values` may be partial, as a desired config is."""
         builtins = {rule.code: rule for rule in kind.rules}
-        findings = []
+        custom = any("check" not in rule for rule in self.rules)
+        spec, findings = _rule_input(kind.spec_of(values, live)) if custom else {}, []
         for rule in self.rules:
-            if "check" not in rule:
-                found = _custom(rule, values)
-            else:
-                found = list(builtins[rule["check"]].check(rule, values)) if rule["check"] in builtins else []
+            try:
+                if "check" not in rule:
+                    found = _custom(rule, spec)
+                else:
+                    found = list(builtins[rule["check"]].check(rule, values)) if rule["check"] in builtins else []
+            except Exception as error:  # one bad rule must not stop the others, or the look
+                findings.append(_failed(rule, error))
+                continue
             findings += [
                 replace(
                     finding,
@@ -164,12 +172,20 @@ def _breadth(body: Body, subject: Subject) -> tuple[bool, bool, int, bool, str]:
     return "names" not in match, "accounts" not in match, -depth, "kinds" not in match, body["name"]
 
 
-def _custom(rule: Body, values: Values) -> list[Finding]:
-    try:
-        result = jmespath.search(rule["violated_when"], _rule_input(values))
-    except (ValueError, TypeError) as error:
-        message = f"Rule {rule['name']} could not be evaluated: {error}"
-        return [Finding("rule_failed", Severity.LOW, message, fix="Guard it against null, as in (field || `[]`).")]
+def _failed(rule: Body, error: Exception) -> Finding:
+    cause = "it is nested too deeply" if isinstance(error, RecursionError) else clip(str(error), 300)
+    return Finding(
+        "rule_failed",
+        Severity(rule.get("severity", Severity.LOW)),
+        f"Rule {rule['name']} could not be evaluated: {cause}",
+        fix="Simplify it, or guard it against null, as in (field || `[]`).",
+        details={"rule": rule["name"]},
+        marks=(f"rule {rule['name']} rule_failed None {digest(None)}",),
+    )
+
+
+def _custom(rule: Body, spec: Values) -> list[Finding]:
+    result = expressions.evaluate(rule["violated_when"], spec)
     if result is None or result is False or result in ("", [], {}):
         return []
     return [Finding(rule["name"], Severity.MEDIUM, f"Breaks the rule {rule['name']}.", live=result)]

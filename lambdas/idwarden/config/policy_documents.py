@@ -1,9 +1,9 @@
 """The documents that speak of many resources at once: `Defaults`, `Waiver` and `Rule`."""
 
+from collections.abc import Iterator
 from datetime import date
 
-import jmespath
-
+from idwarden.config import expressions
 from idwarden.config.documents import (
     ACCOUNT,
     GRANTORS,
@@ -15,14 +15,17 @@ from idwarden.config.documents import (
     document_type,
 )
 from idwarden.config.policy import POLICY_PREFIX
-from idwarden.config.shapes import At, Shape, choice, listing, mapping, suggestion, text
+from idwarden.config.shapes import DURATION_PATTERN, At, Shape, choice, listing, mapping, suggestion, text
 from idwarden.kinds import KINDS
+from idwarden.kinds.protocol import Kind
 from idwarden.model import Severity
+from idwarden.values import EXISTS
 
 
 def policy_types() -> tuple[DocumentType, ...]:
     builtins = {rule.code: rule for kind in KINDS.values() for rule in kind.rules}
     parameters = {name: shape for rule in builtins.values() for name, shape in rule.parameters.items()}
+    inputs = {name: [*_rule_inputs(kind)] for name, kind in KINDS.items()}
     name = {"name": text(r"[\w.-]+", "a name of letters, digits, dots, dashes and underscores", 64)}
     match = mapping(
         {
@@ -47,6 +50,10 @@ def policy_types() -> tuple[DocumentType, ...]:
                 (at / key).fail("this rule does not take that field.")
             if wanted and not wanted.keys() & given:
                 at.fail(f"{body['check']} needs {' or '.join(wanted)}.")
+        if "violated_when" in body:
+            schemas = [each for name in body.get("match", {}).get("kinds", KINDS) for each in inputs[name]]
+            for sentence in expressions.unknown_fields(body["violated_when"], schemas):
+                (at / "violated_when").warn(sentence)
         return _build(body, at)
 
     def build_waiver(body: Body, at: At) -> Document:
@@ -61,7 +68,7 @@ def policy_types() -> tuple[DocumentType, ...]:
         "match": match,
         "check": choice(*builtins),
         **parameters,
-        "violated_when": text(longest=2000).then(_compiles),
+        "violated_when": text(longest=expressions.LONGEST).then(expressions.checked),
         "severity": choice(*map(str, Severity)),
         "message": text(),
         "fix": text(),
@@ -93,17 +100,11 @@ def _date(written: str) -> str:
         raise ValueError(f"{written[:40]!r} is not a date. Write it as 2030-01-31.") from None
 
 
-def _compiles(expression: str) -> str:
-    try:
-        pending = [jmespath.compile(expression).parsed]
-    except (ValueError, RecursionError) as error:
-        raise ValueError(f"not valid JMESPath: {str(error).splitlines()[0]}") from None
-    while pending:
-        node = pending.pop()
-        pending += [child for child in node["children"] if isinstance(child, dict)]
-        if (
-            node["type"] == "function_expression"
-            and node["value"] not in jmespath.functions.Functions.FUNCTION_TABLE
-        ):
-            raise ValueError(f"JMESPath has no function {node['value']}().")
-    return expression
+def _rule_inputs(kind: Kind) -> Iterator[expressions.Schema]:
+    """What a rule sees of this kind: its specs, each duration again in seconds, and what identifies a resource."""
+    for document in kind.documents:
+        spec = document.shape.schema["properties"]["spec"]["properties"]
+        seconds: expressions.Schema = {
+            f"{name}_seconds": {} for name, each in spec.items() if each.get("pattern") == DURATION_PATTERN
+        }
+        yield {"properties": spec | seconds | {name: {} for name in (EXISTS, *kind.derived, *kind.identifying)}}

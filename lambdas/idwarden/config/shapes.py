@@ -14,6 +14,8 @@ from idwarden.durations import UNITS, format_duration, parse_duration
 from idwarden.text import clip
 
 Path = tuple[str | int, ...]
+DURATION_PATTERN = "^\\s*([0-9]+\\s*[A-Za-z]|[Pp])"
+MOST_PROBLEMS = 1000
 _INVALID = object()
 
 
@@ -22,6 +24,10 @@ class Problem:
     path: Path
     message: str
     warning: bool = False
+
+
+class TooManyProblems(Exception):
+    pass
 
 
 @dataclass(frozen=True)
@@ -35,10 +41,13 @@ class At:
         return At((*self.path, key), self.problems)
 
     def fail(self, message: str) -> None:
+        if len(self.problems) >= MOST_PROBLEMS:
+            raise TooManyProblems
         self.problems.append(Problem(self.path, message))
 
     def warn(self, message: str) -> None:
-        self.problems.append(Problem(self.path, message, warning=True))
+        if len(self.problems) < MOST_PROBLEMS // 2:
+            self.problems.append(Problem(self.path, message, warning=True))
 
 
 @dataclass(frozen=True)
@@ -148,9 +157,7 @@ def duration(shortest: str, longest: str, step: str = "seconds") -> Shape:
             raise ValueError(f"{value} is not a whole number of {step}.")
         return format_duration(seconds)
 
-    return Shape(
-        read, {"type": "string", "pattern": "^\\s*([0-9]+\\s*[A-Za-z]|[Pp])", "examples": [shortest, longest]}
-    )
+    return Shape(read, {"type": "string", "pattern": DURATION_PATTERN, "examples": [shortest, longest]})
 
 
 def _no_unit(number: int, low: int, high: int, limits: str) -> str:
@@ -168,6 +175,8 @@ def listing(item: Shape, most: int = 10_000) -> Shape:
         if not isinstance(value, list):
             hint = " Write [] for none, or leave the field out." if value is None else ""
             raise ValueError(f"expected a list, found {describe(value)}.{hint}")
+        if len(value) > 10 * most:  # not worth looking for repeats
+            raise ValueError(f"{len(value):,} items are too many. The most is {most:,}.")
         items = [each for index, raw in enumerate(value) if (each := item.check(raw, at / index)) is not _INVALID]
         if all(isinstance(each, str) for each in items):
             items = sorted(set(items))

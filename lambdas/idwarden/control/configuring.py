@@ -57,7 +57,9 @@ def exempt(runtime: Runtime, request: Request) -> dict[str, Any]:
         _managed(runtime, request.arguments["resource"]),
         runtime.clock.now() + parse_duration(request.arguments["for"]),
     )
-    new = replace(old, exemption=Exemption(until, request.arguments["reason"], request.actor.arn))
+    new = replace(
+        old, exemption=Exemption(until, request.arguments["reason"], request.actor.arn, runtime.clock.now())
+    )
     _save(
         runtime,
         request,
@@ -89,6 +91,10 @@ def _edited(
     if kind and kind.name not in runtime.kinds:
         raise Refused(f"This deployment does not guard {kind.noun}s. See its kinds setting.")
     old = stored or Config(kind.name if kind else added[0].kind, resource)
+    if kind is None:
+        old = replace(
+            old, kind=resource.split("/")[1]
+        )  # version 0.1.0 took a policy named sso for a permission set
     if old.revision != edit["revision"]:
         raise Refused(f"{resource} {_CONCURRENT}", 409)
     slots = {each.slot: each for each in old.documents if each.slot not in edit.get("remove", ())}
@@ -173,7 +179,7 @@ def _look_again(runtime: Runtime, request: Request, configs: list[Config]) -> No
     changes = [
         Change(config.kind, config.resource, runtime.clock.now(), request.trigger(Cause.APPLY), request.actor)
         for config in configs
-        if config.kind in runtime.kinds
+        if kind_of(config.resource) and config.kind in runtime.kinds
     ]
     queue_changes(runtime, changes)
     if any(config.resource.startswith(POLICY_PREFIX) for config in configs):

@@ -11,7 +11,7 @@ from idwarden.clock import MINUTE, epoch, iso
 from idwarden.codec import encode
 from idwarden.control.request import Refused, Request
 from idwarden.durations import parse_duration
-from idwarden.engine.decide import fleet_key
+from idwarden.engine.brakes import fleet_key
 from idwarden.engine.fleet import deployment_record
 from idwarden.engine.intake import message
 from idwarden.kinds import kind_of

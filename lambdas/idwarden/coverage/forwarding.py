@@ -58,6 +58,7 @@ OWN_READS = (
             "organizations:ListAccountsForParent",
             "organizations:ListDelegatedAdministrators",
             "organizations:ListOrganizationalUnitsForParent",
+            "organizations:ListParents",
             "organizations:ListRoots",
         ),
         ("*",),

@@ -6,14 +6,16 @@ from idwarden.aws.calls import AwsError
 from idwarden.aws.cloud import Cloud
 from idwarden.clock import HOUR
 from idwarden.engine.assess import Assessment
+from idwarden.engine.brakes import fleet_key, losing_accounts, recent_removals
 from idwarden.engine.case import Case
-from idwarden.engine.decide import Decision, fleet_key
+from idwarden.engine.decide import Decision
 from idwarden.engine.ledger import restored
 from idwarden.engine.remarks import field_changes, remarks
 from idwarden.engine.state import Attempt, Intent, Ledger, Overwrite, State, change_id
+from idwarden.kinds.protocol import Step
 from idwarden.model import Cause, Change
 from idwarden.runtime import Runtime
-from idwarden.store.cells import Cell, Fleet
+from idwarden.store.cells import Cell, Fleet, read_fleet
 from idwarden.store.resources import Lease
 from idwarden.values import MAIN_PART, Atoms
 
@@ -50,7 +52,10 @@ def act(
 
     assert state.intent
     intent, failure = state.intent, None
-    for step in decision.steps:
+    for index, step in enumerate(decision.steps):
+        if index and _is_outdated(runtime, case, fleet.value):
+            intent = _without(intent, decision.steps[index:])
+            break
         try:
             api = cloud.api(step.service, case.place.account, step.region or case.place.region)
             reply = api.once(step.operation, **step.params)
@@ -63,6 +68,30 @@ def act(
     if overwrite and overwrite.start == read_at and not failure:
         overwrite = replace(overwrite, end=runtime.clock.now())
     return Acted(replace(state, intent=replace(intent, sent=not failure), overwrite=overwrite), failure)
+
+
+def _is_outdated(runtime: Runtime, case: Case, decided_under: Fleet) -> bool:
+    """Whether a pause, an exemption or a new config may have come since the decision."""
+    try:
+        fleet, stored = read_fleet(runtime.table).value, runtime.configs.get([case.resource]).get(case.resource)
+    except AwsError:
+        return True
+    return (fleet.pause, fleet.policy_revision, stored.revision if stored else 0) != (
+        decided_under.pause,
+        decided_under.policy_revision,
+        case.config.revision,
+    )
+
+
+def _without(intent: Intent, skipped: list[Step]) -> Intent:
+    atoms = [atom for step in skipped for atom in step.atoms if atom in intent.wanted]
+    descriptions = {step.description for step in skipped}
+    return replace(
+        intent,
+        actions=tuple(each for each in intent.actions if each not in descriptions),
+        unwritten=(*intent.unwritten, *atoms),
+        early=tuple(atom for atom in intent.early if atom not in atoms),
+    )
 
 
 def _intending(
@@ -82,7 +111,7 @@ def _intending(
     derived = case.kind.derived
     wanted = [each for each in decision.restoring if each.field not in derived]
     stepped = {atom for step in decision.steps for atom in step.atoms}
-    ordered = trigger.type is Cause.RESTORE or bool(earlier and earlier.trigger.type is Cause.RESTORE)
+    ordered = decision.ordered
     known = (*(entry.id for entry in assessment.attribution.ledger.entries), *map(change_id, case.changes))
     intent = Intent(
         time=now,
@@ -100,7 +129,9 @@ def _intending(
         if ordered
         else tuple(sorted(atom for atom in atoms & stepped if assessment.deadlines[atom].early)),
         edited=any(each.atom in stepped and case.kind.part_of(each.atom) == MAIN_PART for each in wanted),
+        ordered_at=order.time if order and order.trigger == trigger else 0,
     )
+    losing = losing_accounts(case.kind, [each for each in wanted if each.atom in stepped])
     resent = {name: assessment.live.values[name] for step in decision.steps for name in step.resends}
     attempts = [
         # Publishing new edits is not another try at publishing the earlier ones.
@@ -122,6 +153,7 @@ def _intending(
         attempts=tuple(attempts),
         overwrite=Overwrite(read_at, now + _LONGEST_CALL, resent, intent.known) if resent else state.overwrite,
         block=decision.block,
+        removals={} if ordered else recent_removals(state, now) | dict.fromkeys(sorted(losing), now),
     )
 
 

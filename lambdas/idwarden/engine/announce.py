@@ -28,6 +28,10 @@ class News:
     def told(self) -> set[str]:
         return {report.entry.id for report in (*self.prompt, *self.silent)}
 
+    def is_gathering(self, report: Report) -> bool:
+        """Whether the next call of this sort would be left for a later alert too."""
+        return report.grant and _key(report) in self.gatherings
+
     def is_gathered(self, finding: Finding, *, wholly: bool = False) -> bool:
         """Whether a later alert is going to tell of this finding's latest values."""
         waiting = [each.after for each in (*self.gatherings.values(), *self.released) if _covers(each, finding)]

@@ -104,7 +104,7 @@ def assess(case: Case, live: Live, now: float) -> Assessment:
     others = [
         *(each for each in live.findings if not (approved and each.atoms == (EXISTS,))),
         *outsiders.standing_findings(case, live, attribution, outside),
-        *(policy.violations(kind, live.values) if live.exists and not live.ephemeral else ()),
+        *(policy.violations(kind, live.values, live) if live.exists and not live.ephemeral else ()),
         *(_overdue(case, atom, origin, due) for atom, origin, due in grants if due <= now),
     ]
     others = [*policy.waive(others, now)]

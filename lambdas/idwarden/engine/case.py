@@ -42,6 +42,10 @@ class Case:
         return [change for change in self.changes if not is_own(change.actor, self.settings, self.place.account)]
 
     @property
+    def calls(self) -> list[Change]:
+        return [change for change in self.changes if change.trigger.type in CALLS]
+
+    @property
     def watched(self) -> bool:
         """Whether every change of an outsider's is news, to a managed value or not."""
         ignored = self.policy.new_resources == "ignore" and not self.config.documents

@@ -3,17 +3,18 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from idwarden.aws.calls import AwsError
 from idwarden.config.documents import Config
 from idwarden.config.policy import Standing
 from idwarden.engine.announce import News, announced, gather
 from idwarden.engine.assess import Assessment
-from idwarden.engine.case import HINTS, ORDERS, Case
-from idwarden.engine.decide import MOST_ATTEMPTS, Decision, attempts_at, fingerprint
+from idwarden.engine.brakes import MOST_ATTEMPTS, attempts_at, fingerprint
+from idwarden.engine.case import Case
+from idwarden.engine.decide import Decision
 from idwarden.engine.endings import Ended
+from idwarden.engine.floods import flood_after, keys_of
 from idwarden.engine.incidents import Transition, advance
 from idwarden.engine.ledger import heard
-from idwarden.engine.observe import first_name
+from idwarden.engine.observe import first_name, remembering
 from idwarden.engine.recording import (
     adoption_record,
     distinct,
@@ -25,9 +26,8 @@ from idwarden.engine.recording import (
     worth_recording,
 )
 from idwarden.engine.search import failure_after
-from idwarden.engine.state import Block, State, change_id
+from idwarden.engine.state import Block, Flood, State
 from idwarden.engine.waits import next_deadline, next_search, with_waits
-from idwarden.kinds.protocol import Live
 from idwarden.model import (
     Actor,
     Change,
@@ -35,12 +35,9 @@ from idwarden.model import (
     Mode,
     Outcome,
     Record,
-    Severity,
     Trigger,
 )
-from idwarden.values import EXISTS, MAIN_PART, field_of, flatten, value_at
-
-_REMEMBERED_CHANGES = 200
+from idwarden.values import MAIN_PART, field_of, flatten, value_at
 
 
 @dataclass(frozen=True)
@@ -50,6 +47,7 @@ class Conclusion:
     records: list[Record]
     wake_at: float | None = None
     author: tuple[Trigger, Actor | None] | None = None  # of a change to the config
+    flood: Flood | None = None
 
 
 def conclude(
@@ -116,12 +114,17 @@ def conclude(
         search_failure=failure if state.history_at or state.overwrite else None,
         gatherings=news.gatherings,
     )
+    flood = None if restoring or ended or decision.pending else flood_after(case, assessment, news, now)
+    if flood and (keys := keys_of(case.kind, case.calls)) and keys.issubset(flood.keys):
+        assessment = replace(assessment, live=replace(live, recheck_at=None))  # their requests can wait as well
+    wake_at = _next_look(case, assessment, decision, state, now, just_ended=bool(ended))
     return Conclusion(
         state,
         assessment.config,
         [record for record in records if record.alert or not ignored] + ([adoption] if adoption else []),
-        _next_look(case, assessment, decision, state, now, just_ended=bool(ended)),
+        min(filter(None, (wake_at, flood.until if flood else None)), default=None),
         ((adoption or main).trigger, (adoption or main).actor),
+        flood,
     )
 
 
@@ -169,9 +172,10 @@ def _next_state(case: Case, assessment: Assessment, decision: Decision, ended: E
         intent=None if ended else state.intent,
         overwrite=None if checked else state.overwrite,
         block=(refused or decision.block) if assessment.drift else None,
-        seen=_remembering(case),
+        seen=remembering(case),
         unread=(),
         failures=0,
+        closed=False,
         history_at=history_at,
         wanted_parts=_wanted_parts(case, assessment, decision, history_at),
         all_parts=live.all_parts,
@@ -197,60 +201,6 @@ def _next_look(
     return min(filter(None, times), default=None)
 
 
-def could_not_look(case: Case, error: AwsError, parts: frozenset[str], now: float) -> Conclusion:
-    """Never "in sync", and never "deleted": earlier findings stand, and the changes wait for the next read."""
-    state, failures = case.state, case.state.failures + 1
-    finding = Finding(
-        "unreadable",
-        Severity.HIGH,
-        f"idwarden could not read this {case.kind.noun}: {error}",
-        fix="Run: idwarden doctor",
-        details={"error_code": error.code},
-    )
-    lasting = not error.transient or failures >= 3
-    loud = case.policy.mode is not Mode.AUDIT
-    transition = (
-        advance(state.incident, [finding], now, loud=loud, complete=False)
-        if lasting
-        else Transition(state.incident)
-    )
-    unseen = Live({EXISTS: True}, name=state.status.name if state.status else None)
-    unread = set(map(change_id, state.unread))
-    calls = [
-        change for change in case.foreign if change.trigger.type not in HINTS and change_id(change) not in unread
-    ]
-    occasions = [(change.trigger, change.actor) for change in calls] or [case.occasion]
-    records = [new_record(case, unseen, Outcome.ERROR, *occasion, (finding,), now) for occasion in occasions]
-    records = [transition.stamp(record, main=record is records[-1]) for record in records]
-    next_state = replace(
-        state,
-        incident=transition.remaining,
-        seen=_remembering(case),
-        unread=tuple(change for change in case.changes if change.trigger.type not in (*HINTS, *ORDERS))[-50:],
-        failures=failures,
-        wanted_parts=tuple(sorted(parts)),
-        status=replace(records[-1], alert=False),
-        listed=True,
-    )
-    # After some hours of trying, the sweep takes over.
-    wake_at = now + case.settings.timing.retry * 2**failures if failures <= 10 else None
-    return Conclusion(
-        next_state, case.config, records if calls or transition.news or failures == 1 else [], wake_at
-    )
-
-
-def account_closed(case: Case, now: float) -> Conclusion:
-    finding = Finding(
-        "account_closed", Severity.INFO, "The account is closed, so its resources are no longer guarded."
-    )
-    transition = advance(case.state.incident, (), now)
-    record = transition.stamp(
-        new_record(case, Live({EXISTS: False}), Outcome.RETIRED, *case.occasion, (finding,), now)
-    )
-    state = State(last_known=case.state.values, seen=_remembering(case), status=replace(record, alert=False))
-    return Conclusion(state, replace(case.config, documents=(), adopted={}), [record], author=case.occasion)
-
-
 def _wanted_parts(
     case: Case, assessment: Assessment, decision: Decision, history_at: float | None
 ) -> tuple[str, ...]:
@@ -273,11 +223,6 @@ def _may_be_stale(case: Case, assessment: Assessment) -> bool:
     return assessment.live.exists and any(
         value_at(expected, atom) != value_at(live, atom) for atom in flatten(latest.values)
     )
-
-
-def _remembering(case: Case) -> tuple[str, ...]:
-    new = [change_id(change) for change in case.changes if change.trigger.type not in HINTS]
-    return tuple(dict.fromkeys((*case.state.seen, *new)))[-_REMEMBERED_CHANGES:]
 
 
 def _while_waiting(finding: Finding) -> Finding:

@@ -12,7 +12,9 @@ def settles_at(case: Case, now: float) -> float | None:
     timing, state = case.settings.timing, case.state
     calls = [change.time for change in case.changes if change.trigger.type in CALLS and not change.refusal]
     commanded = any(change.trigger.type not in (*CALLS, *HINTS) or change.searched for change in case.changes)
-    if not case.kind.debounced or not calls or commanded or case.more or state.intent or is_urgent(case):
+    if not case.kind.debounced or not calls or commanded or case.more or state.intent:
+        return None
+    if is_urgent(case) or _may_be_overdue(case):
         return None
     settled = min(max(calls) + timing.debounce, min(calls) + timing.longest_wait)
     settled = min(settled, state.due_at or settled)
@@ -30,6 +32,18 @@ def is_urgent(case: Case) -> bool:
                 return True
             current |= change.values
     return False
+
+
+def _may_be_overdue(case: Case) -> bool:
+    """An outsider who makes a change again resumes the clock that the first call started."""
+    if not case.policy.contain_after:
+        return False
+    named = {atom for entry in case.state.ledger.entries for atom in entry.values | entry.perhaps}
+    return any(
+        case.policy.standing(change.actor) is Standing.OUTSIDER
+        and not named.isdisjoint(change.values | change.perhaps)
+        for change in case.foreign
+    )
 
 
 def _may_widen(case: Case, change: Change, current: Values) -> bool:

@@ -8,7 +8,7 @@ from itertools import islice, product
 
 from idwarden.aws.cloud import Cloud
 from idwarden.clock import DAY
-from idwarden.engine.intake import changes_in, located
+from idwarden.engine.intake import changes_in
 from idwarden.events import MalformedEvent, read_event
 from idwarden.kinds.protocol import Kind, Where
 from idwarden.model import GLOBAL, Cause, Change, Place
@@ -64,5 +64,5 @@ def _changes(cloud: Cloud, kind: Kind, text: str) -> list[Change]:
     with suppress(MalformedEvent):
         event = read_event(json.loads(text), Cause.HISTORY)
         if not event.refusal:
-            return located(cloud, {kind.name: kind}, changes_in(event, {kind.name: kind}))
+            return [each for change in changes_in(event, {kind.name: kind}) for each in kind.locate(cloud, change)]
     return []

@@ -68,7 +68,7 @@ def rule_breakers(
         return baselined or atom in config.adopted or atom in attribution.replayed.adopted
 
     def violations(values: Values) -> set[tuple[str, ...]]:
-        findings = case.policy.waive(case.policy.violations(case.kind, values), now)
+        findings = case.policy.waive(case.policy.violations(case.kind, values, live), now)
         return {key for finding in findings if finding.matters for key in _violation_keys(finding)}
 
     candidates = list(filter(is_undeclared, found)) if case.policy.rules and live.exists else []

@@ -1,16 +1,20 @@
 """From an event to the changes that it reports."""
 
+import re
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from idwarden.aws.calls import AwsError
-from idwarden.aws.cloud import Cloud
-from idwarden.codec import encode
+from idwarden.codec import conforms, decode, encode
 from idwarden.engine.fleet import deployment_record
-from idwarden.events import Event
+from idwarden.events import Event, MalformedEvent
+from idwarden.kinds import kind_of
 from idwarden.kinds.protocol import Kind
 from idwarden.model import Cause, Change, Finding, Outcome, Place, Severity, Trigger
 from idwarden.runtime import Runtime
+
+T = TypeVar("T")
+NOT_A_MESSAGE = "it is neither an event nor a message of idwarden's"
 
 
 def changes_in(event: Event, kinds: dict[str, Kind]) -> list[Change]:
@@ -26,8 +30,41 @@ def changes_in(event: Event, kinds: dict[str, Kind]) -> list[Change]:
     ]
 
 
-def located(cloud: Cloud, kinds: dict[str, Kind], changes: list[Change]) -> list[Change]:
-    return [each for change in changes for each in kinds[change.kind].locate(cloud, change)]
+def placed(runtime: Runtime, event: Event) -> tuple[list[Change], Exception | None]:
+    """The changes that could be placed, and a failure for which the event must be delivered again."""
+    changes: list[Change] = []
+    failure = None
+    for name, kind in runtime.kinds.items():
+        try:
+            for change in changes_in(event, {name: kind}):
+                try:
+                    changes += kind.locate(runtime.cloud, change)
+                except AwsError as error:
+                    if error.transient:
+                        raise
+                    _unlocated(runtime, change, error)
+        except Exception as error:  # the other kinds still get the event
+            failure = error
+    return changes, failure
+
+
+def own_message(cls: type[T], data: Any) -> T:
+    """Raises `MalformedEvent` for one that would fail every look at its resource, once it was in the journal."""
+    try:
+        value = decode(cls, data)
+    except (ValueError, TypeError, AttributeError, RecursionError):
+        raise MalformedEvent(NOT_A_MESSAGE) from None
+    if not conforms(cls, value):
+        raise MalformedEvent(NOT_A_MESSAGE)
+    return value
+
+
+def is_for_kind(runtime: Runtime, name: str, resource: str) -> bool:
+    """False if the kind has been switched off since the message was sent."""
+    kind = kind_of(resource)
+    if name in runtime.kinds and not (kind and kind.name == name and re.match("[0-9]{12}/.+/.+/", resource)):
+        raise MalformedEvent("it does not name a resource of its kind")
+    return name in runtime.kinds
 
 
 def message(change: Change) -> dict[str, Any]:
@@ -42,7 +79,7 @@ def set_aside(runtime: Runtime, message_id: str, reason: str) -> None:
     runtime.audit.add(deployment_record(runtime, "events", Outcome.ERROR, trigger, finding))
 
 
-def unlocated(runtime: Runtime, change: Change, error: AwsError) -> None:
+def _unlocated(runtime: Runtime, change: Change, error: AwsError) -> None:
     """The call is still recorded. The sweep raises the account's incident, and finds any drift."""
     finding = Finding("unreadable", Severity.MEDIUM, f"Could not tell which resource this call was about: {error}")
     place = Place.of(change.resource)

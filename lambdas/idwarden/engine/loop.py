@@ -4,31 +4,29 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from idwarden import names
-from idwarden.aws import queues
 from idwarden.aws.calls import AwsError
 from idwarden.aws.cloud import Cloud
-from idwarden.aws.directory import account_name
-from idwarden.config.documents import Document
-from idwarden.config.policy import Policy
-from idwarden.engine import orders, search
+from idwarden.aws.directory import CLOSED, account_name, directory, have_moved
+from idwarden.clock import MINUTE
+from idwarden.config.documents import Config, Document
+from idwarden.config.policy import Policy, needs_ous
+from idwarden.engine import floods, follow_ups, orders
 from idwarden.engine.act import act
-from idwarden.engine.assess import assess
+from idwarden.engine.assess import Assessment, assess
 from idwarden.engine.case import HINTS, Case
-from idwarden.engine.conclude import Conclusion, account_closed, conclude, could_not_look
+from idwarden.engine.conclude import Conclusion, conclude
 from idwarden.engine.debounce import settles_at
-from idwarden.engine.decide import decide
+from idwarden.engine.decide import Decision, decide
 from idwarden.engine.endings import ending
 from idwarden.engine.fleet import tripping
-from idwarden.engine.intake import message
+from idwarden.engine.follow_ups import FollowUp
 from idwarden.engine.observe import look_for, policy_for, unseen, with_standings
-from idwarden.engine.state import State
+from idwarden.engine.unread import account_closed, could_not_look
 from idwarden.kinds.protocol import Kind
-from idwarden.model import Cause, Change, Place, Record, Trigger
+from idwarden.model import Cause, Change, Place, Record
 from idwarden.runtime import Runtime
-from idwarden.settings import FUNCTION_TIMEOUT
 from idwarden.store.cells import Cell, Fleet, read_fleet
-from idwarden.store.resources import Lease, Partition
+from idwarden.store.resources import Lease, LeaseLost, Partition
 from idwarden.store.table import Conflict, Write
 from idwarden.sweeps.progress import Ground, progress_of
 from idwarden.values import MAIN_PART
@@ -36,8 +34,10 @@ from idwarden.values import MAIN_PART
 # A worker hands over after this long, well before the function's timeout could stop it in mid-write.
 _SHIFT_SECONDS = 45
 _MOST_ROUNDS = 12
-# Lambda's own loop detection is off, because settling and polling requeue on purpose. The sweep starts afresh.
-_MOST_HOPS = 200
+
+
+class _AccountMoved(Exception):
+    """The decision rested on an account's earlier place in the organization."""
 
 
 def reconcile(runtime: Runtime, changes: Sequence[Change], cloud: Cloud | None = None) -> list[Record]:
@@ -47,13 +47,22 @@ def reconcile(runtime: Runtime, changes: Sequence[Change], cloud: Cloud | None =
     # In this order, the end of a search is never read before the calls that it found.
     resources.journal([change for change in changes if change.trigger.type not in HINTS])
     resources.journal([change for change in changes if change.searched])
+    kind = runtime.kinds[changes[0].kind]
+    keys = floods.keys_of(kind, changes)
+    flood = resources.flood(resource) if keys else None
+    if keys and flood and runtime.clock.now() < flood.until and keys.issubset(flood.keys):
+        return []
     while (lease := resources.take(resource)) is None:
         resources.journal(hints)
         if resources.mark_dirty(resource):
             return []
+    holder = _Holder(runtime, cloud or runtime.cloud, kind, lease)
     try:
-        return _Holder(runtime, cloud or runtime.cloud, runtime.kinds[changes[0].kind], lease).work(hints)
-    except Exception:
+        return holder.work(hints)
+    except Exception as error:
+        if not (isinstance(error, LeaseLost) or (isinstance(error, AwsError) and error.transient)):
+            with suppress(Exception):  # the first error is the one to log
+                holder.record_failure(error)
         with suppress(AwsError):
             resources.abandon(lease)
         raise
@@ -73,12 +82,14 @@ class _Holder:
         resources, records, started = self._runtime.resources, [], self._now()
         for _ in range(_MOST_ROUNDS):
             stored = resources.load(self._kind.name, self._lease.resource)
+            if stored.overflow:
+                resources.catch_up(self._lease, stored.overflow)
+                continue
             try:
-                conclusion, writes = self._round(stored, hints)
-                released = resources.commit(self._lease, writes, release=not stored.more)
-            except Conflict:
-                continue  # the config or the fleet changed under us
-            records += conclusion.records
+                new, released = self._round(stored, hints)
+            except (Conflict, _AccountMoved):
+                continue  # the config, the fleet or the organization changed under us
+            records += new
             hints = []
             if released:
                 return records
@@ -87,31 +98,73 @@ class _Holder:
         resources.journal(hints)
         # In this order, a mark made by another worker is covered either by the follow-up or by our retry.
         resources.abandon(self._lease)
-        self._follow_up(self._now(), hops=0)
+        follow_ups.look_at(self._kind.name, self._lease.resource, self._now()).send(self._cloud)
         return records
 
-    def _round(self, stored: Partition, hints: list[Change]) -> tuple[Conclusion, list[Write]]:
-        runtime, state = self._runtime, stored.state
+    def record_failure(self, error: Exception) -> None:
+        """Whatever went wrong, the status must not go on saying `in_sync`. The journal stays for the retry."""
+        runtime, resource = self._runtime, self._lease.resource
+        state, config = runtime.resources.state(resource), Config(self._kind.name, resource)
+        case = Case(self._kind, runtime.settings, config, state, Policy(Place.of(resource).account), state.unread)
+        with suppress(Exception):  # these may be what failed, and then the defaults alert
+            case = replace(case, config=runtime.configs.get([resource]).get(resource, config))
+            case = replace(case, policy=policy_for(self._cloud, runtime.policies(), case, None))
+        # Only the error's type is kept, because its text could quote a secret.
+        cause = error.code if isinstance(error, AwsError) else type(error).__name__
+        failure = AwsError("LookFailed", f"it failed with {cause}. The log of idwarden-reconcile has more.")
+        conclusion = could_not_look(case, failure, frozenset(state.wanted_parts), self._now())
+        writes = [
+            *runtime.resources.saving(resource, conclusion.state),
+            runtime.resources.saving_flood(resource, None),
+            *map(runtime.audit.adding, conclusion.records),
+        ]
+        runtime.resources.commit(self._lease, writes, release=False)
+
+    def _round(self, stored: Partition, hints: list[Change]) -> tuple[list[Record], bool]:
+        """Its records, and whether it released the lease."""
+        runtime, resource = self._runtime, self._lease.resource
+        state = replace(stored.state, wake_at=None, search_at=None) if stored.unsent else stored.state
         changes = unseen(state, (*stored.journal, *hints))
         wakes = [change for change in changes if change.trigger.type is Cause.FOLLOW_UP]
-        woken = any(not wake.searched and wake.time >= (state.wake_at or 0) for wake in wakes)
-        if state.wake_at and (state.wake_at <= self._now() or woken):
-            state = replace(state, wake_at=None)
-        if any(wake.searched for wake in wakes):
-            state = replace(state, search_at=None)
+        state = follow_ups.delivered(state, wakes, self._now())
 
-        conclusion, writes = self._look(replace(stored, state=state), changes, hints)
-        hops = min((wake.details.get("hops", 0) for wake in wakes), default=0)
-        state = self._with_search(self._scheduled(conclusion, hops), hops)
+        conclusion, writes, consumed = self._look(replace(stored, state=state), changes, hints)
+        state, messages = follow_ups.scheduled(
+            self._kind.name,
+            resource,
+            conclusion.state,
+            conclusion.wake_at,
+            wakes,
+            runtime.settings.timing,
+            self._now(),
+        )
         if state != stored.state or any(record.actions for record in conclusion.records):
-            writes += runtime.resources.saving(self._lease.resource, state)
+            writes += runtime.resources.saving(resource, state)
         if conclusion.author and conclusion.config != stored.config:
             writes += runtime.configs.saving(conclusion.config, self._now(), *conclusion.author)
-        return conclusion, [*writes, *map(runtime.audit.adding, conclusion.records)]
+        if conclusion.flood != stored.flood:
+            writes.append(runtime.resources.saving_flood(resource, conclusion.flood))
+        if bool(messages) != stored.unsent:
+            writes.append(runtime.resources.noting_unsent(resource, bool(messages)))
+        rest = [*map(runtime.audit.adding, conclusion.records), *runtime.resources.consuming(consumed)]
+        return conclusion.records, self._commit(writes, rest, messages, release=not stored.more)
+
+    def _commit(self, writes: list[Write], rest: list[Write], messages: list[FollowUp], *, release: bool) -> bool:
+        """Messages follow the commit. Sent before it, they would multiply for as long as commits fail."""
+        resources, lease = self._runtime.resources, self._lease
+        writes, overflow = resources.fitted(lease.resource, writes, rest)
+        if not (messages or overflow):
+            return resources.commit(lease, writes, release=release)
+        resources.commit(lease, writes, release=False)
+        resources.catch_up(lease, overflow)
+        for message in messages:
+            message.send(self._cloud)
+        return resources.commit(lease, [resources.noting_unsent(lease.resource, False)], release=release)
 
     def _look(
         self, stored: Partition, changes: tuple[Change, ...], hints: list[Change]
-    ) -> tuple[Conclusion, list[Write]]:
+    ) -> tuple[Conclusion, list[Write], tuple[Change, ...]]:
+        """Also gives any further writes, and the journal's changes that it has dealt with."""
         runtime, account = self._runtime, Place.of(self._lease.resource).account
         fleet = read_fleet(runtime.table)
         policies = runtime.configs.policies(fleet.value.policy_revision)
@@ -119,18 +172,24 @@ class _Holder:
             self._kind, runtime.settings, stored.config, stored.state, Policy(account), changes, more=stored.more
         )
         case = replace(case, account_name=account_name(self._cloud, account))
-        consumed = runtime.resources.consuming(stored.journal)
-        if any(change.trigger.type is Cause.ACCOUNT_CLOSED for change in changes):
-            return account_closed(case, self._now()), consumed
         try:
             case = replace(case, policy=policy_for(self._cloud, policies, case, None))
+            if self._is_closed(case):
+                return account_closed(case, self._now()), [], stored.journal
         except AwsError as error:
-            return could_not_look(case, error, look_for(case).parts, self._now()), consumed
+            return could_not_look(case, error, look_for(case).parts, self._now()), [], stored.journal
         if settled_at := settles_at(case, self._now()):
             runtime.resources.journal([hint for hint in hints if hint.trigger.type is not Cause.FOLLOW_UP])
-            return Conclusion(case.state, case.config, [], settled_at), []
-        conclusion, writes = self._read_decide_act(case, policies, fleet)
-        return conclusion, [*writes, *consumed]
+            return Conclusion(case.state, case.config, [], settled_at), [], ()
+        return *self._read_decide_act(case, policies, fleet), stored.journal
+
+    def _is_closed(self, case: Case) -> bool:
+        if not (case.state.closed or any(each.trigger.type is Cause.ACCOUNT_CLOSED for each in case.changes)):
+            return False
+        # A call shows that it is open again. Otherwise this worker's copy of the directory may be the stale one.
+        return not (case.state.closed and case.calls) and (
+            directory(self._cloud, MINUTE).account(case.place.account).state == CLOSED
+        )
 
     def _read_decide_act(
         self, case: Case, policies: tuple[Document, ...], fleet: Cell[Fleet]
@@ -153,9 +212,14 @@ class _Holder:
         if order and order.trigger.type is Cause.ACCEPT:
             judged = replace(case, config=orders.accepted(case, assessment, order))
             assessment = assess(judged, live, self._now())
-        ordered = bool(order and order.trigger.type is Cause.RESTORE)
-        decision = decide(judged, assessment, fleet.value, self._now(), ordered=ordered)
+        ordered_at = order.time if order and order.trigger.type is Cause.RESTORE else None
+        decision = decide(judged, assessment, fleet.value, self._now(), ordered_at)
         ended = ending(judged, assessment, decision, None, just_sent=False)
+        try:
+            if (accounts := _placed_accounts(case, policies, assessment, decision)) and have_moved(cloud, accounts):
+                raise _AccountMoved
+        except AwsError as error:
+            return could_not_look(case, error, live.parts, self._now()), []
 
         if decision.steps and not ended:
             acted = act(runtime, cloud, self._lease, case, assessment, decision, fleet, read_at, order)
@@ -172,30 +236,13 @@ class _Holder:
         conclusion = conclude(judged, assessment, decision, ended, self._now(), obeyed=order)
         return conclusion, tripping(runtime, fleet) if decision.trips_fleet else []
 
-    def _with_search(self, state: State, hops: int) -> State:
-        """Queues the next search of CloudTrail's history, unless one is queued for that time or earlier."""
-        now = self._now()
-        due = search.due_at(state, self._runtime.settings.timing, now)
-        if due is None or hops >= _MOST_HOPS:
-            return state
-        due = max(due, now)
-        if state.search_at is not None and now - FUNCTION_TIMEOUT < state.search_at <= due:
-            return state
-        request = search.Search(self._kind.name, self._lease.resource, due, hops + 1)
-        search.queue(self._cloud, request)
-        return replace(state, search_at=due)
 
-    def _scheduled(self, conclusion: Conclusion, hops: int) -> State:
-        """Sends the follow-up before the commit, because one too many is harmless and one too few is not."""
-        state, wanted = conclusion.state, conclusion.wake_at
-        if wanted is None or hops >= _MOST_HOPS:
-            return state
-        wanted = min(wanted, self._now() + queues.LONGEST_DELAY)
-        if state.wake_at is not None and state.wake_at <= wanted:
-            return state
-        self._follow_up(wanted, hops + 1)
-        return replace(state, wake_at=wanted)
-
-    def _follow_up(self, at: float, hops: int) -> None:
-        change = Change(self._kind.name, self._lease.resource, at, Trigger(Cause.FOLLOW_UP), details={"hops": hops})
-        queues.send(self._cloud, names.EVENT_QUEUE, [message(change)], delay=at - self._now())
+def _placed_accounts(
+    case: Case, policies: tuple[Document, ...], assessment: Assessment, decision: Decision
+) -> set[str]:
+    """The accounts on whose OUs this look's writes depend. Adopting a value is a write too."""
+    writing = decision.steps or assessment.attribution.final
+    accounts = {case.place.account} if writing and needs_ous(policies) else set()
+    if case.kind.ous_of(case.config.documents):
+        accounts |= {case.kind.part_of(atom) for step in decision.steps for atom in step.atoms} - {MAIN_PART}
+    return accounts

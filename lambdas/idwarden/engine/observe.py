@@ -7,12 +7,14 @@ from idwarden.aws.cloud import Cloud
 from idwarden.aws.directory import directory
 from idwarden.config.documents import Document
 from idwarden.config.policy import Policy, Subject, needs_ous, resolve
-from idwarden.engine.case import CALLS, Case, is_own
+from idwarden.engine.case import CALLS, HINTS, Case, is_own
 from idwarden.engine.debounce import is_urgent
 from idwarden.engine.state import State, change_id
 from idwarden.kinds.protocol import Live, Look
 from idwarden.model import Cause, Change, Place
 from idwarden.values import MAIN_PART
+
+_REMEMBERED_CHANGES = 200
 
 
 def policy_for(cloud: Cloud, policies: Iterable[Document], case: Case, live: Live | None) -> Policy:
@@ -36,6 +38,11 @@ def unseen(state: State, changes: Iterable[Change]) -> tuple[Change, ...]:
         if (id := change_id(change)) not in known:
             fresh.setdefault(id, change)
     return tuple(sorted(fresh.values(), key=lambda change: change.time))
+
+
+def remembering(case: Case) -> tuple[str, ...]:
+    new = [change_id(change) for change in case.changes if change.trigger.type not in HINTS]
+    return tuple(dict.fromkeys((*case.state.seen, *new)))[-_REMEMBERED_CHANGES:]
 
 
 def with_standings(case: Case) -> Case:
@@ -78,6 +85,7 @@ def look_for(case: Case) -> Look:
         thorough=any(
             change.trigger.type in (Cause.SWEEP, Cause.APPLY) and not change.parts for change in case.changes
         ),
+        listing_parts=case.policy.has_rule_on(case.kind.partitioned),
         previous=state.values,
         memory=state.memory,
         tokens=state.intent.tokens if state.intent else (),

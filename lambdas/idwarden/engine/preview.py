@@ -7,11 +7,12 @@ from idwarden.aws.cloud import Cloud
 from idwarden.config.documents import Config, Document
 from idwarden.config.policy import Policy
 from idwarden.engine.assess import Assessment, assess
-from idwarden.engine.case import Case
-from idwarden.engine.conclude import conclude, could_not_look
+from idwarden.engine.case import CALLS, Case
+from idwarden.engine.conclude import conclude
 from idwarden.engine.decide import Decision, decide
-from idwarden.engine.observe import look_for, policy_for
+from idwarden.engine.observe import look_for, policy_for, unseen
 from idwarden.engine.state import State
+from idwarden.engine.unread import could_not_look
 from idwarden.kinds.protocol import Kind
 from idwarden.model import Cause, Change, Place, Record, Trigger
 from idwarden.runtime import Runtime
@@ -26,10 +27,18 @@ class Preview:
     decision: Decision = field(default_factory=Decision)
 
 
-def preview(cloud: Cloud, kind: Kind, config: Config, policies: tuple[Document, ...], state: State) -> Preview:
+def preview(
+    cloud: Cloud,
+    kind: Kind,
+    config: Config,
+    policies: tuple[Document, ...],
+    state: State,
+    journal: tuple[Change, ...] = (),
+) -> Preview:
     hint = Change(kind.name, config.resource, cloud.clock.now(), Trigger(Cause.CHECK))
     state = replace(state, incident=None, intent=None, unread=(), search_failure=None)
-    case = Case(kind, cloud.settings, config, state, Policy(Place.of(config.resource).account), (hint,))
+    calls = unseen(state, (change for change in journal if change.trigger.type in CALLS))
+    case = Case(kind, cloud.settings, config, state, Policy(Place.of(config.resource).account), (*calls, hint))
     look = replace(look_for(case), whole=True, thorough=True)
     try:
         live = kind.read(cloud.paced(kind.shared_rates), look)
@@ -47,7 +56,7 @@ def preview(cloud: Cloud, kind: Kind, config: Config, policies: tuple[Document, 
 def preview_stored(runtime: Runtime, cloud: Cloud, kind: Kind, resource: str) -> Preview:
     """As the deployment itself would see the resource."""
     stored = runtime.resources.load(kind.name, resource)
-    return preview(cloud, kind, stored.config, runtime.policies(), stored.state)
+    return preview(cloud, kind, stored.config, runtime.policies(), stored.state, stored.journal)
 
 
 def _status(state: State) -> Record:

@@ -6,6 +6,7 @@ the journal, followed by a change that says how it ended.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 from idwarden import names
 from idwarden.aws import queues
@@ -35,15 +36,19 @@ class Search:
     hops: int = 0
 
 
+def message(request: Search) -> dict[str, Any]:
+    return {"search": encode(request)}
+
+
 def queue(cloud: Cloud, request: Search) -> None:
-    queues.send(cloud, names.EVENT_QUEUE, [{"search": encode(request)}], delay=request.time - cloud.clock.now())
+    queues.send(cloud, names.EVENT_QUEUE, [message(request)], delay=request.time - cloud.clock.now())
 
 
 def search(runtime: Runtime, request: Search) -> list[Change]:
     if request.time > runtime.clock.now():
         queue(runtime.cloud, request)  # SQS cannot delay a message for the whole settle period
         return []
-    state, now = runtime.resources.load(request.kind, request.resource).state, runtime.clock.now()
+    state, now = runtime.resources.state(request.resource), runtime.clock.now()
     due, found, searched = due_at(state, runtime.settings.timing, now), [], Searched()
     if due is not None and due <= now:
         kind = runtime.kinds[request.kind]
@@ -88,7 +93,7 @@ def missed_calls(runtime: Runtime, kind: Kind, place: Place, since: float) -> It
         if change.perhaps and change.time < now - runtime.settings.timing.longest_wait:
             by_resource.setdefault(change.resource, []).append(change)
     for resource, changes in by_resource.items():
-        state = runtime.resources.load(kind.name, resource).state
+        state = runtime.resources.state(resource)
         recent = [change for change in changes if change.time >= state.ledger.through]
         if missed := unseen(replace(state, unread=()), recent):
             yield [*missed]

@@ -112,6 +112,7 @@ class Intent:
     unwritten: tuple[str, ...] = ()  # wanted atoms that are left for a later round
     early: tuple[str, ...] = ()  # atoms that are restored before CloudTrail has settled
     edited: bool = False  # it changed the main part, which may have to be published
+    ordered_at: float = 0  # when an operator ordered it
 
 
 @dataclass(frozen=True)
@@ -154,6 +155,14 @@ class Gathering:
 
 
 @dataclass(frozen=True)
+class Flood:
+    """Until that time, more calls like these would only be gathered, so they need no look of their own."""
+
+    until: float
+    keys: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class SearchFailure:
     """CloudTrail's history could not be read."""
 
@@ -188,3 +197,5 @@ class State:
     search_at: float | None = None  # of the search that has been queued
     search_failure: SearchFailure | None = None
     gatherings: dict[str, Gathering] = field(default_factory=dict)
+    removals: dict[str, float] = field(default_factory=dict)  # by account: when a restore last took access away
+    closed: bool = False  # its account is closed

@@ -1,23 +1,24 @@
 """Takes CloudTrail events, follow-ups and sweeps from their queues, and runs the loop."""
 
 import json
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from idwarden import names
 from idwarden.aws import queues
-from idwarden.aws.calls import AwsError
-from idwarden.codec import decode
 from idwarden.coverage.health import report_tampering
 from idwarden.engine import intake, search
+from idwarden.engine.intake import own_message
 from idwarden.engine.loop import reconcile
 from idwarden.engine.search import Search
 from idwarden.events import MalformedEvent, read_event
 from idwarden.handlers.batches import each_message
 from idwarden.handlers.function import Function, Payload, lambda_handler
 from idwarden.model import Change, Record
-from idwarden.runtime import Runtime
 from idwarden.sweeps.chain import continue_sweep
-from idwarden.sweeps.fanout import AccountSweep, queue_changes, queue_looks, sweep_account
+from idwarden.sweeps.fanout import AccountSweep, Move, queue_changes, queue_looks, sweep_account
+from idwarden.sweeps.moves import look_after_moves
 from idwarden.sweeps.progress import Ground
 
 _MOST_INLINE = 5
@@ -27,20 +28,48 @@ _SEARCH_SECONDS = 60
 
 def handle(function: Function, event: Payload) -> Any:
     if all(record["eventSourceARN"].endswith(f":{names.SWEEP_QUEUE}") for record in event["Records"]):
-        return each_message(function, event, lambda _, body: _sweep(function.runtime, json.loads(body)))
+        return each_message(function, event, partial(_sweep, function))
     batch = _Batch(function, event)
     # A search takes long, and the alerts of the batch's other messages must not wait for it.
     records = sorted(event["Records"], key=lambda record: batch.is_search(record["messageId"]))
     return each_message(function, {"Records": records}, batch.work)
 
 
-def _sweep(runtime: Runtime, message: dict[str, Any]) -> None:
-    if "account_sweep" in message:
-        sweep_account(runtime, decode(AccountSweep, message["account_sweep"]))
-    elif "looks" in message:
-        queue_looks(runtime, decode(Ground, message["ground"]), [decode(Change, each) for each in message["looks"]])
-    else:
-        continue_sweep(runtime, decode(Ground, message["ground"]), message["baton"])
+def _parsed(body: str) -> Any:
+    try:
+        return json.loads(body)
+    except (ValueError, RecursionError):
+        raise MalformedEvent(intake.NOT_A_MESSAGE) from None
+
+
+def _set_aside(function: Function, message_id: str, error: MalformedEvent) -> None:
+    function.logger.warning("message set aside", message_id=message_id, reason=str(error))
+    intake.set_aside(function.runtime, message_id, str(error))
+
+
+def _sweep(function: Function, message_id: str, body: str) -> None:
+    runtime = function.runtime
+    try:
+        match _parsed(body):
+            case {"account_sweep": sweep}:
+                sweep_account(runtime, own_message(AccountSweep, sweep))
+            case {"moves": list(moves)}:
+                look_after_moves(runtime, [own_message(Move, each) for each in moves])
+            case {"ground": ground, "looks": list(looks)}:
+                queue_looks(runtime, own_message(Ground, ground), [own_message(Change, each) for each in looks])
+            case {"ground": ground, "baton": str(baton)}:
+                continue_sweep(runtime, own_message(Ground, ground), baton)
+            case _:
+                raise MalformedEvent(intake.NOT_A_MESSAGE)
+    except MalformedEvent as error:
+        _set_aside(function, message_id, error)
+
+
+@dataclass
+class _Message:
+    changes: list[Change] = field(default_factory=list)
+    search: Search | None = None
+    failure: Exception | None = None  # what could be read of it is still handled
 
 
 class _Batch:
@@ -50,66 +79,54 @@ class _Batch:
         self._function = function
         self._runtime = function.runtime
         self._deadline = self._runtime.clock.now() + _BATCH_SECONDS
-        self._messages: dict[str, list[Change] | Search | Exception] = {}
+        self._messages: dict[str, _Message] = {}
         self._changes: dict[str, list[Change]] = {}
         self._results: dict[str, Exception | None] = {}
         for record in event["Records"]:
             try:
-                changes = self._messages[record["messageId"]] = self._read(record["body"])
+                message = self._read(record["body"])
             except Exception as error:
-                self._messages[record["messageId"]] = error
-                continue
-            for change in [] if isinstance(changes, Search) else changes:
+                message = _Message(failure=error)
+            self._messages[record["messageId"]] = message
+            for change in message.changes:
                 self._changes.setdefault(change.resource, []).append(change)
 
     def is_search(self, message_id: str) -> bool:
-        return isinstance(self._messages[message_id], Search)
+        return self._messages[message_id].search is not None
 
     def work(self, message_id: str, body: str) -> None:
-        changes = self._messages[message_id]
-        if isinstance(changes, MalformedEvent):
-            self._function.logger.warning("message set aside", message_id=message_id, reason=str(changes))
-            intake.set_aside(self._runtime, message_id, str(changes))
-            return
-        if isinstance(changes, Exception):
-            raise changes
-        if isinstance(changes, Search):
-            self._search(changes)
-            return
-        for resource in dict.fromkeys(change.resource for change in changes):
+        message = self._messages[message_id]
+        if message.search:
+            self._search(message.search)
+        resources = dict.fromkeys(change.resource for change in message.changes)
+        for resource in resources:
             if resource not in self._results:
                 self._results[resource] = self._reconcile(self._changes[resource])
-            if failure := self._results[resource]:
-                raise failure
+        if isinstance(message.failure, MalformedEvent):
+            _set_aside(self._function, message_id, message.failure)
+        elif failure := message.failure or next(filter(None, map(self._results.get, resources)), None):
+            raise failure
 
-    def _read(self, body: str) -> list[Change] | Search:
-        runtime = self._runtime
-        try:
-            message = json.loads(body)
-            if isinstance(message, dict) and message.keys() == {"change"}:
-                change = decode(Change, message["change"])
-                return [change] if change.kind in runtime.kinds else []
-            if isinstance(message, dict) and message.keys() == {"search"}:
-                request = decode(Search, message["search"])
-                return request if request.kind in runtime.kinds else []
-        except (ValueError, TypeError, AttributeError, RecursionError):
-            raise MalformedEvent("it is neither an event nor a message of idwarden's") from None
+    def _read(self, body: str) -> _Message:
+        runtime, message = self._runtime, _parsed(body)
+        if isinstance(message, dict) and message.keys() == {"change"}:
+            change = own_message(Change, message["change"])
+            return _Message([change] if intake.is_for_kind(runtime, change.kind, change.resource) else [])
+        if isinstance(message, dict) and message.keys() == {"search"}:
+            request = own_message(Search, message["search"])
+            return _Message(search=request if intake.is_for_kind(runtime, request.kind, request.resource) else None)
         event = read_event(message)
         if event.account in runtime.settings.excluded_accounts:
-            return []
-        report_tampering(runtime, event)
-        reported = intake.changes_in(event, runtime.kinds)
+            return _Message()
+        changes, failure = intake.placed(runtime, event)
         try:
-            changes = intake.located(runtime.cloud, runtime.kinds, reported)
-        except AwsError as error:
-            if error.transient:
-                raise
-            intake.unlocated(runtime, reported[0], error)
-            return []
+            report_tampering(runtime, event)
+        except Exception as error:
+            failure = error
         if len(changes) <= _MOST_INLINE:
-            return changes
+            return _Message(changes, failure=failure)
         queue_changes(runtime, changes)
-        return []
+        return _Message(failure=failure)
 
     def _search(self, request: Search) -> None:
         if self._runtime.clock.now() > self._deadline - _SEARCH_SECONDS:

@@ -1,5 +1,7 @@
 """The kinds of resource that idwarden guards. A new kind is a new folder, and an entry here."""
 
+import re
+
 from idwarden.kinds import cognito_client, oidc_provider, permission_set
 from idwarden.kinds.protocol import Kind
 
@@ -9,5 +11,6 @@ KINDS: dict[str, Kind] = {
 
 
 def kind_of(resource: str) -> Kind | None:
-    segment = "".join(resource.split("/", 3)[2:3])
-    return next((kind for kind in KINDS.values() if kind.segment == segment), None)
+    """Nothing for a policy, whatever its name is."""
+    found = re.match(r"(?!policy/)[^/]*/[^/]*/([^/]+)", resource)
+    return next((kind for kind in KINDS.values() if found and kind.segment == found[1]), None)

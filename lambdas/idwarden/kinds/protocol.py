@@ -89,6 +89,7 @@ class Look:
     changes: tuple[Change, ...] = ()  # those that no earlier read was shown
     parts: frozenset[str] = frozenset({MAIN_PART})
     whole: bool = False  # read every part, however long that takes
+    listing_parts: bool = False  # a rule needs the parts, though they may be unmanaged
     thorough: bool = False  # also make the checks that are too costly for every event
     previous: Values = field(default_factory=dict)  # stands in for the parts that are not read
     memory: Memory = field(default_factory=dict)
@@ -235,12 +236,18 @@ class Kind:
     """Pure. What is wrong with a resource's documents taken together."""
     callers: Callable[[Cloud, Place], list[str]] = lambda cloud, place: [place.account]
     """The accounts in whose CloudTrail history a place's calls appear."""
+    ous_of: Callable[[Documents], set[str]] = lambda documents: set()
+    """Pure. The OUs on whose accounts the desired values depend."""
+    spec_of: Callable[[Values, Live | None], Values] = lambda values, live: values
+    """Pure. Live or declared values in the shape that a document gives them, which is what rules see."""
     partitioned: str | None = None
     """A set that is read in parts. Each member starts with its part and a slash."""
     piecewise: frozenset[str] = frozenset()
     """Sets whose members are declared one by one, so that a change to one leaves the others' adoptions alone."""
     derived: frozenset[str] = frozenset()
     """Fields that follow from other fields, and so have no author."""
+    identifying: tuple[str, ...] = ()
+    """Live values that rules can see, though a document has them outside its spec."""
     debounced: bool = False
     """Whether tools edit it in many calls, which should be seen as one change."""
 

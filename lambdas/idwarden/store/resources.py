@@ -4,25 +4,26 @@ import json
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from idwarden.aws.cloud import Cloud
 from idwarden.clock import DAY
 from idwarden.codec import decode, encode
 from idwarden.config.documents import Config
-from idwarden.engine.state import State, change_id
+from idwarden.engine.state import Flood, State, change_id
 from idwarden.model import Change
 from idwarden.records import shortened
 from idwarden.settings import FUNCTION_TIMEOUT
+from idwarden.store import overflow
 from idwarden.store.configs import CONFIG_KEY
 from idwarden.store.shelves import GONE, STATUS, shelf
 from idwarden.store.table import FORMAT, Conflict, Item, Table, Write, attribute, body_of, make_item, number
 
 LEASE_SECONDS = FUNCTION_TIMEOUT + 30
-_LEASE, _STATE = "lease", "state"
+_LEASE, _STATE, _FLOOD, _UNSENT = "lease", "state", "flood", "unsent"
 _JOURNAL = "~journal#"  # sorts last, so that a short query still returns the other items
-# A transaction has 100 writes and 4 MB. Each change takes a delete and a record.
-_MOST_CHANGES, _MOST_BYTES = 25, 500_000
+# A transaction has 100 writes and 4 MB. Each change takes a delete and a record, and what does not fit overflows.
+_MOST_CHANGES, _MOST_BYTES, _ROOM = 400, 500_000, 96
 _PIECE_BYTES = 350_000
 _VIEW_BYTES = 30_000
 
@@ -43,6 +44,9 @@ class Partition:
     state: State
     journal: tuple[Change, ...] = ()
     more: bool = False  # the journal goes on
+    flood: Flood | None = None
+    unsent: bool = False  # the last holder may have died before it sent the messages that the state counts on
+    overflow: tuple[Item, ...] = ()  # what is left of the last commit
 
 
 class Resources:
@@ -78,21 +82,46 @@ class Resources:
         return True
 
     def load(self, kind: str, resource: str) -> Partition:
-        config, state = Config(kind, resource), State()
+        found = Partition(Config(kind, resource), State())
         journal: list[Change] = []
         size = 0
-        for item in self._table.query("#pk = :pk", page=_MOST_CHANGES + 4, pk=resource):
+        for item in self._table.query("#pk = :pk", page=_MOST_CHANGES + 6, pk=resource):
             key = item["sk"]["S"]
-            if key == CONFIG_KEY:
-                config = decode(Config, body_of(item))
-            elif key == _STATE:
-                state = decode(State, body_of(self._whole(item)))
-            elif key.startswith(_JOURNAL):
+            if key.startswith(_JOURNAL):
                 if len(journal) == _MOST_CHANGES or size > _MOST_BYTES:
-                    return Partition(config, state, tuple(journal), more=True)
+                    return replace(found, journal=tuple(journal), more=True)
                 journal.append(decode(Change, body := body_of(item)))
                 size += len(str(body))
-        return Partition(config, state, tuple(journal))
+            elif key == CONFIG_KEY:
+                found = replace(found, config=decode(Config, body_of(item)))
+            elif key == _STATE:
+                found = replace(found, state=decode(State, body_of(self._whole(item))))
+            elif key == _FLOOD:
+                found = replace(found, flood=decode(Flood, body_of(item)))
+            elif key == _UNSENT:
+                found = replace(found, unsent=True)
+            elif key.startswith(overflow.PREFIX):
+                found = replace(found, overflow=(*found.overflow, item))
+        return replace(found, journal=tuple(journal))
+
+    def state(self, resource: str) -> State:
+        item = self._table.get(resource, _STATE)
+        return decode(State, body_of(self._whole(item))) if item else State()
+
+    def flood(self, resource: str) -> Flood | None:
+        """It has an item of its own, so that a call can be put off without reading the large state."""
+        item = self._table.get(resource, _FLOOD)
+        return decode(Flood, body_of(item)) if item else None
+
+    def saving_flood(self, resource: str, flood: Flood | None) -> Write:
+        if flood is None:
+            return self._table.delete(resource, _FLOOD)
+        return self._table.put(make_item(resource, _FLOOD, encode(flood)))
+
+    def noting_unsent(self, resource: str, unsent: bool) -> Write:
+        return (
+            self._table.put(make_item(resource, _UNSENT, None)) if unsent else self._table.delete(resource, _UNSENT)
+        )
 
     def saving(self, resource: str, state: State) -> list[Write]:
         view = json.dumps(encode(shortened(state.status, _VIEW_BYTES))) if state.status else None
@@ -119,6 +148,16 @@ class Resources:
 
     def consuming(self, changes: Sequence[Change]) -> list[Write]:
         return [self._table.delete(*_journal_key(change)) for change in changes]
+
+    def fitted(self, resource: str, first: list[Write], rest: list[Write]) -> tuple[list[Write], list[Item]]:
+        """One transaction with all of `first`, and the items in which it stores what it has no room for."""
+        now, items = overflow.split(resource, rest, _ROOM - len(first))
+        return [*first, *now, *map(self._table.put, items)], items
+
+    def catch_up(self, lease: Lease, items: Sequence[Item]) -> None:
+        for item in items:
+            done = self._table.delete(lease.resource, item["sk"]["S"])
+            self.commit(lease, [done, *overflow.writes_in(item)], release=False)
 
     def commit(self, lease: Lease, writes: Sequence[Write], *, release: bool) -> bool:
         """Writes only while the lease is ours. Says whether it was released, which it is not if it was dirty."""

@@ -6,12 +6,15 @@ Progress is stored after each shift. A worker that times out loses at most that 
 from contextlib import suppress
 from dataclasses import replace
 
+from idwarden import names
+from idwarden.aws import queues
 from idwarden.aws.calls import AwsError
 from idwarden.aws.cloud import Cloud
 from idwarden.coverage import health
 from idwarden.coverage.checks import could_not_sweep, holes
 from idwarden.coverage.forwarding import COVERAGE
 from idwarden.engine.case import CALLS
+from idwarden.engine.intake import message
 from idwarden.engine.loop import reconcile
 from idwarden.engine.search import missed_calls
 from idwarden.model import Cause, Change, Finding, Place, Trigger
@@ -80,7 +83,7 @@ def _list(runtime: Runtime, cloud: Cloud, ground: Ground, progress: Progress) ->
         # A history that cannot be read is reported by the looks that depend on it.
         with suppress(AwsError):
             for changes in missed_calls(runtime, kind, place, since - runtime.settings.timing.settle):
-                reconcile(runtime, changes, cloud)
+                _reconcile(runtime, cloud, changes)
     gone = (Change(kind.name, resource, runtime.clock.now(), Trigger(Cause.SWEEP)) for resource in unlisted)
     return replace(progress, listing=False, cursor=None, pending=(*page.changes, *gone), unlisted=())
 
@@ -97,17 +100,29 @@ def _look(runtime: Runtime, cloud: Cloud, progress: Progress) -> Progress:
         # The slice would be journaled, and the event's worker would read it with all the others, at no pace.
         runtime.clock.sleep(runtime.settings.timing.retry)
         return progress
-    reconcile(runtime, [change], cloud)
+    looked = _reconcile(runtime, cloud, [change])
     cause = change.trigger.type
     wanted = cause is Cause.APPLY or (cause is Cause.SWEEP and progress.parts_at >= progress.started)
     if not (wanted and runtime.kinds[change.kind].partitioned) or change.parts:
         return replace(progress, pending=rest)
     # Each slice takes the lease anew, so an event never waits for more than one of them.
-    parts = runtime.resources.load(change.kind, change.resource).state.all_parts
+    parts = runtime.resources.state(change.resource).all_parts if looked else ()
     slices = (
         replace(change, parts=parts[start : start + _PARTS_A_LOOK]) for start in range(0, len(parts), _PARTS_A_LOOK)
     )
     return replace(progress, pending=(*slices, *rest))
+
+
+def _reconcile(runtime: Runtime, cloud: Cloud, changes: list[Change]) -> bool:
+    """One resource that always fails must not end the sweep of the others. The event queue retries and logs it."""
+    try:
+        reconcile(runtime, changes, cloud)
+    except Exception as error:
+        if isinstance(error, AwsError) and error.transient:
+            raise
+        queues.send(runtime.cloud, names.EVENT_QUEUE, map(message, changes))
+        return False
+    return True
 
 
 def _being_changed(runtime: Runtime, change: Change) -> bool:

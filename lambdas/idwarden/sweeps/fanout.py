@@ -1,5 +1,6 @@
 """From the schedule's tick to one message per account, and from there to one chain per kind and region."""
 
+import math
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -26,6 +27,7 @@ _DIRECT_LOOKS = 5
 _MOST_ATTEMPTS = 12
 _STALLED = 2 * HOUR
 _TICK_SLACK = 10 * MINUTE
+_PLACES = "places"  # of each account at the last tick
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,13 @@ class AccountSweep:
     scheduled: bool = False  # only what is due
     parts: bool = True
     covered: bool = True
+    moved: bool = False  # so everything is due
+
+
+@dataclass(frozen=True)
+class Move:
+    account: str
+    ous: tuple[str, ...]  # those that it was or is now under
 
 
 def sweep_accounts(runtime: Runtime, sweeps: Sequence[AccountSweep]) -> None:
@@ -51,14 +60,30 @@ def tick(runtime: Runtime) -> None:
         for id in sorted(organization.accounts.keys() - covered)
         if organization.account(id).state == CLOSED or health.health_of(runtime, id).value.incident
     ]
-    sweeps = [AccountSweep(id, scheduled=True, covered=id not in leaving) for id in (*covered, *leaving)]
+    places = {id: [account.state, *account.ous] for id, account in organization.accounts.items()}
+    earlier = runtime.cloud.memo.get(_PLACES)
+    moves = [
+        Move(id, tuple(sorted({*place[1:], *earlier.get(id, ())[1:]})))
+        for id, place in places.items()
+        if earlier and earlier.get(id) != place
+    ]
+    # Other Defaults may apply to an account that has moved, and one that has reopened has not been swept for long.
+    moved = {move.account for move in moves}
+    sweeps = [
+        AccountSweep(id, scheduled=True, covered=id not in leaving, moved=id in moved)
+        for id in (*covered, *leaving)
+    ]
     sweep_accounts(runtime, sweeps)
+    batches = (moves[start : start + 100] for start in range(0, len(moves), 100))
+    queues.send(runtime.cloud, names.SWEEP_QUEUE, ({"moves": [*map(encode, each)]} for each in batches))
+    if places != earlier:
+        runtime.cloud.memo.put(_PLACES, places)
     runtime.counts["Ticks"] += 1
 
 
 def sweep_account(runtime: Runtime, sweep: AccountSweep) -> None:
     now, account = runtime.clock.now(), sweep.account
-    state = directory(runtime.cloud).account(account).state
+    state = directory(runtime.cloud, MINUTE if sweep.moved else math.inf).account(account).state
     if state == CLOSED:
         _retire(runtime, account)
     if state == CLOSED or not sweep.covered:
@@ -70,7 +95,7 @@ def sweep_account(runtime: Runtime, sweep: AccountSweep) -> None:
     due = {
         ground: cell
         for ground, cell in cells.items()
-        if not sweep.scheduled or ground.key in tampered or _due(runtime, ground, cell.value)
+        if not sweep.scheduled or sweep.moved or ground.key in tampered or _due(runtime, ground, cell.value)
     }
     problem = _problem(runtime, account, state) if due else None
     if due and state != CLOSED:
@@ -142,7 +167,11 @@ def _start(runtime: Runtime, ground: Ground, cell: Cell[Progress], parts: bool) 
     known = runtime.shelves.known(f"{Place(ground.account, ground.region, kind.segment)}/") if kind else []
 
     def afresh(old: Progress) -> Progress:
-        queued = tuple(change for change in old.pending if change.trigger.type is not Cause.SWEEP)
+        queued = tuple(
+            change
+            for change in old.pending
+            if change.trigger.type is not Cause.SWEEP or (change.parts and not parts)
+        )
         parts_at = now if parts else old.parts_at
         fresh = Progress(now, old.finished, 0, old.since, parts_at, covered_since=old.covered_since)
         return replace(fresh, listing=True, pending=queued, unlisted=tuple(known))

@@ -43,5 +43,6 @@ KIND = Kind(
     notices=findings.notices,
     review=documents.review,
     piecewise=frozenset({AUDIENCES}),
+    identifying=("url",),
     debounced=True,  # a tool overwrites the list with one call for each audience
 )

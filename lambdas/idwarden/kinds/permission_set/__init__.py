@@ -14,7 +14,7 @@ from idwarden.kinds.permission_set import (
     restoring,
     rules,
 )
-from idwarden.kinds.permission_set.assignments import pin
+from idwarden.kinds.permission_set.assignments import ous_of, pin
 from idwarden.kinds.permission_set.fields import ASSIGNMENTS, NAME, SEGMENT, SERVICE, STALE
 from idwarden.kinds.permission_set.listing import list_page
 from idwarden.kinds.protocol import Grant, Kind
@@ -84,6 +84,8 @@ KIND = Kind(
     notices=catalogue.notices,
     pin=pin,
     callers=instance.covered_callers,
+    ous_of=ous_of,
+    spec_of=documents.spec_of,
     partitioned=ASSIGNMENTS,
     piecewise=frozenset({ASSIGNMENTS}),
     derived=frozenset({STALE}),

@@ -1,5 +1,6 @@
 """Assignments as members `account/GROUP/id`, and the names and OUs in which documents state them."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -26,10 +27,14 @@ def _pinned(document: Document, entry: Body) -> str:
     return document.pins.get(principal_of(entry), principal_of(entry))
 
 
+def ous_of(documents: Iterable[Document]) -> set[str]:
+    return {ou for each in documents for entry in each.spec.get(ASSIGNMENTS, ()) for ou in entry.get("ous", ())}
+
+
 def pin(cloud: Cloud, document: Document, stored: Document | None) -> Document:
     """A pin holds as long as its ID exists, so a rename in the directory changes nothing."""
     entries, pins, problems = document.spec.get(ASSIGNMENTS, ()), {}, []
-    if ous := {ou for entry in entries for ou in entry.get("ous", ())}:
+    if ous := ous_of([document]):
         problems += [f"there is no OU {ou}." for ou in sorted(ous - set(directory(cloud, MINUTE).ous))]
     for principal in sorted(set(map(principal_of, entries))):
         type, _, name = principal.partition(":")
@@ -71,14 +76,16 @@ def name_of(instance: Instance, principal: str) -> str | None:
     return str(reply.get(attribute) or id) if reply else None
 
 
-def desired_assignments(cloud: Cloud, document: Document | None) -> tuple[str, ...]:
+def desired_assignments(cloud: Cloud, document: Document | None, *, moved: bool) -> tuple[str, ...]:
     entries = document.spec.get(ASSIGNMENTS, ()) if document else ()
     if not document or not entries:
         return ()
     organization = Directory(0)
-    if any("ous" in entry for entry in entries):
+    if ous_of([document]):
         # Where access is given or taken, an account that has just moved must be seen in its new OU.
-        organization = directory(cloud, MINUTE) if document.spec.get("restore_assignments") else directory(cloud)
+        organization = (
+            directory(cloud, MINUTE) if moved or document.spec.get("restore_assignments") else directory(cloud)
+        )
     return tuple(
         sorted(
             {
@@ -120,6 +127,21 @@ def as_entries(members: Iterable[str], names: dict[str, str | None]) -> list[Bod
         who = {type: name} if name and name.lower() != id else {f"{type}_id": principal.partition("/")[2]}
         entries.append({**who, "accounts": accounts})
     return entries
+
+
+def as_rules_see(members: Iterable[str], names: dict[str, str | None]) -> list[Body]:
+    """An entry for each principal, with both its ID and its name where they are known."""
+    entries: dict[str, Body] = {}
+    for member in members:
+        where, _, principal = member.partition("/")
+        if principal not in entries:
+            type, separator, rest = re.split("([/:])", principal, maxsplit=1)
+            known = {f"{type.lower()}_id": rest} if separator == "/" else {}
+            name = names.get(principal) if known else rest
+            entries[principal] = known | ({type.lower(): name} if name else {})
+        key = "except_accounts" if where.startswith("not ") else "accounts" if where.isdigit() else "ous"
+        entries[principal].setdefault(key, []).append(where.removeprefix("not "))
+    return [*entries.values()]
 
 
 def amended(document: Document, edits: dict[str, bool]) -> list[Body]:

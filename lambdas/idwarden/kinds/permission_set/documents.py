@@ -16,7 +16,13 @@ from idwarden.config.documents import (
     identifier,
 )
 from idwarden.config.shapes import At, Shape, choice, duration, listing, mapping, nullable, suggestion, text
-from idwarden.kinds.permission_set.assignments import PRINCIPAL_KEYS, amended, as_entries, principal_of
+from idwarden.kinds.permission_set.assignments import (
+    PRINCIPAL_KEYS,
+    amended,
+    as_entries,
+    as_rules_see,
+    principal_of,
+)
 from idwarden.kinds.permission_set.fields import (
     ASSIGNMENTS,
     BOUNDARY,
@@ -184,6 +190,13 @@ DOCUMENT = document_type(
 def to_spec(values: Values) -> Body:
     spec = {name: values[name] for name in _SPEC if name in values and name in EMPTY}
     return spec | ({CUSTOMER: _sorted([*map(reference_spec, values[CUSTOMER])])} if CUSTOMER in values else {})
+
+
+def spec_of(values: Values, live: Live | None) -> Values:
+    spec = values | to_spec(values)
+    if ASSIGNMENTS in values:
+        spec[ASSIGNMENTS] = as_rules_see(values[ASSIGNMENTS], live.facts.names if live else {})
+    return spec
 
 
 def capture(resource: str, live: Live) -> Body:

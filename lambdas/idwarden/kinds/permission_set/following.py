@@ -1,6 +1,6 @@
 """Follows each asynchronous request to its end, and keeps the failures until something makes up for them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -135,9 +135,10 @@ def noted(requests: Requests, changes: Iterable[Change], own: Iterable[str], now
                 retried[call] = max(change.time, retried.get(call, 0))
             elif catalogue.classify(change.refusal.code)[0] == "throttled":
                 throttled[call] = max(change.time, throttled.get(call, 0))
+    done = set(requests.done)
     return replace(
         requests,
-        pending={token: each for token, each in pending.items() if digest(token, 8) not in requests.done},
+        pending={token: each for token, each in pending.items() if digest(token, 8) not in done},
         throttled={call: time for call, time in throttled.items() if now - DAY < time > retried.get(call, 0)},
         retried=dict(sorted(retried.items(), key=lambda pair: pair[1])[-20:]),
     )
@@ -155,6 +156,22 @@ def polled(instance: Instance, requests: Requests, now: float) -> tuple[Requests
             pending[token] = replace(pending[token], polled=now)
     done = (*requests.done, *(digest(each.token, 8) for each in finished))[-_REMEMBERED:]
     return replace(requests, pending=pending, done=done), sorted(finished, key=lambda each: each.time)
+
+
+def seen_through(requests: Requests, holds: Callable[[str, bool], bool]) -> tuple[Requests, list[Finished]]:
+    """Where there are too many to poll, a request whose assignment a read has shown counts as a success."""
+    if len(requests.pending) <= _POLLS_A_LOOK:
+        return requests, []
+    finished = [
+        Finished(token, each, {"Status": "SUCCEEDED", "TargetId": atom.partition(":")[2][:12]})
+        for token, each in requests.pending.items()
+        for atom, value in each.sets.items()
+        if holds(atom.partition(":")[2], value)
+    ]
+    tokens = {each.token for each in finished}
+    pending = {token: each for token, each in requests.pending.items() if token not in tokens}
+    done = (*requests.done, *(digest(each.token, 8) for each in finished))[-_REMEMBERED:]
+    return replace(requests, pending=pending, done=done), finished
 
 
 def settled(

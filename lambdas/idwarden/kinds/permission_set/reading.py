@@ -89,12 +89,18 @@ class _Reading:
             memory = encode(Remembered(existed=not self._first))
             return Live({EXISTS: False}, self._name or None, memory=memory, facts=Facts(names=self._memory.names))
 
-        desired = desired_assignments(self._cloud, self._document)
+        moved = any("moved" in change.details for change in look.changes)
+        desired = desired_assignments(self._cloud, self._document, moved=moved)
         accounts = self._accounts_with_assignments(desired)
         if look.whole or (look.thorough and len(accounts) <= _FEW_ACCOUNTS):
             parts.update(accounts)
         self._read_assignments(parts - {MAIN_PART, ALL_ACCOUNTS}, desired)
 
+        present = set(self._values[ASSIGNMENTS])
+        requests, shown = following.seen_through(
+            requests, lambda member, value: member[:12] in parts and (member in present) == value
+        )
+        finished += shown
         requests, endings = following.settled(
             requests, finished, fields.boundary_reference(self._values), self._name
         )
@@ -218,9 +224,8 @@ class _Reading:
         )
 
     def _accounts_with_assignments(self, desired: tuple[str, ...]) -> list[str]:
-        if not (self._look.whole and not self._document) and not (
-            self._document and ASSIGNMENTS in self._document.values
-        ):
+        declared = ASSIGNMENTS in self._document.values if self._document else self._look.whole
+        if not (declared or self._look.listing_parts):
             return []
         return sorted(
             {*self._memory.provisioned, *(member[:12] for member in (*desired, *self._values[ASSIGNMENTS]))}
