@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from random import Random
@@ -12,7 +13,7 @@ from idwarden.settings import FUNCTION_TIMEOUT, SETTINGS_VARIABLE
 from idwarden.store.table import body_of
 from idwarden_cli.sandbox.deployment import shipped_blueprint
 from idwarden_cli.sandbox.functions import Crash
-from tests.lab import DATA, Lab
+from tests.lab import REGION, Lab
 from tests.simulation.truth import Write
 
 RESTORE_LIMIT = 2
@@ -20,11 +21,13 @@ _WRITES = ("Update", "Attach", "Detach", "Add", "Remove", "Provision", "Put", "D
 
 
 def _with_low_limit():
+    """And with one region besides the home region, since sweeping empty ones only takes time."""
     blueprint = json.loads(json.dumps(shipped_blueprint()))
     for resource in blueprint["Resources"].values():
         if resource["Type"] == "AWS::Lambda::Function":
             pieces = resource["Properties"]["Environment"]["Variables"][SETTINGS_VARIABLE]["Fn::Join"][1]
             pieces[0] = pieces[0].replace("{", f'{{"restore_limit":{RESTORE_LIMIT},', 1)
+            pieces[-1] = re.sub(r'"regions":\[.*?\]', f'"regions":["{REGION}"]', pieces[-1])
     return blueprint
 
 
@@ -51,9 +54,10 @@ class FaultyWorld:
         self.faults = defaultdict(int)
         self.intents = defaultdict(list)  # the times at which each resource had one stored
         self.blind_records = []  # outcomes that were recorded by a worker whose read had failed
+        self.story = []  # what happened besides edits, each with its time
         self.arrivals = []  # of each event, in the order of the calls
         self.next_delays = None  # for the next event, instead of a draw
-        self.most_messages = 0
+        self.most_messages = 0  # of idwarden's own, in the event queue and its dead letters
         self.subjects, self._calm, self._workers, self._editing = [], False, [], False
 
     def interrupt(self):
@@ -93,9 +97,15 @@ class FaultyWorld:
             return invoke(name, event)
         finally:
             self._workers.pop()
-            self.most_messages = max(
-                self.most_messages, sum(len(each.messages) for each in self.lab.sqs.queues.values())
+            queues = (
+                self.lab.sqs.queues[name] for name in (names.EVENT_QUEUE, names.dead_letters(names.EVENT_QUEUE))
             )
+            own = sum(
+                each.body.startswith(('{"change"', '{"search"'))
+                for queue in queues
+                for each in queue.messages.values()
+            )
+            self.most_messages = max(self.most_messages, own)
 
     def _intercept(self, request, proceed):
         if self._editing or not self._workers or self._calm:
@@ -128,6 +138,9 @@ class FaultyWorld:
             raise AwsError("Unreachable", "injected")
         return reply
 
+    def is_write(self, request):
+        return request.operation.startswith(_WRITES)
+
     def _subject_of(self, request):
         named = (
             request.get("ClientId") or request.get("PermissionSetArn") or request.get("OpenIDConnectProviderArn")
@@ -146,20 +159,20 @@ class FaultyWorld:
         if self._editing or not self._workers:
             return proceed()
         worker, subject, now = self._workers[-1], self._subject_of(request), self.lab.clock.now()
-        if subject is None or request.account == DATA:
+        if subject is None:
             seen = len(self.lab.dynamodb.stream)
             reply = proceed()
             self._note_commit(request, worker, self.lab.dynamodb.stream[seen:])
             return reply
-        if not request.operation.startswith(_WRITES):
+        if not self.is_write(request):
             if request.operation in ("DescribeUserPoolClient", "DescribePermissionSet", "GetOpenIDConnectProvider"):
                 worker.reads[subject.handle.resource] = now
                 worker.failed_reads.discard(subject.handle.resource)
             return proceed()
-        before = subject.atoms()
+        before = subject.atoms_if_any()
         reply = proceed()
         subject.writes.append(
-            Write(now, worker.reads.get(subject.handle.resource, -math.inf), before, subject.atoms())
+            Write(now, worker.reads.get(subject.handle.resource, -math.inf), before, subject.atoms_if_any())
         )
         return reply
 

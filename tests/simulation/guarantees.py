@@ -12,6 +12,8 @@ from tests.simulation.deadlines import g12, g13, g14, was_early, wrongly_restore
 from tests.simulation.faults import RESTORE_LIMIT
 from tests.simulation.truth import DEPLOYER
 
+MOST_MESSAGES = 30
+
 
 class Aftermath:
     def __init__(self, schedule):
@@ -180,6 +182,13 @@ def g11(run):
             yield "more resources were restored in an hour than the limit allows"
 
 
+def bounded(run):
+    if run.schedule.most_messages > MOST_MESSAGES:
+        yield f"{run.schedule.most_messages} of idwarden's own messages were queued for three resources"
+    if len(run.lab.sqs.queues[names.EVENT_QUEUE].messages) > 2 * len(run.subjects):
+        yield "messages were still going round an hour after the last fault"
+
+
 def no_bug(run):
     """Injected faults surface as AWS errors. Any other exception is ours."""
     for line in LOG:
@@ -188,15 +197,12 @@ def no_bug(run):
             "AwsError",
             "LeaseLost",
             "Conflict",
+            "InjectedBug",
         ):
             yield json.loads(line)["exception"]
 
 
 CHECKS = {
-    check.__name__.upper(): check for check in (g1, g2, g3, g4, g5, g6, g7, g8, g9, g10, g11, g12, g13, g14, no_bug)
+    check.__name__.upper(): check
+    for check in (g1, g2, g3, g4, g5, g6, g7, g8, g9, g10, g11, g12, g13, g14, bounded, no_bug)
 }
-
-
-def violations(schedule):
-    run = Aftermath(schedule)
-    return [(name, violation) for name, check in CHECKS.items() for violation in check(run)]

@@ -6,21 +6,30 @@ from collections import Counter
 from multiprocessing import Pool
 
 from idwarden.clock import iso
-from tests.simulation.guarantees import Aftermath, violations
+from tests.simulation import guarantees, operations_checks
+from tests.simulation.guarantees import Aftermath
+from tests.simulation.operations import Operations
 from tests.simulation.schedule import Schedule
+
+EDITS, OPERATIONS = 0, 1  # even and odd seeds
+_FAMILIES = {EDITS: (Schedule, guarantees.CHECKS), OPERATIONS: (Operations, operations_checks.CHECKS)}
 
 
 def play(seed):
-    schedule = Schedule(seed).run()
-    counts = Counter(schedule.faults) + Counter(
-        edits=sum(len(each.edits) for each in schedule.subjects),
-        writes=sum(len(each.writes) for each in schedule.subjects),
+    family, checks = _FAMILIES[seed % 2]
+    run = Aftermath(family(seed).run())
+    counts = Counter(run.schedule.faults) + Counter(
+        edits=sum(len(each.edits) for each in run.subjects),
+        writes=sum(len(each.writes) for each in run.subjects),
     )
-    return seed, violations(schedule), counts
+    found = [(name, violation) for name, check in checks.items() for violation in check(run)]
+    return seed, found, counts, run.schedule.most_messages
 
 
 def narrate(seed):
-    run = Aftermath(Schedule(seed).run())
+    run = Aftermath(_FAMILIES[seed % 2][0](seed).run())
+    for time, line in run.schedule.story:
+        print(f"{iso(time)[11:]} {line}")
     print(f"Share of calls with a fault: {run.schedule.rate}")
     for subject in run.subjects:
         print(f"{subject.handle.resource}: {subject.mode}, {'guarded' if subject.guarded else 'nobody trusted'}")
@@ -55,14 +64,15 @@ def main():
     if arguments.seed is not None:
         seeds = [arguments.seed]
         narrate(arguments.seed)
-    totals, failed = Counter(), 0
+    totals, failed, most_messages = Counter(), 0, 0
     with Pool() as pool:
-        for seed, found, counts in pool.imap_unordered(play, seeds, chunksize=10):
+        for seed, found, counts, messages in pool.imap_unordered(play, seeds, chunksize=10):
             totals += counts
-            failed += bool(found)
+            failed, most_messages = failed + bool(found), max(most_messages, messages)
             for name, violation in found:
                 print(f"seed {seed}: {name}: {violation}", flush=True)
     print(f"{len(seeds)} schedules, {failed} with a violation: {dict(sorted(totals.items()))}")
+    print(f"At most {most_messages} of idwarden's own messages were queued at once.")
     return bool(failed)
 
 

@@ -1,8 +1,10 @@
 """What really happened to a resource, which idwarden never sees."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, field
 
+from idwarden.aws.calls import AwsError
 from idwarden.kinds.cognito_client.fields import from_api
 from idwarden.kinds.permission_set.fields import settings_from
 from idwarden.values import field_of, flatten
@@ -69,6 +71,11 @@ class Subject:
             values = {"managed_policies": live.managed, "assignments": assignments_of(handle)}
             return flatten(settings_from(live.described) | values)
         return flatten({"audiences": sorted(handle.audiences)})
+
+    def atoms_if_any(self):
+        with suppress(KeyError, AwsError):
+            return self.atoms()
+        return {}
 
     def manages(self, atom):
         return field_of(atom) in self.fields

@@ -1,10 +1,11 @@
 """One call to the control function."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from idwarden.config.shapes import At, Shape
+from idwarden.config.shapes import At, Shape, TooManyProblems
 from idwarden.model import Actor, Cause, Trigger
 from idwarden.runtime import Runtime
 
@@ -30,7 +31,8 @@ class Request:
 
 def checked(shape: Shape, value: Any) -> dict[str, Any]:
     at = At()
-    result: dict[str, Any] = shape.check(value, at)
+    with suppress(TooManyProblems):
+        result: dict[str, Any] = shape.check(value, at)
     if at.problems:
         raise Refused("; ".join(f"{'.'.join(map(str, each.path))}: {each.message}" for each in at.problems[:10]))
     return result

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from idwarden.config.documents import Config
 from idwarden.config.policy import Policy
-from idwarden.engine.state import State
+from idwarden.engine.state import Flood, State
 from idwarden.kinds.protocol import Kind
 from idwarden.model import Actor, Cause, Change, Place, Searched, Trigger
 from idwarden.settings import MEMBER_ROLE, Settings
@@ -27,6 +27,7 @@ class Case:
     account_name: str | None = None
     covered_since: float | None = None  # the first sweep of its place, if the resource has never been read
     previewing: bool = False
+    flood: Flood | None = None
 
     @property
     def resource(self) -> str:

@@ -4,6 +4,7 @@ A look costs more the more members a set has. So while one actor's calls can lea
 restore, they wait in the journal, for longer as the set grows.
 """
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 
@@ -21,7 +22,8 @@ _FEWEST_CALLS = 10
 def flood_after(case: Case, assessment: Assessment, news: News, now: float) -> Flood | None:
     field, timing = case.kind.partitioned, case.settings.timing
     if field is None or not news.silent:
-        return None
+        undisturbed = all(change.trigger.type is Cause.FOLLOW_UP for change in case.changes)
+        return case.flood if case.flood and undisturbed and now < case.flood.until else None
     calls = Counter(entry.actor.identity for entry in assessment.attribution.entries if entry.actor)
     never_alerted = case.policy.mode is Mode.AUDIT or (
         case.policy.outsider_changes == "record" and field not in assessment.attribution.target
@@ -36,7 +38,7 @@ def flood_after(case: Case, assessment: Assessment, news: News, now: float) -> F
         and (never_alerted or news.is_gathering(report))
     }
     seconds = min(max(timing.debounce, len(assessment.live.values.get(field, ()))), timing.digest)
-    return Flood(now + seconds, tuple(sorted(keys))) if keys else None
+    return Flood(min(now + seconds, news.due_at or math.inf), tuple(sorted(keys))) if keys else None
 
 
 def keys_of(kind: Kind, changes: Sequence[Change]) -> set[str] | None:

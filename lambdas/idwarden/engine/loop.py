@@ -171,7 +171,7 @@ class _Holder:
         case = Case(
             self._kind, runtime.settings, stored.config, stored.state, Policy(account), changes, more=stored.more
         )
-        case = replace(case, account_name=account_name(self._cloud, account))
+        case = replace(case, account_name=account_name(self._cloud, account), flood=stored.flood)
         try:
             case = replace(case, policy=policy_for(self._cloud, policies, case, None))
             if self._is_closed(case):

@@ -23,7 +23,7 @@ LEASE_SECONDS = FUNCTION_TIMEOUT + 30
 _LEASE, _STATE, _FLOOD, _UNSENT = "lease", "state", "flood", "unsent"
 _JOURNAL = "~journal#"  # sorts last, so that a short query still returns the other items
 # A transaction has 100 writes and 4 MB. Each change takes a delete and a record, and what does not fit overflows.
-_MOST_CHANGES, _MOST_BYTES, _ROOM = 400, 500_000, 96
+_MOST_CHANGES, _MOST_BYTES, _ROOM = 1000, 500_000, 96
 _PIECE_BYTES = 350_000
 _VIEW_BYTES = 30_000
 
@@ -90,8 +90,8 @@ class Resources:
             if key.startswith(_JOURNAL):
                 if len(journal) == _MOST_CHANGES or size > _MOST_BYTES:
                     return replace(found, journal=tuple(journal), more=True)
-                journal.append(decode(Change, body := body_of(item)))
-                size += len(str(body))
+                journal.append(change := decode(Change, body_of(item)))
+                size += len(str([change.values, change.perhaps, change.details, change.refusal]))
             elif key == CONFIG_KEY:
                 found = replace(found, config=decode(Config, body_of(item)))
             elif key == _STATE:
