@@ -286,6 +286,22 @@ def test_a_storm_reaches_people_as_five_alerts_and_a_digest(lab):
     assert tally(lab) == (2002, 8, 8, 1)
 
 
+def test_critical_alerts_of_one_cause_are_digested_and_hide_no_other(lab):
+    first = lab.client()
+    clients = [first, *(lab.client(pool=first.pool) for _ in range(11))]
+    lab.apply(*(each.document("alert", access_token_validity="1h") for each in clients))
+    lab.settle()
+    lab.role(WEB, "dev")("cognito-idp", "DeleteUserPool", first.region, UserPoolId=first.pool)
+    lab.run(60)
+    assert tally(lab) == (12, 5, 5, 12)
+    add_alert(lab, Severity.CRITICAL)
+    lab.run()
+    assert tally(lab) == (13, 6, 6, 13)
+    lab.run(HOUR)
+    digest = sent(lab, names.EMAIL_TOPIC)[-1]
+    assert (tally(lab), digest.subject) == ((13, 7, 7, 13), "[idwarden] Digest of 7 more alerts, 7 critical")
+
+
 @pytest.mark.parametrize("error", [AwsError("Throttling", "injected"), RuntimeError("injected")])
 def test_a_failed_delivery_is_retried_on_that_channel_alone(lab, error):
     def without_chat(request, proceed):

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 import typer
 
+from idwarden.aws.calls import AwsError
 from idwarden.settings import DEPLOYMENT_PARAMETER
 from idwarden_cli.app import app
 from idwarden_cli.sandbox.world import ADMINISTRATOR
@@ -197,3 +198,32 @@ def test_show_at_keeps_the_url_of_a_provider_that_has_several_documents(lab):
     lab.apply(provider.document(audiences=["a"]), provider.claim_document("data", "b"))
     desired = lab.cli("show", provider.url, "--at", "now", "--output", "json").json["desired"]
     assert desired == {"audiences": ["a", "b"], "url": provider.url}
+
+
+@pytest.mark.parametrize(
+    ("error", "after", "status", "said"),
+    [
+        (KeyboardInterrupt(), False, 130, "200 of 250 changes had been stored, and up to 50 more may be."),
+        (KeyboardInterrupt(), True, 130, "250 of 250 changes had been stored."),
+        (
+            AwsError("Unreachable", "injected"),
+            False,
+            1,
+            "200 of 250 changes had been stored, and up to 50 more may be.",
+        ),
+    ],
+)
+def test_an_apply_that_is_cut_short_says_how_many_were_stored(lab, error, after, status, said):
+    requests = []
+
+    def cut_short(request, proceed):
+        if request.operation == "InvokeFunctionUrl" and (requests.append(request) or len(requests) == 2):
+            if after:
+                proceed()
+            raise error
+        return proceed()
+
+    lab.intercept = cut_short
+    documents = [{"kind": "OidcProvider", "account": WEB, "url": f"p{number}.example.com"} for number in range(250)]
+    result = lab.with_documents("apply", *documents, flags=("--yes",))
+    assert (result.status, said in result.err.splitlines()[-1]) == (status, True)

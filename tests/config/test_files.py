@@ -108,6 +108,7 @@ BOMB = "a: &a [xxxxxxxxxx]\n" + "".join(
             CLIENT + "spec: {access_token_validity: 90m, token_validity_units: {access_token: hours}}\n",
             "not a whole number of hours",
         ),
+        (f"a: &a {'x' * 100_000}\nb: [{'*a, ' * 200}]", "aliases expand the file past 16 MB"),
         ("kind: Rule\nname: a\nviolated_when: 'nope(a)'\n", "no function nope()"),
         ("kind: Rule\nname: a\ncheck: callback_host\n", "callback_host needs hosts"),
         (CLIENT.encode() + b"owner: caf\xe9\n", "<stdin>:6: this is not UTF-8"),
@@ -116,7 +117,7 @@ BOMB = "a: &a [xxxxxxxxxx]\n" + "".join(
         ("a: " + "{a: " * 200_000, "the nesting is deeper than 64."),
         ('\n// ours\n{"kind": "Defaults"}', "<stdin>:2: JSON has no comments"),
         ("a: &a [*a]", "the alias *a"),
-        (BOMB, "aliases expand the file past 16 MB"),
+        (BOMB, "aliases expand the file past 2,000,000 values"),
         ("#" * (16 * 1024 * 1024 + 1), "larger than 16 MB"),
         (gzip.compress(b"#" * 17 * 1024 * 1024), "larger than 16 MB"),
     ],
@@ -180,3 +181,36 @@ def test_any_text_is_a_duration_or_a_clear_error(text):
         assert parse_duration(text) >= 0
     except ValueError as error:
         assert "is not a duration" in str(error)
+
+
+@pytest.mark.parametrize(
+    "text", ["- a\n" * 101, "a: &a [1, 1, 1, 1, 1, 1, 1, 1, 1]\nb: [" + "*a, " * 10 + "]", str([1] * 101)]
+)
+def test_a_file_with_too_many_values_is_refused(monkeypatch, text):
+    for module in ("trees", "yaml_trees"):
+        monkeypatch.setattr(f"idwarden_cli.files.{module}.MOST_VALUES", 100)
+    result = cli("validate", "-", stdin=text)
+    assert (result.status, "values, which is the limit" in result.err) == (1, True)
+
+
+@pytest.mark.parametrize(
+    "text", ["- a\n" * 5000, "kind: Defaults\nname: a\n" + "".join(f"x{n}: 1\n" for n in range(5000))]
+)
+def test_validate_stops_after_very_many_errors(text):
+    result = cli("validate", "-", stdin=text)
+    assert (result.status, "the rest of the file was not checked" in result.err) == (1, True)
+    assert len(result.err.splitlines()) < 1100
+
+
+def test_validate_shows_progress_on_a_terminal_and_gives_up_when_its_time_is_over(monkeypatch):
+    seconds, lines = iter(range(1000)), []
+    monkeypatch.setattr("idwarden_cli.files.patience.monotonic", lambda: next(seconds))
+    monkeypatch.setattr("idwarden_cli.terminal.Progress._write", lambda self, line: lines.append(line))
+    result = cli("validate", "-", stdin="".join(f"---\nkind: Defaults\nname: n{n}\n" for n in range(100)))
+    assert (result.status, "takes more than 45 seconds" in result.err) == (1, True)
+    assert "Checking documents: 20 of 100" in lines
+
+
+def test_each_of_several_json_documents_has_its_own_lines():
+    text = '\n{"kind": "Defaults", "name": "a"}\n\n{"kind": "Defaults",\n "name": "b",\n "mode": "x"}'
+    assert cli("validate", "-", stdin=text).err.startswith("<stdin>:6: mode:")

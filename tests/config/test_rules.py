@@ -1,10 +1,13 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
 
 from idwarden.actors import matches
 from idwarden.clock import DAY, iso
+from idwarden.config.policy import Policy
+from idwarden.kinds import KINDS
 from idwarden.model import Actor
 from idwarden_cli.sandbox.services.organizations import SECURITY, WORKLOADS
 from tests.lab import ADMIN_POLICY, DATA, DEPLOYERS, OAUTH, WEB, cli, codes, outcomes
@@ -125,3 +128,92 @@ def test_the_narrowest_defaults_win_field_by_field_and_ignored_resources_leave_n
 )
 def test_roles_match_by_account_and_name(pattern, arn, expected):
     assert matches([f"arn:aws:iam::{pattern}"], Actor(f"arn:aws:{arn}"), WEB) == expected
+
+
+def rule(expression, **more):
+    return {"kind": "Rule", "name": "custom", "violated_when": expression, **more}
+
+
+@pytest.mark.parametrize(
+    ("expression", "cause"),
+    [
+        ("a||" * 600 + "a", "nested more than 200 deep"),
+        ("(" * 900 + "a" + ")" * 900, "nested more than 200 deep"),
+        ("!" * 1500 + "a", "nested more than 200 deep"),
+        ("length(to_string(@" + "|[@,@]" * 34 + ")) > `0`", "copy its input"),
+        ("client_name && (callback_urls" + " | [*].{a: @, b: @}" * 30 + ")", "copy its input"),
+        ("a" * 2001, "The most is 2,000"),
+    ],
+)
+def test_an_expression_past_a_limit_is_refused(expression, cause):
+    result = cli("validate", "-", stdin=json.dumps([rule(expression), CLIENT]))
+    assert (result.status, cause in result.err) == (1, True)
+
+
+@pytest.mark.parametrize(
+    "expression",
+    ["[to_string(@)] | " * 60 + "@", "length(`1`)", "sort_by(`[1]`, @)"],
+)
+def test_a_rule_that_cannot_be_evaluated_stops_neither_the_others_nor_the_restore(lab, expression):
+    client = lab.client(**OAUTH).manage(access_token_validity="1h")
+    lab.apply(rule(expression), {"kind": "Rule", "name": "hide", "check": "user_existence_errors"})
+    client.save(AccessTokenValidity=2)
+    lab.run(60)
+    assert (client.live["AccessTokenValidity"], codes(lab.status(client.resource))[-2:]) == (
+        1,
+        ["rule_failed", "user_existence_errors"],
+    )
+
+
+def test_a_stored_rule_that_is_too_deep_fails_alone():
+    rules = (rule("a||" * 600 + "a"), rule("client_name") | {"name": "named"})
+    found = Policy(WEB, rules=rules).violations(KINDS["CognitoAppClient"], {"client_name": "web"})
+    assert [each.code for each in found] == ["rule_failed", "named"]
+
+
+@pytest.mark.parametrize(
+    ("expression", "kinds", "hints"),
+    [
+        ("sesion_duration_seconds > `1`", None, ["session_duration_seconds"]),
+        ("assignments[?usr_id]", None, ["user_id"]),
+        ("customer_managed_policies[0].nme", None, ["name"]),
+        ("contains(callback_url || `[]`, 'x')", ["CognitoAppClient"], ["callback_urls"]),
+        ("session_duration", ["OidcProvider"], [None]),
+        ("assignments[?user_id].accounts[] | [0]", ["PermissionSet"], []),
+        ("inline_policy.Statement[?Effect == 'Allow']", None, []),
+        ("token_validity_units.access_token == 'days' && url", None, []),
+        ("{n: session_duration} | n", None, []),
+        ("sort_by(assignments, &group)", None, []),
+    ],
+)
+def test_a_field_that_the_rules_kinds_lack_is_a_warning_with_the_nearest(expression, kinds, hints):
+    document = rule(expression, **({"match": {"kinds": kinds}} if kinds else {}))
+    result = cli("validate", "-", "--output", "json", stdin=json.dumps(document))
+    suggested = [(re.findall(r"Did you mean (\w+)", each["message"]) or [None])[0] for each in result.json]
+    assert (result.status, suggested) == (0, hints)
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "assignments[?user_id]",
+        "assignments[?user == 'guest'].accounts[]",
+        "customer_managed_policies[?name == 'extra']",
+    ],
+)
+@pytest.mark.parametrize("declared", [True, False])
+def test_rules_see_live_values_in_the_shape_of_a_document(lab, expression, declared):
+    lab.create_policy(WEB, "extra")
+    found, guest = lab.permission_set(), lab.principal("User", "guest")
+    lab.lose_events()
+    found.attach("extra")
+    found.assign(guest, WEB, type="USER")
+    lab.heal()
+    lab.run(60)
+    who = {"user_id": guest} if "user_id" in expression else {"user": "guest"}
+    spec = {"assignments": [who | {"accounts": [WEB]}]}
+    documents = [found.document("alert", **spec, customer_managed_policies=[{"name": "extra"}])] * declared
+    assert lab.with_documents("validate", rule(expression), *documents).status == 2 * declared
+    lab.apply(rule(expression), *documents)
+    lab.settle()
+    assert codes(lab.alert()) == ["custom"]

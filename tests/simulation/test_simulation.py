@@ -4,23 +4,24 @@ import pytest
 
 from idwarden.config.policy import Policy, Standing
 from idwarden.engine import brakes, incidents, loop, origins
-from idwarden.engine.unread import could_not_look
+from idwarden.engine.unread import account_closed, could_not_look
 from idwarden.handlers import reconcile
-from idwarden.kinds import KINDS
+from idwarden.kinds import KINDS, kind_of
 from idwarden.kinds.cognito_client import reading
 from idwarden.kinds.protocol import Page
 from idwarden.model import Outcome
 from idwarden.store.resources import Resources
-from tests.simulation.run import play
+from tests.simulation.run import EDITS, OPERATIONS, play
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(100))
 def test_every_guarantee_holds(seed):
     assert play(seed)[1] == [], f"Replay it: python -m tests.simulation.run --seed {seed}"
 
 
-def test_a_seed_replays_exactly():
-    assert play(7) == play(7)
+@pytest.mark.parametrize("seed", [7, 8])
+def test_a_seed_replays_exactly(seed):
+    assert play(seed) == play(seed)
 
 
 def change_kind(patch, name, **changes):
@@ -156,4 +157,89 @@ def let_deployers_undo_fixes_quietly(patch):
 )
 def test_the_simulation_catches_a_guarantee_that_is_broken_on_purpose(monkeypatch, guarantee, sabotage):
     sabotage(monkeypatch)
-    assert any(name == guarantee for seed in range(200) for name, _ in play(seed)[1])
+    assert finds(guarantee, EDITS)
+
+
+def finds(check, family):
+    return any(name == check for seed in range(family, 600, 2) for name, _ in play(seed)[1])
+
+
+def remove_without_limit(patch):
+    patch.setattr(brakes, "removal_limit", lambda *arguments: None)
+
+
+def let_an_order_ignore_later_brakes(patch):
+    patch.setattr(brakes, "countermand", lambda *arguments: None)
+
+
+def never_look_between_two_writes(patch):
+    patch.setattr("idwarden.engine.act._is_outdated", lambda *arguments: False)
+
+
+def believe_the_stored_directory(patch):
+    patch.setattr(loop, "have_moved", lambda *arguments: False)
+
+
+def ignore_moves(patch):
+    patch.setattr(reconcile, "look_after_moves", lambda *arguments: None)
+
+
+def erase_a_closed_accounts_config(patch):
+    def erasing(case, now):
+        return replace(account_closed(case, now), config=replace(case.config, documents=()), author=case.occasion)
+
+    patch.setattr(loop, "account_closed", erasing)
+
+
+def hide_a_failed_look(patch):
+    patch.setattr(loop._Holder, "record_failure", lambda *arguments: None)
+
+
+def let_a_rule_end_the_look(patch):
+    def failing(rule, error):
+        raise error
+
+    patch.setattr("idwarden.config.policy._failed", failing)
+
+
+def take_a_policy_for_a_kind(patch):
+    patch.setattr(
+        "idwarden.control.configuring.kind_of", lambda resource: kind_of(resource.replace("policy/", "p/"))
+    )
+    patch.setattr("idwarden.engine.intake.is_for_kind", lambda *arguments: True)
+
+
+def send_before_the_commit(patch):
+    commit = loop._Holder._commit
+
+    def hasty(self, writes, rest, messages, *, release):
+        for message in messages:
+            message.send(self._cloud)
+        return commit(self, [each for each in writes if "unsent" not in str(each)], rest, [], release=release)
+
+    patch.setattr(loop._Holder, "_commit", hasty)
+
+
+def take_messages_on_trust(patch):
+    patch.setattr("idwarden.engine.intake.conforms", lambda *arguments: True)
+
+
+@pytest.mark.parametrize(
+    ("check", "sabotage"),
+    [
+        ("G11", remove_without_limit),
+        ("G11", let_an_order_ignore_later_brakes),
+        ("G11", never_look_between_two_writes),
+        ("G5", believe_the_stored_directory),
+        ("G2", ignore_moves),
+        ("G2", erase_a_closed_accounts_config),
+        ("G8", hide_a_failed_look),
+        ("NO_BUG", let_a_rule_end_the_look),
+        ("NO_BUG", take_a_policy_for_a_kind),
+        ("BOUNDED", send_before_the_commit),
+        ("NO_BUG", take_messages_on_trust),
+    ],
+)
+def test_the_simulation_finds_a_fault_whose_fix_is_taken_out(monkeypatch, check, sabotage):
+    sabotage(monkeypatch)
+    assert finds(check, OPERATIONS)

@@ -127,7 +127,8 @@ class _Builder:
     def _count(self, event: Any, values: int) -> None:
         self._values += values
         if self._values > MOST_VALUES:
-            raise self._fail(event, TOO_MANY_VALUES)
+            by_alias = f"aliases expand the file past {MOST_VALUES:,} values, which is the limit."
+            raise self._fail(event, by_alias if isinstance(event, events.AliasEvent) else TOO_MANY_VALUES)
         if self._on_values and self._values % _REPORT_EVERY < values:
             self._on_values(self._values)
 

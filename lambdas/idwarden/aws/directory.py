@@ -20,6 +20,7 @@ class Account:
     name: str | None = None
     state: str = ACTIVE
     ous: tuple[str, ...] = ()  # from the root down
+    moved_at: float = 0  # of the first list that had it in these OUs and this state, after one that did not
 
 
 @dataclass(frozen=True)
@@ -56,9 +57,8 @@ def directory(cloud: Cloud, max_age: float = math.inf) -> Directory:
         if previous and cloud.clock.now() - previous.time < max_age:
             return previous
         fresh = _fetch(cloud)
-        for id, account in (previous.accounts if previous else {}).items():
-            if id not in fresh.accounts and account.state != CLOSED:
-                fresh.accounts[id] = replace(account, state=DEPARTED)
+        if previous:
+            fresh = _compared(fresh, previous)
         cloud.memo.put(_KEY, encode(fresh))
         return fresh
 
@@ -91,6 +91,17 @@ def account_name(cloud: Cloud, account: str) -> str | None:
         return {}
 
     return cloud.cached("account names", 5 * MINUTE, names).get(account, Account()).name
+
+
+def _compared(fresh: Directory, previous: Directory) -> Directory:
+    departed = {id: replace(each, state=DEPARTED) for id, each in previous.accounts.items() if each.state != CLOSED}
+
+    def dated(id: str, account: Account) -> Account:
+        before = previous.accounts.get(id)
+        unmoved = before and (before.state, before.ous) == (account.state, account.ous)
+        return replace(account, moved_at=before.moved_at if before and unmoved else fresh.time)
+
+    return replace(fresh, accounts={id: dated(id, each) for id, each in (departed | fresh.accounts).items()})
 
 
 def _organizations(cloud: Cloud) -> Api:

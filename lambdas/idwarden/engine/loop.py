@@ -240,8 +240,12 @@ class _Holder:
 def _placed_accounts(
     case: Case, policies: tuple[Document, ...], assessment: Assessment, decision: Decision
 ) -> set[str]:
-    """The accounts on whose OUs this look's writes depend. Adopting a value is a write too."""
-    writing = decision.steps or assessment.attribution.final
+    """The accounts on whose OUs this look's writes depend.
+
+    Adopting a value is a write too, and so is calling one an outsider's, on which a later restore will rest.
+    """
+    blaming = case.calls and (assessment.drift or assessment.outside)
+    writing = decision.steps or assessment.attribution.final or blaming
     accounts = {case.place.account} if writing and needs_ous(policies) else set()
     if case.kind.ous_of(case.config.documents):
         accounts |= {case.kind.part_of(atom) for step in decision.steps for atom in step.atoms} - {MAIN_PART}

@@ -17,7 +17,7 @@ from idwarden.handlers.batches import each_message
 from idwarden.handlers.function import Function, Payload, lambda_handler
 from idwarden.model import Change, Record
 from idwarden.sweeps.chain import continue_sweep
-from idwarden.sweeps.fanout import AccountSweep, Move, queue_changes, queue_looks, sweep_account
+from idwarden.sweeps.fanout import AccountSweep, Moves, queue_changes, queue_looks, sweep_account
 from idwarden.sweeps.moves import look_after_moves
 from idwarden.sweeps.progress import Ground
 
@@ -53,8 +53,8 @@ def _sweep(function: Function, message_id: str, body: str) -> None:
         match _parsed(body):
             case {"account_sweep": sweep}:
                 sweep_account(runtime, own_message(AccountSweep, sweep))
-            case {"moves": list(moves)}:
-                look_after_moves(runtime, [own_message(Move, each) for each in moves])
+            case {"moves": moves}:
+                look_after_moves(runtime, own_message(Moves, moves))
             case {"ground": ground, "looks": list(looks)}:
                 queue_looks(runtime, own_message(Ground, ground), [own_message(Change, each) for each in looks])
             case {"ground": ground, "baton": str(baton)}:

@@ -27,7 +27,7 @@ _DIRECT_LOOKS = 5
 _MOST_ATTEMPTS = 12
 _STALLED = 2 * HOUR
 _TICK_SLACK = 10 * MINUTE
-_PLACES = "places"  # of each account at the last tick
+_LAST_DIRECTORY = "moves"  # the time of the latest directory whose moves have been queued
 
 
 @dataclass(frozen=True)
@@ -41,9 +41,8 @@ class AccountSweep:
 
 
 @dataclass(frozen=True)
-class Move:
-    account: str
-    ous: tuple[str, ...]  # those that it was or is now under
+class Moves:
+    accounts: tuple[str, ...]
 
 
 def sweep_accounts(runtime: Runtime, sweeps: Sequence[AccountSweep]) -> None:
@@ -60,24 +59,17 @@ def tick(runtime: Runtime) -> None:
         for id in sorted(organization.accounts.keys() - covered)
         if organization.account(id).state == CLOSED or health.health_of(runtime, id).value.incident
     ]
-    places = {id: [account.state, *account.ous] for id, account in organization.accounts.items()}
-    earlier = runtime.cloud.memo.get(_PLACES)
-    moves = [
-        Move(id, tuple(sorted({*place[1:], *earlier.get(id, ())[1:]})))
-        for id, place in places.items()
-        if earlier and earlier.get(id) != place
-    ]
+    last = runtime.cloud.memo.get(_LAST_DIRECTORY)
     # Other Defaults may apply to an account that has moved, and one that has reopened has not been swept for long.
-    moved = {move.account for move in moves}
+    moved = sorted(id for id, account in organization.accounts.items() if account.moved_at > (last or 0))
     sweeps = [
         AccountSweep(id, scheduled=True, covered=id not in leaving, moved=id in moved)
         for id in (*covered, *leaving)
     ]
     sweep_accounts(runtime, sweeps)
-    batches = (moves[start : start + 100] for start in range(0, len(moves), 100))
-    queues.send(runtime.cloud, names.SWEEP_QUEUE, ({"moves": [*map(encode, each)]} for each in batches))
-    if places != earlier:
-        runtime.cloud.memo.put(_PLACES, places)
+    if moved:
+        queues.send(runtime.cloud, names.SWEEP_QUEUE, [{"moves": encode(Moves(tuple(moved)))}])
+        runtime.cloud.memo.put(_LAST_DIRECTORY, organization.time)
     runtime.counts["Ticks"] += 1
 
 
