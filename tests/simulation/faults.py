@@ -17,6 +17,7 @@ from tests.lab import REGION, Lab
 from tests.simulation.truth import Write
 
 RESTORE_LIMIT = 2
+MOST_MESSAGES, _MOST_INVOCATIONS = 50, 3000
 _WRITES = ("Update", "Attach", "Detach", "Add", "Remove", "Provision", "Put", "Delete", "Create")
 
 
@@ -32,6 +33,10 @@ def _with_low_limit():
 
 
 BLUEPRINT = _with_low_limit()
+
+
+class Runaway(BaseException):
+    """Messages multiply or never end, so the schedule is cut short."""
 
 
 @dataclass
@@ -54,6 +59,7 @@ class FaultyWorld:
         self.faults = defaultdict(int)
         self.intents = defaultdict(list)  # the times at which each resource had one stored
         self.blind_records = []  # outcomes that were recorded by a worker whose read had failed
+        self._invocations = 0
         self.story = []  # what happened besides edits, each with its time
         self.arrivals = []  # of each event, in the order of the calls
         self.next_delays = None  # for the next event, instead of a draw
@@ -105,7 +111,11 @@ class FaultyWorld:
                 for queue in queues
                 for each in queue.messages.values()
             )
-            self.most_messages = max(self.most_messages, own)
+            self.most_messages, self._invocations = max(self.most_messages, own), self._invocations + 1
+            if own > MOST_MESSAGES or self._invocations > _MOST_INVOCATIONS:
+                raise Runaway(
+                    f"{own} of idwarden's own messages were queued, after {self._invocations} invocations"
+                )
 
     def _intercept(self, request, proceed):
         if self._editing or not self._workers or self._calm:

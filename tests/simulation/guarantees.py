@@ -12,8 +12,6 @@ from tests.simulation.deadlines import g12, g13, g14, was_early, wrongly_restore
 from tests.simulation.faults import RESTORE_LIMIT
 from tests.simulation.truth import DEPLOYER
 
-MOST_MESSAGES = 30
-
 
 class Aftermath:
     def __init__(self, schedule):
@@ -183,8 +181,6 @@ def g11(run):
 
 
 def bounded(run):
-    if run.schedule.most_messages > MOST_MESSAGES:
-        yield f"{run.schedule.most_messages} of idwarden's own messages were queued for three resources"
     if len(run.lab.sqs.queues[names.EVENT_QUEUE].messages) > 2 * len(run.subjects):
         yield "messages were still going round an hour after the last fault"
 

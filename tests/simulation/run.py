@@ -7,6 +7,7 @@ from multiprocessing import Pool
 
 from idwarden.clock import iso
 from tests.simulation import guarantees, operations_checks
+from tests.simulation.faults import Runaway
 from tests.simulation.guarantees import Aftermath
 from tests.simulation.operations import Operations
 from tests.simulation.schedule import Schedule
@@ -17,7 +18,10 @@ _FAMILIES = {EDITS: (Schedule, guarantees.CHECKS), OPERATIONS: (Operations, oper
 
 def play(seed):
     family, checks = _FAMILIES[seed % 2]
-    run = Aftermath(family(seed).run())
+    try:
+        run = Aftermath(family(seed).run())
+    except Runaway as runaway:
+        return seed, [("BOUNDED", str(runaway))], Counter(), 0
     counts = Counter(run.schedule.faults) + Counter(
         edits=sum(len(each.edits) for each in run.subjects),
         writes=sum(len(each.writes) for each in run.subjects),
