@@ -47,7 +47,7 @@ generate: install
 	$(BIN)/python -m tests.release.reference > docs/reference.md
 	$(BIN)/python -m tests.release.snapshots
 
-SCHEDULES ?= 10000
+SCHEDULES ?= 20000
 simulate: install
 	$(BIN)/python -m tests.simulation.run --schedules $(SCHEDULES)
 

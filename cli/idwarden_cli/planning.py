@@ -1,5 +1,6 @@
 """What `apply` would change in the stored config, and what would then happen to live resources."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -8,9 +9,13 @@ from idwarden.aws.directory import directory
 from idwarden.config.documents import Config, Document
 from idwarden.config.policy import POLICY_PREFIX
 from idwarden.control.configuring import declaring, document_changes
-from idwarden.engine.decide import foreseen_steps
+from idwarden.engine.assess import Assessment
+from idwarden.engine.brakes import losing_accounts
+from idwarden.engine.case import Case
+from idwarden.engine.decide import foreseen_differences, foreseen_steps
 from idwarden.engine.preview import preview
 from idwarden.kinds import KINDS, kind_of
+from idwarden.kinds.protocol import Unsafe
 from idwarden.model import FieldChange, Finding, Mode, Outcome, Place
 from idwarden.runtime import Runtime
 from idwarden.values import field_of, overlay
@@ -163,7 +168,23 @@ def _foresee(runtime: Runtime, cloud: Cloud, policies: tuple[Document, ...], pla
                 f"The mode is enforce, but this deployment is not allowed to restore {kind.noun}s."
             )
         elif seen.decision.outcome is not Outcome.EXEMPTED:
-            plan.writes = [step.description for step in foreseen_steps(seen.case, seen.assessment) or ()]
+            _foresee_writes(plan, seen.case, seen.assessment)
+
+
+def _foresee_writes(plan: Planned, case: Case, assessment: Assessment) -> None:
+    """One round makes only a few assignments, so those of later rounds are planned one by one."""
+    steps = foreseen_steps(case, assessment) or []
+    found, first = foreseen_differences(assessment), {atom for step in steps for atom in step.atoms}
+    for each in found if steps else ():
+        if each.field == case.kind.partitioned and each.atom not in first:
+            with suppress(Unsafe):
+                steps += case.kind.plan(assessment.comparison([each]))
+    plan.writes = [step.description for step in steps]
+    if (losing := len(losing_accounts(case.kind, found))) > case.settings.restore_limit:
+        plan.warnings.append(
+            f"That takes access away in {losing:,} accounts, and restore_limit is {case.settings.restore_limit}. "
+            "None of it will start before you run: idwarden restore"
+        )
 
 
 def _declared(config: Config) -> dict[str, Any]:

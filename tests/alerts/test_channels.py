@@ -286,6 +286,14 @@ def test_a_storm_reaches_people_as_five_alerts_and_a_digest(lab):
     assert tally(lab) == (2002, 8, 8, 1)
 
 
+def test_one_role_name_in_many_accounts_is_one_cause(lab):
+    for number in range(8):
+        role = f"arn:aws:iam::{500000000000 + number}:role/cleanup"
+        add_alert(lab, Severity.CRITICAL, actor=Actor(role, role=role))
+    lab.run()
+    assert tally(lab)[:3] == (8, 5, 5)
+
+
 def test_critical_alerts_of_one_cause_are_digested_and_hide_no_other(lab):
     first = lab.client()
     clients = [first, *(lab.client(pool=first.pool) for _ in range(11))]

@@ -142,6 +142,8 @@ def rule(expression, **more):
         ("!" * 1500 + "a", "nested more than 200 deep"),
         ("length(to_string(@" + "|[@,@]" * 34 + ")) > `0`", "copy its input"),
         ("client_name && (callback_urls" + " | [*].{a: @, b: @}" * 30 + ")", "copy its input"),
+        ("client_name &&& access_token_validity", "a single &"),
+        ("&client_name", "a single &"),
         ("a" * 2001, "The most is 2,000"),
     ],
 )
@@ -152,7 +154,7 @@ def test_an_expression_past_a_limit_is_refused(expression, cause):
 
 @pytest.mark.parametrize(
     "expression",
-    ["[to_string(@)] | " * 60 + "@", "length(`1`)", "sort_by(`[1]`, @)"],
+    ["[to_string(@)] | " * 60 + "@", "length(`1`)", "sort_by(`[1]`, @)", "to_array(&a)"],
 )
 def test_a_rule_that_cannot_be_evaluated_stops_neither_the_others_nor_the_restore(lab, expression):
     client = lab.client(**OAUTH).manage(access_token_validity="1h")

@@ -192,4 +192,32 @@ def test_a_reopened_account_is_guarded_from_the_next_tick(lab):
             client.save(**DAY_LONG)
             lab.heal()
         move(lab, [])
+        assert ("is closed" in lab.cli("restore", client.resource, "--yes").err) == (state == "CLOSED")
     assert (client.live["AccessTokenValidity"], lab.alert()["outcome"]) == (1, "restored")
+
+
+@pytest.mark.parametrize("interlude", ["exemption", "another field", "another mode"])
+def test_only_an_order_ends_the_hold_while_the_removals_remain(lab, everywhere, members, interlude):
+    spec = {"assignments": BY_OU, "restore_assignments": ["remove"]}
+    everywhere.manage(**spec)
+    move(lab, members[:20])
+    move(lab, members[20:])
+    if interlude == "exemption":
+        pull(lab, "exempt", everywhere.resource)
+    lab.run(3 * HOUR)
+    if interlude == "another mode":
+        lab.apply(everywhere.document("alert", **spec))
+    lab.apply(everywhere.document(**spec, **({"session_duration": "1h"} if interlude == "another field" else {})))
+    lab.sweep()
+    assert having(everywhere, members) == members[20:]
+
+
+@pytest.mark.parametrize(("kept", "writes", "warnings"), [(20, 20, 0), (1, 39, 1)])
+def test_plan_counts_every_removal_and_warns_of_the_limit(lab, everywhere, members, kept, writes, warnings):
+    assignments = [{"group": "operators", "accounts": members[:kept]}]
+    document = everywhere.document(assignments=assignments, restore_assignments=["remove"])
+    [planned] = lab.with_documents("plan", document).json
+    assert (len(planned["writes"]), sum("restore_limit" in each for each in planned["warnings"])) == (
+        writes,
+        warnings,
+    )

@@ -197,3 +197,16 @@ def test_accept_covers_the_calls_of_a_flood_that_are_still_in_the_journal(lab, i
     assert lab.cli("accept", in_use.resource, "--yes").status == 0
     lab.settle()
     assert lab.status(in_use.resource)["outcome"] == "in_sync"
+
+
+def test_a_flood_does_not_delay_a_broken_rule(lab, in_use, guest):
+    expression = "assignments[?user == 'guest']"
+    lab.apply(
+        RECOMMENDED, {"kind": "Rule", "name": "no-guests", "violated_when": expression, "severity": "critical"}
+    )
+    for number in range(30):
+        in_use.assign(lab.principal("User", f"user-{number}"), WEB, "tool", "USER")
+        lab.run()
+    in_use.assign(guest, WEB, "tool", "USER")
+    lab.run(10)  # the assignment itself takes five seconds
+    assert "no-guests" in codes(lab.alerts()[-1])

@@ -27,6 +27,8 @@ def order(
     if (kind := kind_of(resource)) is None:
         raise Failure(f"{resource} has no live state to {verb}.")
     seen = preview_stored(runtime, connection.cloud(role), kind, resource)
+    if seen.assessment is None and seen.case.state.closed:
+        raise Failure(f"The account of {resource} is closed, so there is nothing to {verb}.")
     if (assessment := seen.assessment) is None:
         raise Failure(*(finding.message for finding in seen.record.findings))
     findings, differences = (*assessment.drift, *assessment.waiting), at_issue(assessment)

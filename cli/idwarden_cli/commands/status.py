@@ -22,7 +22,7 @@ def status(connection: Connection, kinds: list[str], accounts: list[str], output
     totals = ", ".join(
         f"{number:,} {outcome}" for outcome, number in Counter(record.outcome for record in records).most_common()
     )
-    note(f"{totals}." if records else "No resource has been seen yet. Run: idwarden sweep --wait")
+    note(f"{totals}." if records else "No resource to show. If none has been seen yet, run: idwarden sweep --wait")
     if pause := read_fleet(runtime.table).value.pause_at(runtime.clock.now()):
         until = iso(pause.until) if pause.until else "`idwarden resume`"
         note((f"Restores are paused until {until}, by {pause.by}.", "yellow"))

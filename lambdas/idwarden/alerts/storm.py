@@ -71,7 +71,8 @@ def _window_of(record: Record) -> str:
     if record.severity is not Severity.CRITICAL:
         return "window"
     codes = sorted({finding.code for finding in record.findings if finding.severity is Severity.CRITICAL})
-    caller = record.actor.role or record.actor.arn if record.actor and codes else None
+    # Without the account, since a StackSet or a script uses the same role in each.
+    caller = (record.actor.role or record.actor.arn).split(":", 5)[-1] if record.actor and codes else None
     return f"critical#{values.digest([record.kind, codes, caller])}"
 
 

@@ -37,6 +37,9 @@ def checked(expression: str) -> str:
         for node in level:
             if node["type"] == "function_expression" and node["value"] not in Functions.FUNCTION_TABLE:
                 raise ValueError(f"JMESPath has no function {node['value']}().")
+        operands = (child for node in level if node["type"] != "function_expression" for child in _children(node))
+        if any(each["type"] == "expref" for each in (tree, *operands)):
+            raise ValueError("a single & can only start the argument of a function, as in sort_by(list, &name).")
         level = [child for node in level for child in _children(node)]
     if level:
         raise too_deep

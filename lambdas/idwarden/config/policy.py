@@ -92,29 +92,14 @@ class Policy:
 
     def violations(self, kind: Kind, values: Values, live: Live | None = None) -> list[Finding]:
         """Rules report and never restore. `values` may be partial, as a desired config is."""
-        builtins = {rule.code: rule for rule in kind.rules}
         custom = any("check" not in rule for rule in self.rules)
         spec, findings = _rule_input(kind.spec_of(values, live)) if custom else {}, []
         for rule in self.rules:
             try:
-                if "check" not in rule:
-                    found = _custom(rule, spec)
-                else:
-                    found = list(builtins[rule["check"]].check(rule, values)) if rule["check"] in builtins else []
+                found = _built_in(rule, kind, values) if "check" in rule else _custom(rule, spec)
+                findings += [_as_the_rule_says(finding, rule) for finding in found]
             except Exception as error:  # one bad rule must not stop the others, or the look
                 findings.append(_failed(rule, error))
-                continue
-            findings += [
-                replace(
-                    finding,
-                    severity=Severity(rule.get("severity", finding.severity)),
-                    message=rule.get("message", finding.message),
-                    fix=rule.get("fix", finding.fix),
-                    details=finding.details | {"rule": rule["name"]},
-                    marks=(f"rule {rule['name']} {finding.code} {finding.field} {digest(finding.live)}",),
-                )
-                for finding in found
-            ]
         return findings
 
 
@@ -170,6 +155,21 @@ def _breadth(body: Body, subject: Subject) -> tuple[bool, bool, int, bool, str]:
     match = body.get("match", {})
     depth = max((index + 1 for index, ou in enumerate(subject.ous) if ou in match.get("ous", ())), default=0)
     return "names" not in match, "accounts" not in match, -depth, "kinds" not in match, body["name"]
+
+
+def _built_in(rule: Body, kind: Kind, values: Values) -> list[Finding]:
+    return [finding for each in kind.rules if each.code == rule["check"] for finding in each.check(rule, values)]
+
+
+def _as_the_rule_says(finding: Finding, rule: Body) -> Finding:
+    return replace(
+        finding,
+        severity=Severity(rule.get("severity", finding.severity)),
+        message=rule.get("message", finding.message),
+        fix=rule.get("fix", finding.fix),
+        details=finding.details | {"rule": rule["name"]},
+        marks=(f"rule {rule['name']} {finding.code} {finding.field} {digest(finding.live)}",),
+    )
 
 
 def _failed(rule: Body, error: Exception) -> Finding:

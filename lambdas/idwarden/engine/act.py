@@ -153,6 +153,7 @@ def _intending(
         attempts=tuple(attempts),
         overwrite=Overwrite(read_at, now + _LONGEST_CALL, resent, intent.known) if resent else state.overwrite,
         block=decision.block,
+        removals_held_at=0 if ordered else state.removals_held_at,
         removals={} if ordered else recent_removals(state, now) | dict.fromkeys(sorted(losing), now),
     )
 

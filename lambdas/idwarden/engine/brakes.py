@@ -24,6 +24,7 @@ class Stop:
     outcome: Outcome = Outcome.DRIFTED
     block: Block | None = None
     until: float | None = None
+    holds_removals: bool = False
 
 
 def exemption(config: Config, now: float) -> Stop | None:
@@ -87,8 +88,7 @@ def removal_limit(case: Case, assessment: Assessment, now: float) -> Stop | None
     """Counts the whole plan, due or not, so that one that would pass the limit does not start."""
     losing = losing_accounts(case.kind, [each for each in assessment.open if each.atom in assessment.deadlines])
     total, limit = len({*losing, *recent_removals(case.state, now)}), case.settings.restore_limit
-    mark, earlier = digest(["removals", assessment.attribution.ledger.applied]), case.state.block
-    if not losing or (total <= limit and not (earlier and earlier.fingerprint == mark)):
+    if not losing or (total <= limit and not removals_held_at(case, assessment)):
         return None
     finding = Finding(
         "removal_limit",
@@ -99,7 +99,13 @@ def removal_limit(case: Case, assessment: Assessment, now: float) -> Stop | None
         fix=f"Correct the desired config. If it is right, run: {command('idwarden', 'restore', case.resource)}",
         details={"accounts": sorted(losing), "limit": limit},
     )
-    return Stop(finding, block=Block(mark, finding))
+    return Stop(finding, holds_removals=True)
+
+
+def removals_held_at(case: Case, assessment: Assessment) -> float:
+    """Time does not end the hold. An order does, and so does declaring the members anew, or their being right."""
+    since, declared = case.state.removals_held_at, assessment.config.applied_at.get(case.kind.partitioned or "", 0)
+    return since if since > declared and losing_accounts(case.kind, assessment.open) else 0
 
 
 def countable(case: Case, assessment: Assessment, due: list[Difference], now: float) -> list[Difference]:

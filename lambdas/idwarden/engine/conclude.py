@@ -7,7 +7,7 @@ from idwarden.config.documents import Config
 from idwarden.config.policy import Standing
 from idwarden.engine.announce import News, announced, gather
 from idwarden.engine.assess import Assessment
-from idwarden.engine.brakes import MOST_ATTEMPTS, attempts_at, fingerprint
+from idwarden.engine.brakes import MOST_ATTEMPTS, attempts_at, fingerprint, removals_held_at
 from idwarden.engine.case import Case
 from idwarden.engine.decide import Decision
 from idwarden.engine.endings import Ended
@@ -111,6 +111,7 @@ def conclude(
         status=status,
         listed=(live.exists and not ignored) or assessment.managed or bool(standing),
         due_at=min(filter(None, (news.due_at, next_deadline(case, assessment, decision, now))), default=None),
+        removals_held_at=removals_held_at(case, assessment) or (now if decision.holds_removals else 0),
         search_failure=failure if state.history_at or state.overwrite else None,
         gatherings=news.gatherings,
     )

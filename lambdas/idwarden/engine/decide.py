@@ -25,6 +25,7 @@ class Decision:
     reason: Finding | None = None  # why it stays
     block: Block | None = None
     trips_fleet: bool = False
+    holds_removals: bool = False
     would_restore: bool | None = None
     resume_at: float | None = None
     parts: tuple[str, ...] = ()  # to be read afresh before they can be written
@@ -56,7 +57,13 @@ def decide(
 
 
 def _stopped(stop: Stop) -> Decision:
-    return Decision(outcome=stop.outcome, reason=stop.finding, block=stop.block, resume_at=stop.until)
+    return Decision(
+        outcome=stop.outcome,
+        reason=stop.finding,
+        block=stop.block,
+        resume_at=stop.until,
+        holds_removals=stop.holds_removals,
+    )
 
 
 def _left_of_order(case: Case, assessment: Assessment, now: float) -> list[Difference]:
@@ -135,20 +142,19 @@ def _ordered(assessment: Assessment) -> list[Difference]:
 
 
 def foreseen_steps(case: Case, assessment: Assessment) -> list[Step] | None:
-    """What `enforce` would write once things have settled. Nothing if it would not restore at all."""
-    findings = [
-        each for each in (*assessment.drift, *assessment.waiting) if each.restorable and "held" not in each.details
-    ]
-    atoms = {atom for finding in findings for atom in finding.atoms}
-    fresh = [
-        each
-        for each in assessment.open
-        if each.atom in atoms and case.kind.part_of(each.atom) in assessment.live.parts
-    ]
+    """What `enforce` would write first, once things have settled. Nothing if it would not restore at all."""
+    found = foreseen_differences(assessment)
+    fresh = [each for each in found if case.kind.part_of(each.atom) in assessment.live.parts]
     try:
-        return case.kind.plan(assessment.comparison(fresh)) if fresh else [] if atoms else None
+        return case.kind.plan(assessment.comparison(fresh)) if fresh else [] if found else None
     except Unsafe:
         return None
+
+
+def foreseen_differences(assessment: Assessment) -> list[Difference]:
+    findings = (*assessment.drift, *assessment.waiting)
+    atoms = {atom for each in findings if each.restorable and "held" not in each.details for atom in each.atoms}
+    return [each for each in assessment.open if each.atom in atoms]
 
 
 def _not_allowed(case: Case) -> Finding:

@@ -21,7 +21,9 @@ _FEWEST_CALLS = 10
 
 def flood_after(case: Case, assessment: Assessment, news: News, now: float) -> Flood | None:
     field, timing = case.kind.partitioned, case.settings.timing
-    if field is None or not news.silent:
+    if field is None or case.policy.has_rule_on(field):
+        return None  # any call could break that rule
+    if not news.silent:
         undisturbed = all(change.trigger.type is Cause.FOLLOW_UP for change in case.changes)
         return case.flood if case.flood and undisturbed and now < case.flood.until else None
     calls = Counter(entry.actor.identity for entry in assessment.attribution.entries if entry.actor)

@@ -198,4 +198,5 @@ class State:
     search_failure: SearchFailure | None = None
     gatherings: dict[str, Gathering] = field(default_factory=dict)
     removals: dict[str, float] = field(default_factory=dict)  # by account: when a restore last took access away
+    removals_held_at: float = 0  # when a plan passed the limit on them
     closed: bool = False  # its account is closed
