@@ -14,6 +14,7 @@ from benchmarks.packages import AUDIENCE, PEER_QUEUE
 from benchmarks.process import Process
 from benchmarks.spread import ratio, spread
 from idwarden import names
+from idwarden.settings import Timing
 from idwarden.store.table import body_of
 from idwarden_cli.sandbox.request import Identity
 from idwarden_cli.sandbox.services.sqs import Queue
@@ -25,7 +26,7 @@ _STRAY = "stray-audience"
 
 
 def measure(packages, cold_starts, warm_rounds):
-    with Loopback(packages) as sandbox:
+    with Loopback(packages, timing=Timing()) as sandbox:
         track = _Track(sandbox)
         # The first start of each reads its files from disk, and the first round of each process is cold.
         cold = [track.race([1])[0] for _ in range(cold_starts + 1)][1:]

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from idwarden.config.policy import Policy, Standing
-from idwarden.engine import brakes, incidents, loop, origins
+from idwarden.engine import brakes, incidents, look, loop, origins
 from idwarden.engine.unread import account_closed, could_not_look
 from idwarden.handlers import reconcile
 from idwarden.kinds import KINDS, kind_of
@@ -86,7 +86,7 @@ def call_an_error_in_sync(patch):
             conclusion, records=[replace(record, outcome=Outcome.IN_SYNC) for record in conclusion.records]
         )
 
-    patch.setattr(loop, "could_not_look", optimistic)
+    patch.setattr(look, "could_not_look", optimistic)
 
 
 def copy_the_whole_reply(patch):
@@ -177,7 +177,7 @@ def never_look_between_two_writes(patch):
 
 
 def believe_the_stored_directory(patch):
-    patch.setattr(loop, "have_moved", lambda *arguments: False)
+    patch.setattr(look, "have_moved", lambda *arguments: False)
 
 
 def ignore_moves(patch):
@@ -188,7 +188,7 @@ def erase_a_closed_accounts_config(patch):
     def erasing(case, now):
         return replace(account_closed(case, now), config=replace(case.config, documents=()), author=case.occasion)
 
-    patch.setattr(loop, "account_closed", erasing)
+    patch.setattr(look, "account_closed", erasing)
 
 
 def hide_a_failed_look(patch):
