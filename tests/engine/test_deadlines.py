@@ -381,3 +381,27 @@ def test_a_removal_that_is_undone_and_made_again_is_not_debounced_past_its_deadl
         lab.run(pause)
     lab.seconds_until(lab.writes)
     assert lab.clock.now() - start <= 70
+
+
+def test_a_deployer_whose_resend_overlaps_a_restore_does_not_launder_the_value(lab):
+    client = lab.client().manage(settings=CONTAINING, access_token_validity="1h")
+    client.save(AccessTokenValidity=24)
+
+    def overlapped(request, proceed):
+        if request.operation == "UpdateUserPoolClient":
+            lab.heal()
+            client.save("deploy-web")
+        return proceed()
+
+    lab.intercept = overlapped
+    lab.run(3 * SETTLE)
+    assert (client.live["AccessTokenValidity"], lab.records("--outcome", "adopted")) == (1, [])
+    assert lab.status(client.resource)["outcome"] == "in_sync"
+
+
+def test_a_responder_who_names_an_outsiders_value_makes_it_their_own(lab):
+    provider = lab.provider(audiences=["a"]).manage(settings=TRUSTING, audiences=["a"])
+    provider.remove("a")
+    provider.remove("a", "break-glass")
+    lab.settle()
+    assert (lab.writes(), finding(lab.status(provider.resource), "audience_removed")["held"]) == ([], "break_glass")

@@ -82,7 +82,7 @@ class FaultyWorld:
     def _sleep(self, sleep, seconds):
         """Lambda runs other workers while one keeps its pace. The sandbox by itself runs one at a time."""
         sleep(seconds)
-        if len(self._workers) == 1 and not self._editing:
+        if 0 < len(self._workers) < 3 and not self._editing:
             for source in self.lab.functions.mappings:
                 if source != names.SWEEP_QUEUE:
                     self.lab.functions.step(source)

@@ -1,6 +1,7 @@
 """Runs many schedules, or replays one: python -m tests.simulation.run --seed 17"""
 
 import argparse
+import gc
 import sys
 from collections import Counter
 from multiprocessing import Pool
@@ -69,6 +70,9 @@ def main():
         seeds = [arguments.seed]
         narrate(arguments.seed)
     totals, failed, most_messages = Counter(), 0, 0
+    play(0)  # so that the workers inherit every import
+    gc.freeze()
+    gc.set_threshold(50_000)
     with Pool() as pool:
         for seed, found, counts, messages in pool.imap_unordered(play, seeds, chunksize=10):
             totals += counts

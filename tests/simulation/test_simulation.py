@@ -113,7 +113,7 @@ def debounce_every_call(patch):
 
 def let_a_call_restart_the_clock(patch):
     patch.setattr(origins.Tracker, "_clock_start", lambda *arguments: 0)
-    patch.setattr(origins, "_after_resend", lambda origin, entry, standing: replace(origin, time=entry.time))
+    patch.setattr(origins, "_after_resend", lambda origin, entry, *rest, **more: replace(origin, time=entry.time))
 
 
 def make_grants_wait(patch):

@@ -67,7 +67,10 @@ def act(
     overwrite = state.overwrite
     if overwrite and overwrite.start == read_at and not failure:
         overwrite = replace(overwrite, end=runtime.clock.now())
-    return Acted(replace(state, intent=replace(intent, sent=not failure), overwrite=overwrite), failure)
+    intent = replace(
+        intent, sent=not failure, rejected=bool(failure and (failure.throttled or not failure.transient))
+    )
+    return Acted(replace(state, intent=intent, overwrite=overwrite), failure)
 
 
 def _is_outdated(runtime: Runtime, case: Case, decided_under: Fleet) -> bool:
@@ -187,6 +190,7 @@ def _continuing(earlier: Intent, intent: Intent, undone: Atoms) -> Intent:
         retries=earlier.retries + (not earlier.sent),
         tokens=earlier.tokens[-_MOST_TOKENS:],
         sent=False,
+        rejected=False,
         unwritten=tuple(atom for atom in earlier.unwritten if atom in remaining and atom not in written),
         early=(*(atom for atom in earlier.early if atom in remaining and atom not in written), *intent.early),
         edited=earlier.edited or intent.edited,

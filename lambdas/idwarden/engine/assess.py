@@ -203,11 +203,11 @@ def _undone(intent: Intent, case: Case, live: Live) -> Atoms:
     atoms = flatten(live.values)
     since = [each for each in case.foreign if each.time >= int(intent.time) and change_id(each) not in intent.known]
     again = {atom for change in since for atom in flatten(change.values)}
-    # If the worker died, the write may have been made. A responder who names the value since then must prevail.
+    # If the worker died, the write may have been made. A call that names the value since then suggests so.
     reclaimed = {
         atom
         for change in since
-        if case.policy.standing(change.actor) in (Standing.BREAK_GLASS, Standing.GRANTOR)
+        if not intent.rejected
         for atom, value in (change.values | change.perhaps).items()
         if is_member(atom) and value == intent.before.get(atom)
     }

@@ -136,7 +136,8 @@ def _observe(
 ) -> tuple[Ledger, Replayed]:
     """Enters the new calls, then whatever is live and no call accounts for."""
     ledger = _opened(case, live, now)
-    ledger = books.answered(books.entered(ledger, case.foreign, terms), live.endings)
+    calls = [books.without_overwritten(each, case.state.overwrite, terms) for each in case.foreign]
+    ledger = books.answered(books.entered(ledger, calls, terms), live.endings)
     if live.exists:
         ledger = books.discovered(ledger, terms, live.parts, now)
     if terms.watched and _is_newer_than_coverage(case, live):

@@ -13,6 +13,7 @@ CALLS = (Cause.EVENT, Cause.HISTORY)
 ORDERS = (Cause.ACCEPT, Cause.RESTORE)
 # Nothing is lost if one of these is not recorded: they only ask for a look.
 HINTS = (Cause.SWEEP, Cause.FOLLOW_UP, Cause.APPLY, Cause.CHECK)
+_QUICK_RETRIES = 2
 
 
 @dataclass(frozen=True)
@@ -60,10 +61,17 @@ class Case:
     def history_through(self) -> float | None:
         """Set if CloudTrail's history has just been read, and is complete up to that time."""
         searched = self.searched
-        # Where nobody is trusted, the history only supplies a name, so a failed search holds nothing up.
-        if searched is None or searched.read_at is None or (searched.error and self.policy.trusts_anyone):
+        if searched is None or searched.read_at is None or (searched.error and self.retries_search):
             return None
         return searched.read_at - self.settings.timing.settle
+
+    @property
+    def retries_search(self) -> bool:
+        """Where nobody is trusted, the history only supplies a name, so a failure holds nothing up for long."""
+        failures = self.state.search_failure.count if self.state.search_failure else 0
+        return self.policy.trusts_anyone or bool(
+            self.searched and self.searched.transient and failures < _QUICK_RETRIES
+        )
 
     @property
     def order(self) -> Change | None:

@@ -7,10 +7,10 @@ from dataclasses import replace
 from idwarden.config.policy import Standing
 from idwarden.engine.origins import Replayed, Terms
 from idwarden.engine.replay import replay
-from idwarden.engine.state import Entry, Intent, Ledger, Origin, change_id
+from idwarden.engine.state import Entry, Intent, Ledger, Origin, Overwrite, change_id
 from idwarden.kinds.protocol import Ending
 from idwarden.model import Cause, Change
-from idwarden.values import EXISTS, Atoms, field_of, flatten, put, value_at
+from idwarden.values import EXISTS, Atoms, field_of, flatten, overlay, put, value_at
 
 _MOST_ENTRIES = 1500
 _MOST_LETTERS = 1_000_000
@@ -58,6 +58,21 @@ def _time_of(change: Change, ledger: Ledger, terms: Terms) -> float:
         atom for atom in named({*sent, *ledger.base}) if value_at(sent, atom) != value_at(ledger.base, atom)
     )
     return ledger.through if any(map(is_live, unexplained)) else change.time
+
+
+def without_overwritten(change: Change, write: Overwrite | None, terms: Terms) -> Change:
+    """A deployer whose call overlapped a restore, and resent the value that it undid, did not introduce that."""
+    overlapped = write and int(write.start) <= change.time <= write.end
+    if not (write and overlapped) or terms.policy.standing(change.actor) is not Standing.DEPLOYER:
+        return change
+    sent, read = flatten(change.values), flatten(write.read)
+    undone = {
+        atom: value_at(terms.live, atom)
+        for atom in {*sent, *read, *terms.live}
+        if all(field_of(atom) in fields for fields in (change.values, write.read, terms.target))
+        and value_at(sent, atom) == value_at(read, atom) != value_at(terms.live, atom)
+    }
+    return replace(change, values=overlay(change.values, undone))
 
 
 def answered(ledger: Ledger, endings: Iterable[Ending]) -> Ledger:
@@ -196,6 +211,8 @@ def tidied(ledger: Ledger, terms: Terms, wanted: Atoms, fresh: Callable[[str], b
             origin = origins.get(atom)
             if origin and value_at(base, atom) == live and (origin.owed_to or (atom == EXISTS and live)):
                 continue  # a wrong restore and an outsider's resource stand until somebody accepts them
+            if origin and origin.standing is Standing.BREAK_GLASS and value_at(base, atom) != live:
+                continue  # whoever undid it has yet to be found
             put(base, atom, live)
             origins.pop(atom, None)
     return replace(ledger, base=base, origins=origins, entries=())

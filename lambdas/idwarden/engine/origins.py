@@ -136,7 +136,9 @@ class Tracker:
         self._unknown.discard(atom)
         if value == previous and known:
             if origin:
-                result.origins[atom] = _after_resend(origin, entry, standing)
+                result.origins[atom] = _after_resend(
+                    origin, entry, standing, named=is_member(atom) and field_of(atom) not in entry.values
+                )
             return
         if value != previous:
             result.replaced.setdefault(entry.id, {})[atom] = previous
@@ -302,9 +304,12 @@ class Tracker:
         return replace(origin, former=former, standing=Standing.BREAK_GLASS if responder else origin.standing)
 
 
-def _after_resend(origin: Origin, entry: Entry, standing: Standing) -> Origin:
+def _after_resend(origin: Origin, entry: Entry, standing: Standing, *, named: bool) -> Origin:
     if origin.owed_to and not entry.standing:
         return replace(origin, standing=Standing.DOUBT)  # the caller may have meant it, so it is not written back
+    if named and standing is Standing.BREAK_GLASS and origin.standing is Standing.OUTSIDER:
+        # Unlike a form that resends everything, a call that names one member means it.
+        return replace(origin, standing=standing, actor=entry.actor, trigger=entry.trigger, time=entry.time)
     if standing is Standing.DEPLOYER and origin.standing in (Standing.OUTSIDER, Standing.UNKNOWN):
         return replace(origin, standing=Standing.DOUBT)
     return replace(origin, time=entry.time) if standing is origin.standing is Standing.GRANTOR else origin

@@ -115,11 +115,9 @@ def due_at(state: State, timing: Timing, now: float) -> float | None:
 def failure_after(case: Case, now: float) -> SearchFailure | None:
     """Where a role is trusted, nothing is adopted, and only grants are restored, until the history can be read."""
     earlier, searched = case.state.search_failure, case.searched
-    if not case.policy.trusts_anyone:
-        return None
     if searched is None or searched.read_at is None:
         return earlier
-    if searched.error is None:
+    if searched.error is None or not case.retries_search:
         return None
     count = earlier.count + 1 if earlier else 1
     finding = Finding(

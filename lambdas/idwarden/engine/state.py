@@ -109,6 +109,7 @@ class Intent:
     retries: int = 0  # attempts that AWS did not accept
     tokens: tuple[str, ...] = ()
     sent: bool = False  # AWS accepted every step
+    rejected: bool = False  # AWS said that it did not carry out a step
     unwritten: tuple[str, ...] = ()  # wanted atoms that are left for a later round
     early: tuple[str, ...] = ()  # atoms that are restored before CloudTrail has settled
     edited: bool = False  # it changed the main part, which may have to be published
