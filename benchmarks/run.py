@@ -55,7 +55,7 @@ def main():
 def _measure(wanted, folder):
     built = cache(lambda: packages.build(folder))
     jobs = {
-        "race": lambda: (race.measure, built(), 15, 6),
+        "race": lambda: (race.measure, built(), 21, 12),
         "startup": lambda: (startup.measure, folder, 15),
         "scaling": lambda: (scaling.measure, 300, 2000, 9),
         "limits": lambda: (limits.measure, folder, 300, 3),

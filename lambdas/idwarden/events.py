@@ -1,11 +1,11 @@
 """CloudTrail records, bare or in EventBridge's envelope, read into one shape."""
 
 import re
-from dataclasses import dataclass
 from typing import Any
 
 from idwarden.actors import read_actor
 from idwarden.clock import epoch, iso
+from idwarden.frozen import frozen
 from idwarden.model import Actor, Cause, Change, Refusal, Trigger
 from idwarden.text import clip
 from idwarden.values import digest
@@ -18,7 +18,7 @@ class MalformedEvent(ValueError):
     """Says what is wrong, and never quotes the event, which might hold a secret."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Event:
     source: str  # as in `cognito-idp.amazonaws.com`
     name: str

@@ -2,10 +2,10 @@
 
 import dataclasses
 from collections.abc import Iterable
-from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
+from idwarden.frozen import frozen
 from idwarden.values import Values
 
 GLOBAL = "global"
@@ -68,7 +68,7 @@ class Cause(StrEnum):
     TEST = "test"
 
 
-@dataclass(frozen=True)
+@frozen
 class Place:
     """Where the resources of one kind live. Every resource ID starts with `account/region/segment`."""
 
@@ -92,7 +92,7 @@ def path_of(resource: str) -> str:
     return "".join(resource.split("/", 3)[3:])
 
 
-@dataclass(frozen=True)
+@frozen
 class Actor:
     """Who made a call. Only `arn` and `role` are vouched for by AWS; callers choose the rest."""
 
@@ -110,7 +110,7 @@ class Actor:
         return " ".join(filter(None, (self.role or self.arn, self.person)))
 
 
-@dataclass(frozen=True)
+@frozen
 class Trigger:
     type: Cause
     event_name: str | None = None
@@ -120,13 +120,13 @@ class Trigger:
     commit: str | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Refusal:
     code: str
     message: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Searched:
     """How a search of CloudTrail's history ended. Without `read_at` or `error`, none was due any more."""
 
@@ -136,7 +136,7 @@ class Searched:
     transient: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class Change:
     """A reason to look at a resource. It is a hint, never the truth."""
 
@@ -156,7 +156,7 @@ class Change:
     searched: Searched | None = None  # it follows the changes that a search found
 
 
-@dataclass(frozen=True)
+@frozen
 class Finding:
     code: str
     severity: Severity
@@ -180,14 +180,14 @@ class Finding:
         return self.severity is not Severity.INFO
 
 
-@dataclass(frozen=True)
+@frozen
 class FieldChange:
     field: str
     before: Any
     after: Any
 
 
-@dataclass(frozen=True)
+@frozen
 class Record:
     """One line of the audit trail. With `alert` set, it is also the body of an alert."""
 

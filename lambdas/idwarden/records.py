@@ -2,9 +2,9 @@
 
 import json
 import os
-from dataclasses import replace
 from typing import Any
 
+from idwarden.frozen import replace
 from idwarden.model import SCHEMA, Actor, Finding, Record
 from idwarden.text import clip
 

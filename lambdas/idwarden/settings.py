@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from idwarden.clock import HOUR, MINUTE
 from idwarden.codec import decode
+from idwarden.frozen import frozen
 from idwarden.model import Record, Severity
 
 SETTINGS_VARIABLE = "IDWARDEN_SETTINGS"
@@ -29,7 +29,7 @@ def partition_of(region: str) -> str:
     return "aws-us-gov" if region.startswith("us-gov-") else "aws-cn" if region.startswith("cn-") else "aws"
 
 
-@dataclass(frozen=True)
+@frozen
 class Timing:
     """In seconds, except `pace`."""
 
@@ -47,7 +47,7 @@ class Timing:
         return 1.5 * self.debounce
 
 
-@dataclass(frozen=True)
+@frozen
 class Route:
     """The alerts that one audience gets. An empty filter lets everything pass."""
 
@@ -66,7 +66,7 @@ class Route:
         )
 
 
-@dataclass(frozen=True)
+@frozen
 class Settings:
     account: str
     region: str

@@ -7,8 +7,9 @@ author: a scalar (`session_duration`), or one member of a set (`audiences:data`,
 import hashlib
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any
+
+from idwarden.frozen import frozen
 
 Values = dict[str, Any]
 Atoms = dict[str, Any]
@@ -69,7 +70,7 @@ def overlay(values: Values, edits: Mapping[str, Any]) -> Values:
     return result | {field: sorted(members) for field, members in sets.items()}
 
 
-@dataclass(frozen=True)
+@frozen
 class Difference:
     atom: str
     desired: Any

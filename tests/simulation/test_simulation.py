@@ -5,7 +5,7 @@ import pytest
 from idwarden.config.policy import Policy, Standing
 from idwarden.engine import brakes, incidents, look, loop, origins
 from idwarden.engine.unread import account_closed, could_not_look
-from idwarden.handlers import reconcile
+from idwarden.handlers import reconcile, sweep_queue
 from idwarden.kinds import KINDS, kind_of
 from idwarden.kinds.cognito_client import reading
 from idwarden.kinds.protocol import Page
@@ -38,7 +38,7 @@ def write_a_stale_name(patch):
 
 
 def never_sweep(patch):
-    patch.setattr(reconcile, "continue_sweep", lambda *arguments: None)
+    patch.setattr(sweep_queue, "continue_sweep", lambda *arguments: None)
     for name in KINDS:
         change_kind(patch, name, list_page=lambda *arguments: Page(()))
 
@@ -181,7 +181,7 @@ def believe_the_stored_directory(patch):
 
 
 def ignore_moves(patch):
-    patch.setattr(reconcile, "look_after_moves", lambda *arguments: None)
+    patch.setattr(sweep_queue, "look_after_moves", lambda *arguments: None)
 
 
 def erase_a_closed_accounts_config(patch):

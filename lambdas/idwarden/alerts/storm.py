@@ -1,13 +1,14 @@
 """People get the first few alerts of a storm, and then a digest. Each route is counted apart."""
 
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import field
 
 from idwarden import names, values
 from idwarden.alerts import wording
 from idwarden.aws import queues
 from idwarden.clock import DAY
 from idwarden.codec import decode, encode
+from idwarden.frozen import frozen, replace
 from idwarden.model import Cause, Record, Severity
 from idwarden.runtime import Runtime
 from idwarden.settings import Route
@@ -19,13 +20,13 @@ ALERTS_BEFORE_DIGEST = 5
 _LISTED = 20
 
 
-@dataclass(frozen=True)
+@frozen
 class Window:
     sent: dict[str, float] = field(default_factory=dict)
     digest_at: float = 0
 
 
-@dataclass(frozen=True)
+@frozen
 class Held:
     id: str
     time: str

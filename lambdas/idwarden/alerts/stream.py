@@ -2,7 +2,6 @@
 
 import json
 from contextlib import suppress
-from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
@@ -13,6 +12,7 @@ from idwarden.aws.calls import AwsError
 from idwarden.clock import iso
 from idwarden.codec import encode
 from idwarden.engine.fleet import deployment_record
+from idwarden.frozen import replace
 from idwarden.model import Cause, Finding, Outcome, Record, Severity, Trigger
 from idwarden.records import new_id, record_json
 from idwarden.runtime import Runtime

@@ -67,6 +67,8 @@ class BotoTransport:
                 connect_timeout=5,
                 read_timeout=15,
                 user_agent_extra="idwarden",
+                # Checking each attribute of each item is slow, and DynamoDB checks them again.
+                parameter_validation=call.service != "dynamodb",
             ),
         )
         if call.raw:

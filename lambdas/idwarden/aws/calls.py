@@ -1,7 +1,9 @@
 """One call to AWS as a value, and what can go wrong with it."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Protocol
+
+from idwarden.frozen import frozen
 
 Reply = dict[str, Any]
 
@@ -31,7 +33,7 @@ _TRANSIENT = _THROTTLED | {
 _DENIED = {"AccessDenied", "AccessDeniedException", "AuthorizationError", "NotAuthorizedException"}
 
 
-@dataclass(frozen=True)
+@frozen
 class Credentials:
     key: str
     secret: str = field(repr=False)
@@ -39,7 +41,7 @@ class Credentials:
     expires: float
 
 
-@dataclass(frozen=True)
+@frozen
 class Call:
     service: str
     operation: str

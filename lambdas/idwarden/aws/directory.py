@@ -3,19 +3,20 @@
 import math
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import field
 
 from idwarden.aws.calls import AwsError
 from idwarden.aws.cloud import Api, Cloud
 from idwarden.clock import MINUTE
 from idwarden.codec import decode, encode
+from idwarden.frozen import frozen, replace
 from idwarden.settings import Settings
 
 ACTIVE, CLOSED, DEPARTED = "ACTIVE", "CLOSED", "DEPARTED"
 _KEY = "directory"
 
 
-@dataclass(frozen=True)
+@frozen
 class Account:
     name: str | None = None
     state: str = ACTIVE
@@ -23,7 +24,7 @@ class Account:
     moved_at: float = 0  # of the first list that had it in these OUs and this state, after one that did not
 
 
-@dataclass(frozen=True)
+@frozen
 class Directory:
     time: float
     accounts: dict[str, Account] = field(default_factory=dict)

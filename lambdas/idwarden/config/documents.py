@@ -1,11 +1,12 @@
 """Documents, and the desired config of one resource that they add up to."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field
 from typing import Any
 
 from idwarden import actors
 from idwarden.config.shapes import At, Shape, choice, duration, listing, mapping, text
+from idwarden.frozen import frozen, replace
 from idwarden.model import Mode
 from idwarden.values import EXISTS, Atoms, Values, field_of
 
@@ -17,7 +18,7 @@ ACCEPTED_SOURCE = "(accepted)"
 NOT_YET_KNOWN = "(known after apply)"
 
 
-@dataclass(frozen=True)
+@frozen
 class Document:
     kind: str
     resource: str
@@ -37,7 +38,7 @@ class Document:
         return NOT_YET_KNOWN not in self.resource
 
 
-@dataclass(frozen=True)
+@frozen
 class DocumentType:
     name: str
     shape: Shape
@@ -45,7 +46,7 @@ class DocumentType:
     build: Callable[[Body, At], Document]  # also checks what depends on several fields
 
 
-@dataclass(frozen=True)
+@frozen
 class Exemption:
     until: float
     reason: str
@@ -53,7 +54,7 @@ class Exemption:
     since: float = 0
 
 
-@dataclass(frozen=True)
+@frozen
 class Accepted:
     """A live value that a person approved with `accept`."""
 
@@ -61,7 +62,7 @@ class Accepted:
     time: float
 
 
-@dataclass(frozen=True)
+@frozen
 class Config:
     """What was declared and what was adopted, kept apart so that an unrelated merge undoes no deployment."""
 

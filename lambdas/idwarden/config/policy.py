@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
 from enum import StrEnum
 from fnmatch import fnmatchcase
 from typing import Any
@@ -12,6 +11,7 @@ from idwarden.clock import iso
 from idwarden.config import expressions
 from idwarden.config.documents import Body, Document
 from idwarden.durations import parse_duration
+from idwarden.frozen import frozen, replace
 from idwarden.kinds.protocol import Kind, Live
 from idwarden.model import Actor, Finding, Mode, Severity
 from idwarden.text import clip
@@ -33,7 +33,7 @@ class Standing(StrEnum):
     FOUND = "found"  # it was there when idwarden first looked
 
 
-@dataclass(frozen=True)
+@frozen
 class Subject:
     """What a `match` is tested against."""
 
@@ -44,7 +44,7 @@ class Subject:
     current_name: str | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Policy:
     account: str
     owner: str | None = None

@@ -7,10 +7,11 @@ Schema. The CLI turns a problem's path into a file and line.
 import difflib
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 from idwarden.durations import UNITS, format_duration, parse_duration
+from idwarden.frozen import frozen
 from idwarden.text import clip
 
 Path = tuple[str | int, ...]
@@ -19,7 +20,7 @@ MOST_PROBLEMS = 1000
 _INVALID = object()
 
 
-@dataclass(frozen=True)
+@frozen
 class Problem:
     path: Path
     message: str
@@ -30,7 +31,7 @@ class TooManyProblems(Exception):
     pass
 
 
-@dataclass(frozen=True)
+@frozen
 class At:
     """A position in a document, and where its problems go."""
 
@@ -50,7 +51,7 @@ class At:
             self.problems.append(Problem(self.path, message, warning=True))
 
 
-@dataclass(frozen=True)
+@frozen
 class Shape:
     read: Callable[[Any, At], Any]  # raises ValueError with a sentence for the user
     schema: dict[str, Any]

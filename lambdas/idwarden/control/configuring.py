@@ -1,6 +1,5 @@
 """`apply`, `forget` and `exempt`: the commands that change the desired config."""
 
-from dataclasses import replace
 from typing import Any
 
 from idwarden.aws.directory import account_name, directory
@@ -10,6 +9,7 @@ from idwarden.config.parsing import parse_document
 from idwarden.config.policy import POLICY_PREFIX
 from idwarden.control.request import Refused, Request, wait_for_next_second
 from idwarden.durations import parse_duration
+from idwarden.frozen import replace
 from idwarden.kinds import kind_of
 from idwarden.model import GLOBAL, Cause, Change, FieldChange, Mode, Outcome, Place, Record
 from idwarden.records import new_id

@@ -1,7 +1,6 @@
 """The commands that steer the loop without changing the desired config themselves."""
 
 import json
-from dataclasses import replace
 from typing import Any
 
 from idwarden import names
@@ -14,6 +13,7 @@ from idwarden.durations import parse_duration
 from idwarden.engine.brakes import fleet_key
 from idwarden.engine.fleet import deployment_record
 from idwarden.engine.intake import message
+from idwarden.frozen import replace
 from idwarden.kinds import kind_of
 from idwarden.model import Cause, Change, Finding, Outcome, Record, Severity
 from idwarden.runtime import Runtime

@@ -2,10 +2,10 @@
 
 import math
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
 from idwarden.config.shapes import At, Shape, TooManyProblems
+from idwarden.frozen import frozen
 from idwarden.model import Actor, Cause, Trigger
 from idwarden.runtime import Runtime
 
@@ -16,7 +16,7 @@ class Refused(Exception):
         self.status = status
 
 
-@dataclass(frozen=True)
+@frozen
 class Request:
     id: str
     actor: Actor  # as AWS verified it

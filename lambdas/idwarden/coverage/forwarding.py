@@ -1,10 +1,10 @@
 """What every covered account must have: forwarding rules and roles. All of it is derived from the kinds."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from idwarden.events import DETAIL_TYPE
+from idwarden.frozen import frozen
 from idwarden.kinds.protocol import EventSource, Grant, Kind, Where
 from idwarden.settings import MEMBER_ROLE, NAME_PREFIX, READER_ROLE, Settings
 
@@ -66,7 +66,7 @@ OWN_READS = (
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class ForwardingRule:
     name: str
     where: Where

@@ -1,7 +1,7 @@
 """One incident for each account, whatever is wrong with its coverage and in however many regions."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import field
 from json import dumps
 
 from idwarden.aws.directory import account_name
@@ -18,6 +18,7 @@ from idwarden.coverage.forwarding import (
 from idwarden.engine.incidents import advance
 from idwarden.engine.state import Incident
 from idwarden.events import Event, pick_text
+from idwarden.frozen import frozen, replace
 from idwarden.model import GLOBAL, Actor, Cause, Finding, Outcome, Place, Record, Severity, Trigger, worst
 from idwarden.records import new_id, shortened
 from idwarden.runtime import Runtime
@@ -32,7 +33,7 @@ TAMPERED = "guardrail_tampered"
 _SWEEP = Trigger(Cause.SWEEP)
 
 
-@dataclass(frozen=True)
+@frozen
 class Health:
     findings: dict[str, tuple[Finding, ...]] = field(default_factory=dict)  # by the check that owns them
     incident: Incident | None = None

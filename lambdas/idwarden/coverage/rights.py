@@ -3,14 +3,15 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import product
 from typing import Any
+
+from idwarden.frozen import frozen
 
 _TAKEN_APART = ("Sid", "Effect", "Action", "Resource", "Principal")
 
 
-@dataclass(frozen=True)
+@frozen
 class Right:
     effect: str
     action: str

@@ -1,20 +1,20 @@
 """The roles that one region's stack makes in an account, and how a live role differs from its template."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from idwarden import names
 from idwarden.aws.cloud import Api
 from idwarden.coverage.forwarding import FORWARDER_PREFIX, ROLE_POLICY, role_grants
 from idwarden.coverage.rights import Right, beyond, rights_in
+from idwarden.frozen import frozen
 from idwarden.kinds.protocol import Kind
 from idwarden.settings import MEMBER_ROLE, READER_ROLE, RECONCILE_ROLE, Settings
 
 _EXAMPLES, _LONGEST = 3, 200
 
 
-@dataclass(frozen=True)
+@frozen
 class Role:
     name: str
     trust: set[Right]

@@ -1,7 +1,5 @@
 """Act: store the intent, then write. A worker may die between any two lines here."""
 
-from dataclasses import dataclass, replace
-
 from idwarden.aws.calls import AwsError
 from idwarden.aws.cloud import Cloud
 from idwarden.clock import HOUR
@@ -12,6 +10,7 @@ from idwarden.engine.decide import Decision
 from idwarden.engine.ledger import restored
 from idwarden.engine.remarks import field_changes, remarks
 from idwarden.engine.state import Attempt, Intent, Ledger, Overwrite, State, change_id
+from idwarden.frozen import frozen, replace
 from idwarden.kinds.protocol import Step
 from idwarden.model import Cause, Change
 from idwarden.runtime import Runtime
@@ -23,7 +22,7 @@ _LONGEST_CALL = 30
 _MOST_TOKENS = 20
 
 
-@dataclass(frozen=True)
+@frozen
 class Acted:
     state: State
     error: AwsError | None = None

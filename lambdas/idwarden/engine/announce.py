@@ -1,7 +1,6 @@
 """Alerts that come from calls, as against from reads: which go out now, and which are gathered for later. Pure."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 
 from idwarden.clock import HOUR, iso
 from idwarden.engine import outsiders
@@ -11,12 +10,13 @@ from idwarden.engine.incidents import Transition
 from idwarden.engine.recording import distinct, new_record
 from idwarden.engine.reports import Report, Reporter
 from idwarden.engine.state import Gathering, Intent
+from idwarden.frozen import frozen, replace
 from idwarden.model import Finding, Mode, Outcome, Record, Severity, worst
 from idwarden.text import command, count
 from idwarden.values import Difference
 
 
-@dataclass(frozen=True)
+@frozen
 class News:
     prompt: list[Report]  # alerted now
     silent: list[Report]  # only recorded: gathered, waived, or in audit mode

@@ -1,7 +1,6 @@
 """Compare: from what is desired and what is live to findings. Pure."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
 
 from idwarden.clock import iso
 from idwarden.config.documents import BASELINE_SOURCE, Config
@@ -13,6 +12,7 @@ from idwarden.engine.case import Case
 from idwarden.engine.deadlines import Clocks, Deadline
 from idwarden.engine.origins import Terms
 from idwarden.engine.state import Intent, Origin, change_id
+from idwarden.frozen import frozen, replace
 from idwarden.kinds.protocol import Author, Comparison, Effect, Live, Target
 from idwarden.model import Cause, Finding, Severity
 from idwarden.text import command
@@ -30,7 +30,7 @@ from idwarden.values import (
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Assessment:
     live: Live
     config: Config  # with a baseline or adoptions, if this look made any

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Any
 
@@ -13,6 +12,7 @@ from idwarden.engine.case import Case
 from idwarden.engine.origins import Replayed, Terms
 from idwarden.engine.replay import replay
 from idwarden.engine.state import Entry, Ledger, Origin
+from idwarden.frozen import frozen, replace
 from idwarden.kinds.protocol import Effect, Kind, Live
 from idwarden.values import (
     EXISTS,
@@ -38,7 +38,7 @@ class Verdict(Enum):
     OWED = auto()  # a trusted role's value, which an early restore undid
 
 
-@dataclass(frozen=True)
+@frozen
 class Attribution:
     ledger: Ledger
     terms: Terms

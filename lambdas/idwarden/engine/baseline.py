@@ -1,7 +1,6 @@
 """Taking what is live as the desired config, without any value that no deployer introduced. Pure."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from idwarden.config.documents import BASELINE_SOURCE, Body, Config, Document
 from idwarden.config.policy import Standing
@@ -9,6 +8,7 @@ from idwarden.config.shapes import At
 from idwarden.engine.attribute import Attribution
 from idwarden.engine.case import CALLS, Case
 from idwarden.engine.state import Origin
+from idwarden.frozen import replace
 from idwarden.kinds.protocol import Kind, Live
 from idwarden.values import EXISTS, MAIN_PART, field_of, flatten, value_at
 

@@ -1,7 +1,6 @@
 """What stops a restore that is due: an exemption, a pause, a refusal, a fight, or one of the limits. Pure."""
 
 from collections import Counter
-from dataclasses import dataclass
 
 from idwarden.clock import HOUR, iso
 from idwarden.config.documents import Config
@@ -9,6 +8,7 @@ from idwarden.config.policy import Standing
 from idwarden.engine.assess import Assessment
 from idwarden.engine.case import Case
 from idwarden.engine.state import Block, State
+from idwarden.frozen import frozen
 from idwarden.kinds.protocol import Kind
 from idwarden.model import Finding, Outcome, Severity
 from idwarden.store.cells import Fleet
@@ -18,7 +18,7 @@ from idwarden.values import MAIN_PART, Difference, digest, field_of
 MOST_ATTEMPTS = 3
 
 
-@dataclass(frozen=True)
+@frozen
 class Stop:
     finding: Finding
     outcome: Outcome = Outcome.DRIFTED

@@ -1,10 +1,9 @@
 """All that the pure steps of the loop are given."""
 
-from dataclasses import dataclass
-
 from idwarden.config.documents import Config
 from idwarden.config.policy import Policy
 from idwarden.engine.state import Flood, State
+from idwarden.frozen import frozen
 from idwarden.kinds.protocol import Kind
 from idwarden.model import Actor, Cause, Change, Place, Searched, Trigger
 from idwarden.settings import MEMBER_ROLE, Settings
@@ -16,7 +15,7 @@ HINTS = (Cause.SWEEP, Cause.FOLLOW_UP, Cause.APPLY, Cause.CHECK)
 _QUICK_RETRIES = 2
 
 
-@dataclass(frozen=True)
+@frozen
 class Case:
     kind: Kind
     settings: Settings

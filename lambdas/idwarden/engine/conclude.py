@@ -1,6 +1,5 @@
 """Record: from what a look found and did to the next state and its records. Pure, but for the IDs it draws."""
 
-from dataclasses import dataclass, replace
 from typing import Any
 
 from idwarden.config.documents import Config
@@ -28,6 +27,7 @@ from idwarden.engine.recording import (
 from idwarden.engine.search import failure_after
 from idwarden.engine.state import Block, Flood, State
 from idwarden.engine.waits import next_deadline, next_search, with_waits
+from idwarden.frozen import frozen, replace
 from idwarden.model import (
     Actor,
     Change,
@@ -40,7 +40,7 @@ from idwarden.model import (
 from idwarden.values import MAIN_PART, field_of, flatten, value_at
 
 
-@dataclass(frozen=True)
+@frozen
 class Conclusion:
     state: State
     config: Config

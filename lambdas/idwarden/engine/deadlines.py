@@ -1,17 +1,16 @@
 """When each drifted value may be restored. Each has its own clock, which no later call restarts. Pure."""
 
-from dataclasses import dataclass
-
 from idwarden.config.policy import Standing
 from idwarden.engine.attribute import Attribution, searchable_at
 from idwarden.engine.case import Case
 from idwarden.engine.state import Origin
+from idwarden.frozen import frozen
 from idwarden.kinds.protocol import Effect, Kind, Live
 from idwarden.model import Severity
 from idwarden.values import Difference, field_of, flatten
 
 
-@dataclass(frozen=True)
+@frozen
 class Deadline:
     earliest: float  # with `needs_history`, when that can be read; the restore follows the search
     latest: float  # until then, it waits for other callers' requests to end

@@ -1,6 +1,6 @@
 """Decide: whether to write, and if not, why not. Pure."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field
 
 from idwarden.clock import HOUR
 from idwarden.engine import brakes
@@ -8,6 +8,7 @@ from idwarden.engine.assess import Assessment
 from idwarden.engine.brakes import Stop
 from idwarden.engine.case import Case
 from idwarden.engine.state import Block
+from idwarden.frozen import frozen, replace
 from idwarden.kinds.protocol import Step, Unsafe
 from idwarden.model import Cause, Finding, Mode, Outcome, Severity
 from idwarden.store.cells import Fleet
@@ -16,7 +17,7 @@ from idwarden.values import MAIN_PART, Difference, by_field
 _PARTS_AT_ONCE = 10
 
 
-@dataclass(frozen=True)
+@frozen
 class Decision:
     steps: list[Step] = field(default_factory=list)
     restoring: list[Difference] = field(default_factory=list)

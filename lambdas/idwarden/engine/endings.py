@@ -1,12 +1,11 @@
 """Whether a restore that was begun is over, and how it ended. Pure."""
 
-from dataclasses import dataclass
-
 from idwarden.aws.calls import AwsError
 from idwarden.engine.assess import Assessment
 from idwarden.engine.case import Case
 from idwarden.engine.decide import Decision
 from idwarden.engine.state import Intent
+from idwarden.frozen import frozen
 from idwarden.model import (
     Finding,
     Severity,
@@ -14,7 +13,7 @@ from idwarden.model import (
 from idwarden.text import command
 
 
-@dataclass(frozen=True)
+@frozen
 class Ended:
     """A restore that is over."""
 

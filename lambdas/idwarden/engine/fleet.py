@@ -1,9 +1,9 @@
 """Records about the deployment as a whole, and the brake that stops one mistake from rewriting the fleet."""
 
-from dataclasses import replace
 from typing import Any
 
 from idwarden.clock import iso
+from idwarden.frozen import replace
 from idwarden.model import GLOBAL, Cause, Finding, Outcome, Place, Record, Severity, Trigger, worst
 from idwarden.records import new_id
 from idwarden.runtime import Runtime

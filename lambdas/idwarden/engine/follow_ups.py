@@ -1,6 +1,5 @@
 """The messages by which a resource's next look, and its next search of the history, come about."""
 
-from dataclasses import dataclass, replace
 from typing import Any
 
 from idwarden import names
@@ -8,6 +7,7 @@ from idwarden.aws import queues
 from idwarden.aws.cloud import Cloud
 from idwarden.engine import intake, search
 from idwarden.engine.state import State
+from idwarden.frozen import frozen, replace
 from idwarden.model import Cause, Change, Trigger
 from idwarden.settings import FUNCTION_TIMEOUT, Timing
 
@@ -15,7 +15,7 @@ from idwarden.settings import FUNCTION_TIMEOUT, Timing
 _MOST_HOPS = 200
 
 
-@dataclass(frozen=True)
+@frozen
 class FollowUp:
     time: float
     message: dict[str, Any]

@@ -3,13 +3,13 @@
 import json
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from itertools import islice, product
 
 from idwarden.aws.cloud import Cloud
 from idwarden.clock import DAY
 from idwarden.engine.intake import changes_in
 from idwarden.events import MalformedEvent, read_event
+from idwarden.frozen import frozen, replace
 from idwarden.kinds.protocol import Kind, Where
 from idwarden.model import GLOBAL, Cause, Change, Place
 
@@ -18,7 +18,7 @@ _MOST_EVENTS = 2500  # at that rate, what can be read well within the function's
 _FURTHEST_BACK = 3 * DAY  # every resource is swept at least daily
 
 
-@dataclass(frozen=True)
+@frozen
 class History:
     start: float
     read_at: float

@@ -1,12 +1,12 @@
 """Differences that `enforce` leaves for a person to decide, and how their findings say so. Pure."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 from idwarden.config.documents import Config
 from idwarden.config.policy import Standing
 from idwarden.engine.attribute import Attribution, Verdict, predates_baseline, would_equip_outsider
 from idwarden.engine.case import Case
+from idwarden.frozen import replace
 from idwarden.kinds.protocol import Live
 from idwarden.model import Finding, Mode, Severity
 from idwarden.text import command, series

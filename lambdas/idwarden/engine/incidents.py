@@ -1,15 +1,15 @@
 """One incident, one alert: when it opens, when it gains a finding, and when it clears."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
 
 from idwarden.clock import iso
 from idwarden.engine.state import Incident
+from idwarden.frozen import frozen, replace
 from idwarden.model import Finding, Record, Severity, worst
 from idwarden.records import new_id
 
 
-@dataclass(frozen=True)
+@frozen
 class Transition:
     incident: Incident | None = None
     resolved: bool = False

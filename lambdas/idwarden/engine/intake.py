@@ -1,13 +1,13 @@
 """From an event to the changes that it reports."""
 
 import re
-from dataclasses import replace
 from typing import Any, TypeVar
 
 from idwarden.aws.calls import AwsError
 from idwarden.codec import conforms, decode, encode
 from idwarden.engine.fleet import deployment_record
 from idwarden.events import Event, MalformedEvent
+from idwarden.frozen import replace
 from idwarden.kinds import kind_of
 from idwarden.kinds.protocol import Kind
 from idwarden.model import Cause, Change, Finding, Outcome, Place, Severity, Trigger

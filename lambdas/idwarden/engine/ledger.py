@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import replace
 
 from idwarden.config.policy import Standing
 from idwarden.engine.origins import Replayed, Terms
 from idwarden.engine.replay import replay
 from idwarden.engine.state import Entry, Intent, Ledger, Origin, Overwrite, change_id
+from idwarden.frozen import replace
 from idwarden.kinds.protocol import Ending
 from idwarden.model import Cause, Change
 from idwarden.values import EXISTS, Atoms, field_of, flatten, overlay, put, value_at

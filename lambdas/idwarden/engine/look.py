@@ -1,7 +1,5 @@
 """One look at a resource, under its lease: read, compare, decide, act and conclude."""
 
-from dataclasses import replace
-
 from idwarden.aws.calls import AwsError
 from idwarden.aws.cloud import Cloud
 from idwarden.aws.directory import CLOSED, account_name, directory, have_moved
@@ -19,6 +17,7 @@ from idwarden.engine.endings import ending
 from idwarden.engine.fleet import tripping
 from idwarden.engine.observe import look_for, policy_for, with_standings
 from idwarden.engine.unread import account_closed, could_not_look
+from idwarden.frozen import replace
 from idwarden.kinds.protocol import Kind
 from idwarden.model import Cause, Change, Place
 from idwarden.runtime import Runtime

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 
 from idwarden.aws.calls import AwsError
 from idwarden.aws.cloud import Cloud
@@ -14,6 +13,7 @@ from idwarden.engine.follow_ups import FollowUp
 from idwarden.engine.look import AccountMoved, Looker
 from idwarden.engine.observe import policy_for, unseen
 from idwarden.engine.unread import could_not_look
+from idwarden.frozen import replace
 from idwarden.kinds.protocol import Kind
 from idwarden.model import Cause, Change, Place, Record
 from idwarden.runtime import Runtime

@@ -1,7 +1,6 @@
 """Read: the live resource, the history if it is due, and the policy that applies."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 from idwarden.aws.cloud import Cloud
 from idwarden.aws.directory import directory
@@ -10,6 +9,7 @@ from idwarden.config.policy import Policy, Subject, needs_ous, resolve
 from idwarden.engine.case import CALLS, HINTS, Case, is_own
 from idwarden.engine.debounce import is_urgent
 from idwarden.engine.state import State, change_id
+from idwarden.frozen import replace
 from idwarden.kinds.protocol import Live, Look
 from idwarden.model import Cause, Change, Place
 from idwarden.values import MAIN_PART

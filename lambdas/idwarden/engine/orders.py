@@ -1,11 +1,10 @@
 """An operator's `accept` or `restore`, which holds only for the difference that the operator was shown. Pure."""
 
-from dataclasses import replace
-
 from idwarden.config.documents import ACCEPTED_SOURCE, Accepted, Config
 from idwarden.engine.assess import Assessment
 from idwarden.engine.baseline import captured
 from idwarden.engine.case import Case
+from idwarden.frozen import replace
 from idwarden.kinds.protocol import Kind
 from idwarden.model import Change
 from idwarden.values import EXISTS, MAIN_PART, Difference, digest, value_at

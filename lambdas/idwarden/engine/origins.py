@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cache
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 from idwarden.config.documents import Accepted
 from idwarden.config.policy import Policy, Standing
 from idwarden.engine.state import Entry, Former, Lapse, Ledger, Origin
+from idwarden.frozen import frozen, replace
 from idwarden.model import Actor, Trigger
 from idwarden.values import EXISTS, Atoms, Difference, Values, field_of, flatten, is_member, put, value_at
 
@@ -17,7 +18,7 @@ _HELD = (Standing.BREAK_GLASS, Standing.DOUBT, Standing.UNKNOWN)
 _MOST_FORMER = 6
 
 
-@dataclass(frozen=True)
+@frozen
 class Terms:
     """What a replay needs to know besides the entries."""
 
@@ -65,7 +66,7 @@ class Reason(Enum):
     WRONG_RESTORE = auto()  # an early restore undid a trusted role's value
 
 
-@dataclass(frozen=True)
+@frozen
 class Move:
     """A change to one atom that somebody must be told of."""
 
@@ -78,7 +79,7 @@ class Move:
     repeated: bool = False  # the atom was already somebody's untrusted value
 
 
-@dataclass(frozen=True)
+@frozen
 class Undoing:
     """The end of an untrusted value."""
 

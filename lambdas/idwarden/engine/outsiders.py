@@ -1,13 +1,13 @@
 """Findings for untrusted changes that leave no drift: to unmanaged values, and to whole resources. Pure."""
 
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import replace
 
 from idwarden.config.policy import Standing
 from idwarden.engine.attribute import Attribution
 from idwarden.engine.baseline import wants_baseline
 from idwarden.engine.case import Case
 from idwarden.engine.state import Origin
+from idwarden.frozen import replace
 from idwarden.kinds.protocol import Comparison, Live
 from idwarden.model import Actor, Finding, Severity
 from idwarden.text import command, series

@@ -1,6 +1,6 @@
 """The loop's read, compare and decide, with no lease and no write. `check`, `plan` and `show` use it."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field
 
 from idwarden.aws.calls import AwsError
 from idwarden.aws.cloud import Cloud
@@ -13,13 +13,14 @@ from idwarden.engine.decide import Decision, decide
 from idwarden.engine.observe import look_for, policy_for, unseen
 from idwarden.engine.state import State
 from idwarden.engine.unread import could_not_look
+from idwarden.frozen import frozen, replace
 from idwarden.kinds.protocol import Kind
 from idwarden.model import Cause, Change, Place, Record, Trigger
 from idwarden.runtime import Runtime
 from idwarden.store.cells import Fleet
 
 
-@dataclass(frozen=True)
+@frozen
 class Preview:
     record: Record
     case: Case

@@ -1,7 +1,5 @@
 """The records of one look, and whom each is credited to. Pure, but for the IDs it draws."""
 
-from dataclasses import replace
-
 from idwarden.clock import HOUR, iso
 from idwarden.engine.assess import Assessment
 from idwarden.engine.case import CALLS, HINTS, ORDERS, Case
@@ -10,6 +8,7 @@ from idwarden.engine.endings import Ended
 from idwarden.engine.incidents import Transition
 from idwarden.engine.remarks import field_changes, remarks
 from idwarden.engine.state import change_id
+from idwarden.frozen import replace
 from idwarden.kinds.protocol import Live
 from idwarden.model import (
     Actor,

@@ -1,7 +1,6 @@
 """What there is to say about one call, apart from the state that the resource is now in. Pure."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from idwarden.config.policy import Standing
 from idwarden.engine import outsiders
@@ -9,6 +8,7 @@ from idwarden.engine.assess import Assessment
 from idwarden.engine.case import CALLS, Case
 from idwarden.engine.reports import with_lifetime
 from idwarden.engine.state import change_id
+from idwarden.frozen import replace
 from idwarden.kinds.protocol import Effect
 from idwarden.model import Change, FieldChange, Finding, Severity
 from idwarden.text import show

@@ -6,13 +6,13 @@ the entries in order, and `origins.py` applies each one.
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
 from idwarden.config.policy import Standing
 from idwarden.engine.origins import Replayed, Terms, Tracker
 from idwarden.engine.state import Entry, Ledger
+from idwarden.frozen import replace
 from idwarden.values import EXISTS, field_of, flatten, is_member, value_at
 
 _NOT_SENT = object()

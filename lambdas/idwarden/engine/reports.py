@@ -1,7 +1,6 @@
 """What has to be told of each call that no alert has told of yet, whatever the read shows. Pure."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 
 from idwarden.config.policy import Standing
 from idwarden.durations import spell_duration
@@ -11,6 +10,7 @@ from idwarden.engine.case import Case
 from idwarden.engine.deadlines import effect_of
 from idwarden.engine.origins import Move, Reason, Undoing
 from idwarden.engine.state import Entry, Intent
+from idwarden.frozen import frozen, replace
 from idwarden.kinds.protocol import Effect
 from idwarden.model import Actor, Finding, Severity, Trigger, worst
 from idwarden.values import EXISTS, Difference, field_of, is_member, value_at
@@ -18,7 +18,7 @@ from idwarden.values import EXISTS, Difference, field_of, is_member, value_at
 REVERTED_FIX = "deployer_reverted_fix"
 
 
-@dataclass(frozen=True)
+@frozen
 class Report:
     entry: Entry
     actor: Actor | None

@@ -1,12 +1,12 @@
 """Findings for an early restore that undid a trusted role's value, as a late event has since shown. Pure."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import replace
 from typing import Any
 
 from idwarden.config.policy import Standing
 from idwarden.engine.attribute import Attribution
 from idwarden.engine.case import Case
+from idwarden.frozen import replace
 from idwarden.kinds.protocol import Live
 from idwarden.model import Actor, Finding, Severity
 from idwarden.text import clip, command, show

@@ -5,7 +5,6 @@ the journal, followed by a change that says how it ended.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from typing import Any
 
 from idwarden import names
@@ -19,6 +18,7 @@ from idwarden.engine import history
 from idwarden.engine.case import Case
 from idwarden.engine.observe import unseen
 from idwarden.engine.state import SearchFailure, State
+from idwarden.frozen import frozen, replace
 from idwarden.kinds.protocol import Kind
 from idwarden.model import Cause, Change, Finding, Place, Refusal, Searched, Severity, Trigger
 from idwarden.runtime import Runtime
@@ -28,7 +28,7 @@ from idwarden.values import MAIN_PART, Atoms
 _MOST_RETRIES = 10
 
 
-@dataclass(frozen=True)
+@frozen
 class Search:
     kind: str
     resource: str

@@ -1,9 +1,10 @@
 """What the loop remembers about a resource between looks. These classes are a stored format."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 from idwarden.config.policy import Standing
+from idwarden.frozen import frozen
 from idwarden.model import Actor, Change, FieldChange, Finding, Record, Severity, Trigger
 from idwarden.values import Atoms, Values, digest
 
@@ -13,7 +14,7 @@ def change_id(change: Change) -> str:
     return digest([change.trigger.event_id or [change.trigger.type, change.time], change.parts, change.details], 12)
 
 
-@dataclass(frozen=True)
+@frozen
 class Entry:
     """A call that set values or, with `standing`, a sighting of values that no known call had set."""
 
@@ -31,7 +32,7 @@ class Entry:
     early: tuple[str, ...] = ()  # what idwarden's own write undid before CloudTrail had settled
 
 
-@dataclass(frozen=True)
+@frozen
 class Former:
     """A value that was replaced, and by whom."""
 
@@ -40,7 +41,7 @@ class Former:
     known: bool = True  # false if the call came before idwarden first read the value
 
 
-@dataclass(frozen=True)
+@frozen
 class Origin:
     """Who introduced a live value."""
 
@@ -59,7 +60,7 @@ class Origin:
         return self.since or self.time
 
 
-@dataclass(frozen=True)
+@frozen
 class Lapse:
     """A clock that an outsider stopped by undoing their change. It runs on if they make the change again."""
 
@@ -67,7 +68,7 @@ class Lapse:
     time: float
 
 
-@dataclass(frozen=True)
+@frozen
 class Ledger:
     """The values as of `through`, and the entries since. Entries wait here while earlier ones may yet arrive."""
 
@@ -82,7 +83,7 @@ class Ledger:
     lapses: dict[str, Lapse] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@frozen
 class Incident:
     id: str
     opened: str
@@ -92,7 +93,7 @@ class Incident:
     graded: bool = False  # false if version 0.1.0, which rated some findings lower, set its severity
 
 
-@dataclass(frozen=True)
+@frozen
 class Intent:
     """Stored before a write, so that whoever holds the lease next can finish it and say so."""
 
@@ -116,7 +117,7 @@ class Intent:
     ordered_at: float = 0  # when an operator ordered it
 
 
-@dataclass(frozen=True)
+@frozen
 class Overwrite:
     """A write that resent every field, and so may have undone one that overlapped it."""
 
@@ -126,14 +127,14 @@ class Overwrite:
     known: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class Attempt:
     time: float
     against: str | None = None
     atoms: tuple[str, ...] = ()  # none means the whole resource
 
 
-@dataclass(frozen=True)
+@frozen
 class Block:
     """Why restores have stopped. It holds until `fingerprint` changes."""
 
@@ -142,7 +143,7 @@ class Block:
     atoms: tuple[str, ...] = ()  # none means the whole resource
 
 
-@dataclass(frozen=True)
+@frozen
 class Gathering:
     """One actor's further grants since an alert about them, which wait for the next one."""
 
@@ -155,7 +156,7 @@ class Gathering:
     after: Atoms = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@frozen
 class Flood:
     """Until that time, more calls like these would only be gathered, so they need no look of their own."""
 
@@ -163,7 +164,7 @@ class Flood:
     keys: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class SearchFailure:
     """CloudTrail's history could not be read."""
 
@@ -172,7 +173,7 @@ class SearchFailure:
     finding: Finding | None = None  # absent while the failure may be a passing one
 
 
-@dataclass(frozen=True)
+@frozen
 class State:
     name: str | None = None  # as first seen
     values: Values = field(default_factory=dict)  # as last read; empty while the resource does not exist

@@ -1,7 +1,5 @@
 """The conclusions of a look that has no live values: the read failed, or the account is closed. Pure."""
 
-from dataclasses import replace
-
 from idwarden.aws.calls import AwsError
 from idwarden.engine.case import HINTS, ORDERS, Case
 from idwarden.engine.conclude import Conclusion
@@ -9,6 +7,7 @@ from idwarden.engine.incidents import Transition, advance
 from idwarden.engine.observe import remembering
 from idwarden.engine.recording import new_record
 from idwarden.engine.state import change_id
+from idwarden.frozen import replace
 from idwarden.kinds.protocol import Live
 from idwarden.model import Finding, Mode, Outcome, Severity
 from idwarden.values import EXISTS

@@ -1,7 +1,5 @@
 """Drift that stays for now: its findings say why and until when, and the loop comes back on time. Pure."""
 
-from dataclasses import replace
-
 from idwarden.clock import iso
 from idwarden.engine import reversals
 from idwarden.engine.assess import Assessment
@@ -9,6 +7,7 @@ from idwarden.engine.attribute import searchable_at
 from idwarden.engine.case import Case
 from idwarden.engine.deadlines import Deadline
 from idwarden.engine.decide import Decision
+from idwarden.frozen import replace
 from idwarden.model import Finding, Mode
 from idwarden.values import field_of
 

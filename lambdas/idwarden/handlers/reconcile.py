@@ -1,6 +1,5 @@
 """Takes CloudTrail events, follow-ups and sweeps from their queues, and runs the loop."""
 
-import json
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -15,11 +14,8 @@ from idwarden.engine.search import Search
 from idwarden.events import MalformedEvent, read_event
 from idwarden.handlers.batches import each_message
 from idwarden.handlers.function import Function, Payload, lambda_handler
+from idwarden.handlers.messages import parsed, set_aside
 from idwarden.model import Change, Record
-from idwarden.sweeps.chain import continue_sweep
-from idwarden.sweeps.fanout import AccountSweep, Moves, queue_changes, queue_looks, sweep_account
-from idwarden.sweeps.moves import look_after_moves
-from idwarden.sweeps.progress import Ground
 
 _MOST_INLINE = 5
 _BATCH_SECONDS = 90
@@ -28,41 +24,13 @@ _SEARCH_SECONDS = 60
 
 def handle(function: Function, event: Payload) -> Any:
     if all(record["eventSourceARN"].endswith(f":{names.SWEEP_QUEUE}") for record in event["Records"]):
-        return each_message(function, event, partial(_sweep, function))
+        from idwarden.handlers.sweep_queue import work  # an event's cold start need not load the sweeps
+
+        return each_message(function, event, partial(work, function))
     batch = _Batch(function, event)
     # A search takes long, and the alerts of the batch's other messages must not wait for it.
     records = sorted(event["Records"], key=lambda record: batch.is_search(record["messageId"]))
     return each_message(function, {"Records": records}, batch.work)
-
-
-def _parsed(body: str) -> Any:
-    try:
-        return json.loads(body)
-    except (ValueError, RecursionError):
-        raise MalformedEvent(intake.NOT_A_MESSAGE) from None
-
-
-def _set_aside(function: Function, message_id: str, error: MalformedEvent) -> None:
-    function.logger.warning("message set aside", message_id=message_id, reason=str(error))
-    intake.set_aside(function.runtime, message_id, str(error))
-
-
-def _sweep(function: Function, message_id: str, body: str) -> None:
-    runtime = function.runtime
-    try:
-        match _parsed(body):
-            case {"account_sweep": sweep}:
-                sweep_account(runtime, own_message(AccountSweep, sweep))
-            case {"moves": moves}:
-                look_after_moves(runtime, own_message(Moves, moves))
-            case {"ground": ground, "looks": list(looks)}:
-                queue_looks(runtime, own_message(Ground, ground), [own_message(Change, each) for each in looks])
-            case {"ground": ground, "baton": str(baton)}:
-                continue_sweep(runtime, own_message(Ground, ground), baton)
-            case _:
-                raise MalformedEvent(intake.NOT_A_MESSAGE)
-    except MalformedEvent as error:
-        _set_aside(function, message_id, error)
 
 
 @dataclass
@@ -103,12 +71,12 @@ class _Batch:
             if resource not in self._results:
                 self._results[resource] = self._reconcile(self._changes[resource])
         if isinstance(message.failure, MalformedEvent):
-            _set_aside(self._function, message_id, message.failure)
+            set_aside(self._function, message_id, message.failure)
         elif failure := message.failure or next(filter(None, map(self._results.get, resources)), None):
             raise failure
 
     def _read(self, body: str) -> _Message:
-        runtime, message = self._runtime, _parsed(body)
+        runtime, message = self._runtime, parsed(body)
         if isinstance(message, dict) and message.keys() == {"change"}:
             change = own_message(Change, message["change"])
             return _Message([change] if intake.is_for_kind(runtime, change.kind, change.resource) else [])
@@ -125,6 +93,8 @@ class _Batch:
             failure = error
         if len(changes) <= _MOST_INLINE:
             return _Message(changes, failure=failure)
+        from idwarden.sweeps.fanout import queue_changes
+
         queue_changes(runtime, changes)
         return _Message(failure=failure)
 

@@ -1,7 +1,7 @@
 """What the engine asks of a kind. AWS's dictionaries stop on the kind's side of this file."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import Enum, StrEnum, auto
 from typing import Any
 
@@ -10,6 +10,7 @@ from idwarden.aws.cloud import Cloud
 from idwarden.config.documents import Body, Document, DocumentType
 from idwarden.config.shapes import Shape
 from idwarden.events import Event
+from idwarden.frozen import frozen
 from idwarden.model import Actor, Change, Finding, Place, Record, Trigger
 from idwarden.settings import Settings
 from idwarden.values import EXISTS, MAIN_PART, Atoms, Difference, Values
@@ -45,7 +46,7 @@ class Author(Enum):
     UNKNOWN = auto()  # no deployer is trusted, so authors cannot be told apart
 
 
-@dataclass(frozen=True)
+@frozen
 class EventSource:
     """Becomes one forwarding rule."""
 
@@ -57,7 +58,7 @@ class EventSource:
     request: Mapping[str, Any] | None = None  # an EventBridge pattern for `requestParameters`
 
 
-@dataclass(frozen=True)
+@frozen
 class Grant:
     """Becomes one IAM statement. Resources may use `{partition}` and `{account}`."""
 
@@ -66,7 +67,7 @@ class Grant:
     identity_center_only: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class BuiltinRule:
     code: str
     summary: str
@@ -74,13 +75,13 @@ class BuiltinRule:
     parameters: Mapping[str, Shape] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@frozen
 class Page:
     changes: tuple[Change, ...]  # one for each resource listed, and one for anything else worth a look
     cursor: Any = None  # JSON; nothing after the last page
 
 
-@dataclass(frozen=True)
+@frozen
 class Look:
     """A request to read one resource."""
 
@@ -98,7 +99,7 @@ class Look:
     urgent: bool = False  # an alert may be waiting for this read, so slow checks should be put off
 
 
-@dataclass(frozen=True)
+@frozen
 class Ending:
     """How an asynchronous request ended."""
 
@@ -109,7 +110,7 @@ class Ending:
     transient: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class Live:
     values: Values
     name: str | None = None
@@ -141,14 +142,14 @@ class Live:
         return bool(self.requests)
 
 
-@dataclass(frozen=True)
+@frozen
 class Target:
     values: Values
     fixed: frozenset[str] = frozenset()  # fields that are never adopted from a deployer
     renewed: frozenset[str] = frozenset()  # atoms that were just declared anew, which ends an accepted difference
 
 
-@dataclass(frozen=True)
+@frozen
 class Comparison:
     resource: str
     documents: Documents
@@ -159,7 +160,7 @@ class Comparison:
     author: Callable[[str], Author] = lambda atom: Author.UNKNOWN
 
 
-@dataclass(frozen=True)
+@frozen
 class Step:
     """One write. With `token`, it ends pending, and `read` follows it from there."""
 
@@ -181,7 +182,7 @@ class Unsafe(Exception):
         self.finding = finding
 
 
-@dataclass(frozen=True)
+@frozen
 class Kind:
     name: str
     noun: str

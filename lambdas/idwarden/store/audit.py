@@ -3,7 +3,6 @@
 import heapq
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from lzma import LZMAError
 
 from idwarden import names
@@ -11,6 +10,7 @@ from idwarden.actors import principal_of
 from idwarden.aws.cloud import Cloud
 from idwarden.clock import DAY, epoch, iso
 from idwarden.codec import decode, encode
+from idwarden.frozen import frozen, replace
 from idwarden.model import Actor, Record
 from idwarden.records import shortened
 from idwarden.store.table import Item, Table, Write, body_of, make_item
@@ -22,7 +22,7 @@ _RECORD_BYTES = 150_000
 _ACTORS = "actors"
 
 
-@dataclass(frozen=True)
+@frozen
 class Query:
     resource: str | None = None
     account: str | None = None

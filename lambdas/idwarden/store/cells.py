@@ -1,18 +1,19 @@
 """Small values in the state table that several writers change, by compare and swap."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field
 from typing import Any, Generic, TypeVar
 
 from idwarden.aws.cloud import Cloud
 from idwarden.codec import decode, encode
+from idwarden.frozen import frozen, replace
 from idwarden.store.shelves import Shelves
 from idwarden.store.table import Conflict, Item, Table, Write, body_of, make_item, number
 
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
+@frozen
 class Cell(Generic[T]):
     """A value as it was read. Writing fails with `Conflict` if it has changed since."""
 
@@ -45,7 +46,7 @@ def _cell(table: Table, item: Item, empty: T) -> Cell[T]:
     )
 
 
-@dataclass(frozen=True)
+@frozen
 class Pause:
     since: float
     by: str
@@ -53,7 +54,7 @@ class Pause:
     until: float | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Fleet:
     """What holds for the whole deployment."""
 

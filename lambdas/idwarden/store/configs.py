@@ -1,12 +1,12 @@
 """Desired config, with every version that it has had."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 
 from idwarden.clock import iso
 from idwarden.codec import decode, encode
 from idwarden.config.documents import Config, Document
 from idwarden.config.policy import POLICY_PREFIX
+from idwarden.frozen import frozen, replace
 from idwarden.model import Actor, Trigger
 from idwarden.store.shelves import CONFIG, Shelves, shelf
 from idwarden.store.table import Table, Write, body_of, make_item
@@ -15,7 +15,7 @@ CONFIG_KEY = "config"
 _POLICIES = "policies"
 
 
-@dataclass(frozen=True)
+@frozen
 class Version:
     time: str
     config: Config

@@ -4,13 +4,13 @@ import json
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
 
 from idwarden.aws.cloud import Cloud
 from idwarden.clock import DAY
 from idwarden.codec import decode, encode
 from idwarden.config.documents import Config
 from idwarden.engine.state import Flood, State, change_id
+from idwarden.frozen import frozen, replace
 from idwarden.model import Change
 from idwarden.records import shortened
 from idwarden.settings import FUNCTION_TIMEOUT
@@ -32,13 +32,13 @@ class LeaseLost(Exception):
     pass
 
 
-@dataclass(frozen=True)
+@frozen
 class Lease:
     resource: str
     token: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Partition:
     config: Config
     state: State

@@ -4,7 +4,6 @@ Progress is stored after each shift. A worker that times out loses at most that 
 """
 
 from contextlib import suppress
-from dataclasses import replace
 
 from idwarden import names
 from idwarden.aws import queues
@@ -17,6 +16,7 @@ from idwarden.engine.case import CALLS
 from idwarden.engine.intake import message
 from idwarden.engine.loop import reconcile
 from idwarden.engine.search import missed_calls
+from idwarden.frozen import replace
 from idwarden.model import Cause, Change, Finding, Place, Trigger
 from idwarden.runtime import Runtime
 from idwarden.store.table import Conflict

@@ -3,7 +3,6 @@
 import math
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
 from functools import partial
 
 from idwarden import names
@@ -16,6 +15,7 @@ from idwarden.coverage import health
 from idwarden.coverage.checks import unreachable
 from idwarden.coverage.forwarding import COVERAGE
 from idwarden.engine.intake import message
+from idwarden.frozen import frozen, replace
 from idwarden.model import Cause, Change, Finding, Place, Trigger
 from idwarden.runtime import Runtime
 from idwarden.store.cells import Cell
@@ -30,7 +30,7 @@ _TICK_SLACK = 10 * MINUTE
 _LAST_DIRECTORY = "moves"  # the time of the latest directory whose moves have been queued
 
 
-@dataclass(frozen=True)
+@frozen
 class AccountSweep:
     account: str
     kinds: tuple[str, ...] = ()
@@ -40,7 +40,7 @@ class AccountSweep:
     moved: bool = False  # so everything is due
 
 
-@dataclass(frozen=True)
+@frozen
 class Moves:
     accounts: tuple[str, ...]
 

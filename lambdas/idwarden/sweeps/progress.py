@@ -1,15 +1,15 @@
 """How far the sweep of one kind in one account and region has come."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from idwarden.coverage.forwarding import COVERAGE, checked_regions
+from idwarden.frozen import frozen
 from idwarden.model import Change
 from idwarden.runtime import Runtime
 from idwarden.store.cells import Cell, read_cell, read_cells
 
 
-@dataclass(frozen=True)
+@frozen
 class Ground:
     account: str
     region: str
@@ -20,7 +20,7 @@ class Ground:
         return f"{self.region}/{self.kind}"
 
 
-@dataclass(frozen=True)
+@frozen
 class Progress:
     started: float = 0
     finished: float = 0

@@ -1,11 +1,11 @@
 """What CloudTrail's events say about app clients."""
 
 import re
-from dataclasses import replace
 from typing import Any
 
 from idwarden.aws.cloud import Cloud
 from idwarden.events import HIDDEN, Event, MalformedEvent, pick, pick_mapping, pick_text
+from idwarden.frozen import replace
 from idwarden.kinds.cognito_client.documents import CLIENT_ID, POOL_ID
 from idwarden.kinds.cognito_client.fields import FIELDS, NAME, SEGMENT, SERVICE, TOKENS, from_api
 from idwarden.kinds.cognito_client.reading import DYNAMIC, clients_of

@@ -1,13 +1,13 @@
 """Every updatable field of an app client, and the way from AWS's spelling to ours."""
 
 import re
-from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
 from idwarden.config.shapes import BOOLEAN, Shape, choice, duration, integer, listing, mapping, nullable, text
 from idwarden.durations import UNITS, format_duration
 from idwarden.events import HIDDEN, pick
+from idwarden.frozen import frozen
 from idwarden.model import Severity
 from idwarden.values import Values
 
@@ -35,7 +35,7 @@ READ_ONLY = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Token:
     noun: str
     name: str
@@ -53,7 +53,7 @@ class Token:
         return f"{UNITS_FIELD}.{self.name}"
 
 
-@dataclass(frozen=True)
+@frozen
 class Field:
     name: str
     api: str

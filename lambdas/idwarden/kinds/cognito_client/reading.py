@@ -1,11 +1,11 @@
 """Listing and reading live app clients."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from idwarden.aws.calls import AwsError
 from idwarden.aws.cloud import Cloud
 from idwarden.clock import epoch
+from idwarden.frozen import frozen
 from idwarden.kinds.cognito_client.fields import (
     ANALYTICS,
     FIELDS,
@@ -29,7 +29,7 @@ _NESTED = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Facts:
     flows_unset: bool
     rotation_unset: bool

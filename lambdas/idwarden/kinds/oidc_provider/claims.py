@@ -3,9 +3,10 @@
 import math
 from collections.abc import Callable, Iterator
 from copy import deepcopy
-from dataclasses import dataclass, field, replace
+from dataclasses import field
 
 from idwarden import actors
+from idwarden.frozen import frozen, replace
 from idwarden.kinds.oidc_provider.documents import owners_of
 from idwarden.kinds.oidc_provider.identity import too_many
 from idwarden.kinds.oidc_provider.parameters import Version
@@ -14,13 +15,13 @@ from idwarden.text import command
 from idwarden.values import digest
 
 
-@dataclass(frozen=True)
+@frozen
 class Deletion:
     by: str
     time: float
 
 
-@dataclass(frozen=True)
+@frozen
 class Claims:
     """A stored format. Each mapping but `bindings` is by parameter name."""
 
@@ -36,7 +37,7 @@ class Claims:
         return [(each.owner, list(each.audiences)) for name, each in self.accepted.items() if name != but]
 
 
-@dataclass(frozen=True)
+@frozen
 class Court:
     """What a claim is judged against."""
 

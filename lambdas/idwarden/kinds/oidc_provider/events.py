@@ -1,11 +1,11 @@
 """What CloudTrail's events say about providers, the roles that trust them, and claims."""
 
 import re
-from dataclasses import replace
 from typing import Any
 
 from idwarden.aws.cloud import Cloud
 from idwarden.events import Event, MalformedEvent, pick, pick_text
+from idwarden.frozen import replace
 from idwarden.kinds.oidc_provider import parameters
 from idwarden.kinds.oidc_provider.identity import AUDIENCES, NAME, SEGMENT, THUMBPRINTS, normal_url, resource_id
 from idwarden.kinds.oidc_provider.reading import ROLES, index, provider_urls

@@ -1,11 +1,11 @@
 """What a change to a shared provider means, and for whom."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from idwarden.config.documents import Body, main_document
 from idwarden.config.shapes import listing, text
+from idwarden.frozen import replace
 from idwarden.hosts import issuer_matches
 from idwarden.kinds.oidc_provider.identity import AUDIENCES, THUMBPRINTS, too_many
 from idwarden.kinds.protocol import BuiltinRule, Comparison, Effect

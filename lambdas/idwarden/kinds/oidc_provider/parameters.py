@@ -1,19 +1,19 @@
 """The SSM parameters with which any IaC tool can claim an audience."""
 
 import json
-from dataclasses import dataclass
 from typing import Any
 
 from idwarden.aws.calls import AwsError
 from idwarden.aws.cloud import Api, Cloud
 from idwarden.clock import epoch
 from idwarden.config.shapes import At
+from idwarden.frozen import frozen
 from idwarden.kinds.oidc_provider.identity import AUDIENCE_LIST, normal_url
 
 PATH = "/idwarden/oidc-claims"
 
 
-@dataclass(frozen=True)
+@frozen
 class Version:
     """One version of a parameter. The text of a malformed one is not kept: it might be a secret."""
 

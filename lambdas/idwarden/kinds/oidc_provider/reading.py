@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field
 from functools import partial
 from typing import Any
 
@@ -11,6 +11,7 @@ from idwarden.aws.cloud import Cloud
 from idwarden.clock import MINUTE, epoch
 from idwarden.codec import decode, encode
 from idwarden.config.documents import BASELINE_SOURCE, main_document
+from idwarden.frozen import frozen, replace
 from idwarden.hosts import issuer_matches
 from idwarden.kinds.oidc_provider import parameters, trust
 from idwarden.kinds.oidc_provider.claims import Claims, Court, judged, unexplained_deletions
@@ -25,7 +26,7 @@ from idwarden.values import EXISTS, MAIN_PART, member_atom
 ROLES = "roles"
 
 
-@dataclass(frozen=True)
+@frozen
 class Facts:
     """Also the kind's memory, and so a stored format."""
 

@@ -3,11 +3,11 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 from urllib.parse import unquote
 
+from idwarden.frozen import frozen
 from idwarden.model import Finding, Severity
 
 # Trusted by name, with no provider in the account.
@@ -15,7 +15,7 @@ BUILT_IN_ISSUERS = ("cognito-identity.amazonaws.com",)
 _EXACT = r"[^*?]+\Z"
 
 
-@dataclass(frozen=True)
+@frozen
 class SharedIssuer:
     claim: str
     example: str
@@ -51,7 +51,7 @@ SHARED_ISSUERS = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Trust:
     """A stored format."""
 

@@ -1,16 +1,16 @@
 """Claims that were written and deleted again before any look could read them. Only their events tell of them."""
 
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, replace
 
 from idwarden.clock import DAY
+from idwarden.frozen import frozen, replace
 from idwarden.kinds.oidc_provider.claims import role_of
 from idwarden.model import Change, Finding, Severity
 
 _KEPT = 7 * DAY
 
 
-@dataclass(frozen=True)
+@frozen
 class UnreadClaim:
     """A stored format."""
 

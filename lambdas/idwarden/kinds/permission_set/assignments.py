@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 
 from idwarden.aws.calls import AwsError
 from idwarden.aws.cloud import Cloud
 from idwarden.aws.directory import ACTIVE, Directory, directory
 from idwarden.clock import MINUTE
 from idwarden.config.documents import NOT_YET_KNOWN, Body, Document
+from idwarden.frozen import replace
 from idwarden.kinds.permission_set.fields import ASSIGNMENTS
 from idwarden.kinds.permission_set.instance import NOT_FOUND, Instance, instance_of
 from idwarden.model import Place

@@ -1,9 +1,9 @@
 """Why provisioning fails: AWS's known messages, what each means, and what to do."""
 
 import re
-from dataclasses import dataclass, replace
 from typing import Any
 
+from idwarden.frozen import frozen, replace
 from idwarden.model import Change, Finding, Severity
 from idwarden.text import command, count, series
 from idwarden.values import Values
@@ -11,7 +11,7 @@ from idwarden.values import Values
 UNKNOWN = "unknown"
 
 
-@dataclass(frozen=True)
+@frozen
 class KnownCause:
     code: str
     pattern: str  # its named groups fill `meaning` and `fix`, and become the finding's details

@@ -1,11 +1,11 @@
 """What CloudTrail's events say about permission sets."""
 
 import re
-from dataclasses import replace
 from typing import Any
 
 from idwarden.aws.cloud import Cloud
 from idwarden.events import Event, pick, pick_text
+from idwarden.frozen import replace
 from idwarden.kinds.permission_set import fields
 from idwarden.kinds.permission_set.documents import SET_NAME
 from idwarden.kinds.permission_set.fields import ASSIGNMENTS, BOUNDARY, CUSTOMER, INLINE, MANAGED, NAME, SEGMENT

@@ -1,11 +1,12 @@
 """A permission set's fields, and the way between AWS's spelling and ours."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 from idwarden.durations import format_duration, parse_duration
 from idwarden.events import pick, pick_text
+from idwarden.frozen import frozen
 from idwarden.values import Values
 
 NAME, SEGMENT, SERVICE = "PermissionSet", "sso", "sso-admin"
@@ -31,7 +32,7 @@ EMPTY: Values = {
 _LISTS = ("Action", "NotAction", "Resource", "NotResource")
 
 
-@dataclass(frozen=True)
+@frozen
 class Facts:
     """What `read` learns for `compare` and `plan`."""
 

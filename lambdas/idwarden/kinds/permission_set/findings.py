@@ -1,9 +1,9 @@
 """What a change to a permission set means for the people who use it."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from idwarden.durations import compare_lengths, parse_duration
+from idwarden.frozen import replace
 from idwarden.kinds.permission_set.assignments import by_principal
 from idwarden.kinds.permission_set.changes import (
     assignment_changes,

@@ -1,11 +1,12 @@
 """Follows each asynchronous request to its end, and keeps the failures until something makes up for them."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field
 from typing import Any
 
 from idwarden.aws.calls import Reply
 from idwarden.clock import DAY, epoch, iso
+from idwarden.frozen import frozen, replace
 from idwarden.kinds.permission_set import catalogue
 from idwarden.kinds.permission_set.instance import NOT_FOUND, Instance
 from idwarden.kinds.permission_set.preflight import Survey
@@ -20,7 +21,7 @@ _POLLS_A_LOOK = 20
 _REMEMBERED = 1200
 
 
-@dataclass(frozen=True)
+@frozen
 class RequestType:
     started_by: str
     status: str  # as in `Describe<status>` and `List<status>`, and the key of the first one's reply
@@ -50,7 +51,7 @@ REQUESTS = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Pending:
     since: float
     trigger: Trigger | None = None
@@ -59,7 +60,7 @@ class Pending:
     sets: dict[str, bool] = field(default_factory=dict)  # the assignment that another caller asked for
 
 
-@dataclass(frozen=True)
+@frozen
 class Failure:
     """One cause, in however many accounts."""
 
@@ -72,7 +73,7 @@ class Failure:
     left_behind: bool = False  # accounts were seen without the latest version, so their catching up ends it
 
 
-@dataclass(frozen=True)
+@frozen
 class Requests:
     """A stored format, within the kind's memory."""
 
@@ -84,7 +85,7 @@ class Requests:
     retried: dict[str, float] = field(default_factory=dict)  # and the latest success
 
 
-@dataclass(frozen=True)
+@frozen
 class Finished:
     token: str
     pending: Pending

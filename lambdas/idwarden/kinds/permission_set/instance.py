@@ -1,20 +1,20 @@
 """The organization's Identity Center instance, and the way between a set's name and its ARN."""
 
 import math
-from dataclasses import dataclass
 from typing import Any
 
 from idwarden.aws.calls import Reply
 from idwarden.aws.cloud import Api, Cloud
 from idwarden.aws.directory import directory
 from idwarden.clock import HOUR
+from idwarden.frozen import frozen
 from idwarden.kinds.permission_set.fields import SERVICE
 from idwarden.model import Place
 
 NOT_FOUND = "ResourceNotFoundException"
 
 
-@dataclass(frozen=True)
+@frozen
 class Instance:
     arn: str
     store: str

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from dataclasses import field
 from typing import Any
 
 from idwarden.aws.calls import AwsError
 from idwarden.aws.cloud import Cloud
+from idwarden.frozen import frozen, replace
 from idwarden.kinds.permission_set.catalogue import explain
 from idwarden.kinds.permission_set.fields import CUSTOMER, MANAGED, boundary_reference
 from idwarden.model import Finding, Severity
@@ -17,7 +18,7 @@ _LOWEST_POLICY_QUOTA = 10
 _ONE_BY_ONE = 16
 
 
-@dataclass(frozen=True)
+@frozen
 class Needs:
     """What a set asks of every account that it is provisioned to."""
 
@@ -34,14 +35,14 @@ class Needs:
         )
 
 
-@dataclass(frozen=True)
+@frozen
 class Obstacle:
     code: str
     facts: dict[str, Any] = field(default_factory=dict)
     accounts: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class Survey:
     signature: str = ""  # of what was checked
     obstacles: tuple[Obstacle, ...] = ()

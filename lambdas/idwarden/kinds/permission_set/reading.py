@@ -1,6 +1,6 @@
 """Reading a permission set: its main part, and the assignments of only those accounts that were asked for."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field
 
 from idwarden.aws.calls import AwsError, Reply
 from idwarden.aws.cloud import Cloud
@@ -8,6 +8,7 @@ from idwarden.aws.directory import ACTIVE, Account, directory
 from idwarden.clock import epoch
 from idwarden.codec import decode, encode
 from idwarden.config.documents import Document, main_document
+from idwarden.frozen import frozen, replace
 from idwarden.kinds.permission_set import fields, following
 from idwarden.kinds.permission_set.assignments import by_principal, desired_assignments, name_of
 from idwarden.kinds.permission_set.catalogue import BY_CODE
@@ -28,7 +29,7 @@ _NAMES_A_LOOK = 50
 _FORMER_NAMES = 100
 
 
-@dataclass(frozen=True)
+@frozen
 class Remembered:
     """A stored format."""
 

@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from idwarden.durations import iso_duration, parse_duration
+from idwarden.frozen import replace
 from idwarden.kinds.permission_set import fields
 from idwarden.kinds.permission_set.fields import ASSIGNMENTS, BOUNDARY, CUSTOMER, INLINE, MANAGED, SERVICE, STALE
 from idwarden.kinds.permission_set.following import REQUESTS
