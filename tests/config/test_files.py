@@ -121,7 +121,7 @@ BOMB = "a: &a [xxxxxxxxxx]\n" + "".join(
         ("#" * (16 * 1024 * 1024 + 1), "larger than 16 MB"),
         (gzip.compress(b"#" * 17 * 1024 * 1024), "larger than 16 MB"),
     ],
-    ids=range(23),
+    ids=range(24),
 )
 def test_bad_input_is_refused_with_its_cause(text, expected):
     assert expected in errors(text)[0]

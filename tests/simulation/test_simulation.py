@@ -200,6 +200,8 @@ def let_a_rule_end_the_look(patch):
         raise error
 
     patch.setattr("idwarden.config.policy._failed", failing)
+    # The operator's own preview would crash too, and end the schedule before it is checked.
+    patch.setattr("tests.simulation.operations.Operations._order", lambda *arguments: None)
 
 
 def take_a_policy_for_a_kind(patch):

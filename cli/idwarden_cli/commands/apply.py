@@ -66,6 +66,8 @@ def _store(connection: Connection, edits: list[dict[str, Any]], **details: str |
             try:
                 done += connection.control("apply", resources=chunk, **details)["applied"]
             except (Failure, AwsError, KeyboardInterrupt) as error:
+                if isinstance(error, AwsError) and error.denied and not done:
+                    raise
                 progress.clear()
                 tally = _tally(connection, done, chunk, len(edits), refused=isinstance(error, Failure))
                 if isinstance(error, KeyboardInterrupt):
