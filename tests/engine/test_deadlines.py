@@ -405,3 +405,23 @@ def test_a_responder_who_names_an_outsiders_value_makes_it_their_own(lab):
     provider.remove("a", "break-glass")
     lab.settle()
     assert (lab.writes(), finding(lab.status(provider.resource), "audience_removed")["held"]) == ([], "break_glass")
+
+
+def test_a_deployer_whose_call_overlaps_a_restore_is_not_credited_with_a_later_value(lab):
+    spec = {"access_token_validity": "1h", "callback_urls": OAUTH["CallbackURLs"]}
+    client = lab.client(**OAUTH).manage(settings=CONTAINING, **spec)
+    lab.delay_events("deploy-web", 800)
+    client.save(CallbackURLs=["https://evil.example/cb"])
+
+    def overlapped(request, proceed):
+        if request.operation == "UpdateUserPoolClient":
+            lab.intercept = lambda request, proceed: proceed()
+            client.save("deploy-web")
+        return proceed()
+
+    lab.intercept = overlapped
+    lab.run(600)
+    lab.delay_events("dev", 800)
+    client.save(AccessTokenValidity=24)
+    lab.run(3 * SETTLE)
+    assert (client.live["AccessTokenValidity"], lab.records("--outcome", "adopted")) == (1, [])

@@ -505,3 +505,43 @@ def test_where_nobody_is_trusted_the_daily_sweep_still_names_who_removed_an_assi
     lab.sweep()
     lab.settle()
     assert caller(lab.alert()) == "dev"
+
+
+def test_a_grant_that_came_and_went_is_heard_however_late_its_event_is(lab):
+    provider = lab.provider(audiences=["a"]).manage("alert", audiences=["a"])
+    lab.delay_events("mallory", 2 * HOUR)
+    provider.add("sneaky", "mallory")
+    provider.remove("sneaky")
+    lab.run(HOUR)
+    lab.sweep()
+    assert lab.alerts() == []
+    lab.run(HOUR + 5)
+    alert = lab.alert()
+    assert (caller(alert), "sneaky" in finding(alert, "outsider_changed")["message"]) == ("mallory", True)
+
+
+def test_a_late_event_is_no_news_if_its_value_was_desired_at_the_time(lab):
+    client = lab.client(**DAY_LONG).manage(access_token_validity="24h")
+    lab.delay_events("mallory", 2 * HOUR)
+    client.save("mallory")
+    lab.run(HOUR)
+    client.manage(access_token_validity="1h")
+    lab.alerts()
+    lab.run(2 * HOUR)
+    assert (client.live["AccessTokenValidity"], lab.alerts()) == (1, [])
+
+
+def test_every_call_made_while_reads_fail_is_heard_afterwards(lab):
+    lab.apply(RECOMMENDED)
+    provider = lab.provider(audiences=["a"])
+    lab.settle()
+    lab.alerts()
+    lab.fail("GetOpenIDConnectProvider", "ServiceUnavailable")
+    provider.add("sneaky", "mallory")
+    provider.remove("sneaky", "mallory")
+    for number in range(60):
+        provider.add(f"cluster-{number}", "deploy-platform")
+    lab.run(60)
+    lab.heal()
+    lab.settle()
+    assert any("sneaky" in str(alert["findings"]) and caller(alert) == "mallory" for alert in lab.alerts())

@@ -92,11 +92,13 @@ class Policy:
 
     def violations(self, kind: Kind, values: Values, live: Live | None = None) -> list[Finding]:
         """Rules report and never restore. `values` may be partial, as a desired config is."""
-        custom = any("check" not in rule for rule in self.rules)
-        spec, findings = _rule_input(kind.spec_of(values, live)) if custom else {}, []
+        spec, findings = None, []
         for rule in self.rules:
             try:
-                found = _built_in(rule, kind, values) if "check" in rule else _custom(rule, spec)
+                if "check" in rule:
+                    found = _built_in(rule, kind, values)
+                else:
+                    found = _custom(rule, spec := spec or _rule_input(kind.spec_of(values, live)))
                 findings += [_as_the_rule_says(finding, rule) for finding in found]
             except Exception as error:  # one bad rule must not stop the others, or the look
                 findings.append(_failed(rule, error))

@@ -135,6 +135,8 @@ def _intending(
     )
     losing = losing_accounts(case.kind, [each for each in wanted if each.atom in stepped])
     resent = {name: assessment.live.values[name] for step in decision.steps for name in step.resends}
+    wrote = {each.atom: each.desired for each in wanted if each.atom in stepped}
+    overwrite = Overwrite(read_at, now + _LONGEST_CALL, resent, intent.known, wrote) if resent else state.overwrite
     attempts = [
         # Publishing new edits is not another try at publishing the earlier ones.
         replace(attempt, atoms=kept)
@@ -153,7 +155,7 @@ def _intending(
         ledger=_with_finished_writes(case, assessment),
         intent=_continuing(earlier, intent, assessment.undone) if earlier else intent,
         attempts=tuple(attempts),
-        overwrite=Overwrite(read_at, now + _LONGEST_CALL, resent, intent.known) if resent else state.overwrite,
+        overwrite=overwrite,
         block=decision.block,
         removals_held_at=0 if ordered else state.removals_held_at,
         removals={} if ordered else recent_removals(state, now) | dict.fromkeys(sorted(losing), now),

@@ -62,14 +62,13 @@ def _time_of(change: Change, ledger: Ledger, terms: Terms) -> float:
 
 def without_overwritten(change: Change, write: Overwrite | None, terms: Terms) -> Change:
     """A deployer whose call overlapped a restore, and resent the value that it undid, did not introduce that."""
-    overlapped = write and int(write.start) <= change.time <= write.end
-    if not (write and overlapped) or terms.policy.standing(change.actor) is not Standing.DEPLOYER:
+    if not (write and write.overlaps(change)) or terms.policy.standing(change.actor) is not Standing.DEPLOYER:
         return change
     sent, read = flatten(change.values), flatten(write.read)
     undone = {
-        atom: value_at(terms.live, atom)
-        for atom in {*sent, *read, *terms.live}
-        if all(field_of(atom) in fields for fields in (change.values, write.read, terms.target))
+        atom: written
+        for atom, written in write.wrote.items()
+        if field_of(atom) in change.values
         and value_at(sent, atom) == value_at(read, atom) != value_at(terms.live, atom)
     }
     return replace(change, values=overlay(change.values, undone))

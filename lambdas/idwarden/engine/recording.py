@@ -127,13 +127,12 @@ def main_record(
 def other_records(case: Case, assessment: Assessment, credited: Trigger | None, now: float) -> list[Record]:
     """Every caller is recorded, whoever the main record is credited to."""
     records, wanted = [], flatten(assessment.attribution.target)
+    recorded = set(map(change_id, case.state.unread))
     for change in case.foreign:
         if change.trigger.type in HINTS or change.rescan or change.trigger == credited:
             continue
         findings = remarks(case, assessment, change, now)
-        if change_id(change) in map(change_id, case.state.unread) and not any(
-            finding.matters for finding in findings
-        ):
+        if change_id(change) in recorded and not any(finding.matters for finding in findings):
             continue
         if change.trigger.type in ORDERS:
             outcome = Outcome.REJECTED

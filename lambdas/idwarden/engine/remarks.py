@@ -88,7 +88,7 @@ def _replaced(assessment: Assessment, change: Change) -> Atoms:
 def _overlap(case: Case, assessment: Assessment, change: Change, standing: Standing) -> list[Finding]:
     """AWS has no conditional write, so a call between our read and our write is undone without a trace."""
     write, live = case.state.overwrite, assessment.live.values
-    if not write or not int(write.start) <= change.time <= write.end or change_id(change) in write.known:
+    if not (write and write.overlaps(change)) or change_id(change) in write.known:
         return []
     lost = {
         name: value

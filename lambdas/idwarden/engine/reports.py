@@ -9,11 +9,11 @@ from idwarden.engine.assess import Assessment
 from idwarden.engine.case import Case
 from idwarden.engine.deadlines import effect_of
 from idwarden.engine.origins import Move, Reason, Undoing
-from idwarden.engine.state import Entry, Intent
+from idwarden.engine.state import Entry, Former, Intent, change_id
 from idwarden.frozen import frozen, replace
 from idwarden.kinds.protocol import Effect
-from idwarden.model import Actor, Finding, Severity, Trigger, worst
-from idwarden.values import EXISTS, Difference, field_of, is_member, value_at
+from idwarden.model import Actor, Change, Finding, Severity, Trigger, worst
+from idwarden.values import EXISTS, Difference, differences, field_of, is_member, overlay, value_at
 
 REVERTED_FIX = "deployer_reverted_fix"
 
@@ -55,6 +55,33 @@ class Reporter:
                 yield self._report(entry, moves)
             elif entry.unheard and entry.vague and (report := self._vague(entry)):
                 yield report
+        if not self._case.policy.trusts_anyone:  # otherwise CloudTrail's history had them in time
+            entered = {entry.id for entry in self._assessment.attribution.entries}
+            late = (call for call in self._case.foreign if call.actor and change_id(call) not in entered)
+            yield from filter(None, map(self._too_late, late))
+
+    def _too_late(self, call: Change) -> Report | None:
+        """A call whose event came after the ledger had moved on, and whose values are gone again."""
+        attribution = self._assessment.attribution
+        if any(end.failure and end.trigger == call.trigger for end in self._live.endings):
+            return None
+        terms, sent = attribution.terms, overlay(attribution.target, call.perhaps | call.values)
+        gone = [
+            each
+            for each in differences(attribution.target, sent)
+            if 0 < terms.decided_at(each.atom) < call.time and each.live != value_at(terms.live, each.atom)
+        ]
+        if not (gone and self._live.exists):
+            return None
+        entry = Entry(change_id(call), call.time, call.values, actor=call.actor, trigger=call.trigger)
+        moves = [
+            Move(Reason.UNTRUSTED, each.atom, Former(each.desired), each.live, call.actor, call.trigger)
+            for each in gone
+        ]
+        report = self._report(entry, moves)
+        doubt = "The event came too late to tell whether the call changed this, or only sent it again."
+        own = tuple(replace(each, message=f"{each.message} {doubt}", fix=None) for each in report.own)
+        return replace(report, own=own) if own else None
 
     def _report(self, entry: Entry, moves: list[Move]) -> Report:
         case, untrusted = self._case, [move for move in moves if move.reason is Reason.UNTRUSTED]

@@ -125,6 +125,10 @@ class Overwrite:
     end: float
     read: Values
     known: tuple[str, ...] = ()
+    wrote: Atoms = field(default_factory=dict)  # where it departed from what it had read
+
+    def overlaps(self, call: Change) -> bool:
+        return int(self.start) <= call.time <= self.end
 
 
 @frozen

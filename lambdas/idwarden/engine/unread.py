@@ -1,5 +1,7 @@
 """The conclusions of a look that has no live values: the read failed, or the account is closed. Pure."""
 
+from itertools import accumulate
+
 from idwarden.aws.calls import AwsError
 from idwarden.engine.case import HINTS, ORDERS, Case
 from idwarden.engine.conclude import Conclusion
@@ -9,8 +11,10 @@ from idwarden.engine.recording import new_record
 from idwarden.engine.state import change_id
 from idwarden.frozen import replace
 from idwarden.kinds.protocol import Live
-from idwarden.model import Finding, Mode, Outcome, Severity
+from idwarden.model import Change, Finding, Mode, Outcome, Severity
 from idwarden.values import EXISTS
+
+_MOST_CALLS, _MOST_LETTERS = 1500, 1_000_000
 
 
 def could_not_look(case: Case, error: AwsError, parts: frozenset[str], now: float) -> Conclusion:
@@ -38,11 +42,13 @@ def could_not_look(case: Case, error: AwsError, parts: frozenset[str], now: floa
     occasions = [(change.trigger, change.actor) for change in calls] or [case.occasion]
     records = [new_record(case, unseen, Outcome.ERROR, *occasion, (finding,), now) for occasion in occasions]
     records = [transition.stamp(record, main=record is records[-1]) for record in records]
+    waiting = [change for change in case.changes if change.trigger.type not in (*HINTS, *ORDERS)]
+    dropped = set(map(id, _beyond_room(waiting)))  # not remembered either, so that a search can find them again
     next_state = replace(
         state,
         incident=transition.remaining,
-        seen=remembering(case),
-        unread=tuple(change for change in case.changes if change.trigger.type not in (*HINTS, *ORDERS))[-50:],
+        seen=remembering(replace(case, changes=tuple(each for each in case.changes if id(each) not in dropped))),
+        unread=tuple(waiting[len(dropped) :]),
         failures=failures,
         wanted_parts=tuple(sorted(parts)),
         status=replace(records[-1], alert=False),
@@ -53,6 +59,13 @@ def could_not_look(case: Case, error: AwsError, parts: frozenset[str], now: floa
     return Conclusion(
         next_state, case.config, records if calls or transition.news or failures == 1 else [], wake_at
     )
+
+
+def _beyond_room(waiting: list[Change]) -> list[Change]:
+    """The oldest calls, if there are more than the state can keep."""
+    sizes = accumulate(len(str([each.values, each.perhaps, each.refusal])) for each in reversed(waiting))
+    room = min(sum(size <= _MOST_LETTERS for size in sizes), _MOST_CALLS)
+    return waiting[: len(waiting) - room]
 
 
 def account_closed(case: Case, now: float) -> Conclusion:
