@@ -2,7 +2,7 @@
 
 from benchmarks import estate
 from benchmarks.turns import Turns
-from idwarden import names
+from idwarden.deployment import names
 
 
 def measure(events, crews):

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from idwarden.clock import DAY
+from idwarden.primitives.clock import DAY
 
 DAYS = 30
 CLIENTS_AN_ACCOUNT = 5

@@ -3,8 +3,8 @@
 import json
 
 from benchmarks.checks import require
-from idwarden import names
-from idwarden.codec import encode
+from idwarden.deployment import names
+from idwarden.primitives.codec import encode
 from idwarden.store.table import body_of
 from idwarden.sweeps.fanout import AccountSweep
 from idwarden_cli.sandbox.services.organizations import WORKLOADS

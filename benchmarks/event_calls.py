@@ -2,7 +2,7 @@
 
 from benchmarks import estate
 from benchmarks.checks import require
-from idwarden import names
+from idwarden.deployment import names
 from tests.lab import DAY_LONG
 
 

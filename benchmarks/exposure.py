@@ -4,7 +4,7 @@ import math
 
 from benchmarks import estate
 from benchmarks.checks import require
-from idwarden import names
+from idwarden.deployment import names
 from tests.lab import ADMIN_POLICY, OAUTH, RECOMMENDED, VIEW_ONLY, WEB, Lab, caller
 
 ENFORCING = RECOMMENDED | {"mode": "enforce"}

@@ -5,12 +5,13 @@ import time
 
 from benchmarks.checks import require
 from benchmarks.process import Process
-from idwarden.settings import SETTINGS_VARIABLE
+from idwarden.deployment.settings import SETTINGS_VARIABLE
 from idwarden_cli.connection import Connection
 from idwarden_cli.sandbox.clock import WaitingClock
+from idwarden_cli.sandbox.environment import Options
 from idwarden_cli.sandbox.request import Identity
 from idwarden_cli.sandbox.server import Server
-from idwarden_cli.sandbox.world import REGION, Options
+from idwarden_cli.sandbox.world import REGION
 from tests.lab import HOME, cli
 
 

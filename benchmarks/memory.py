@@ -3,8 +3,8 @@
 from benchmarks import estate
 from benchmarks.checks import require
 from benchmarks.loopback import Loopback
-from idwarden import names
-from idwarden.settings import Timing
+from idwarden.deployment import names
+from idwarden.deployment.settings import Timing
 from idwarden_cli.sandbox.services.identity_store import IDENTITY_STORE_ID
 from idwarden_cli.sandbox.services.provisioning import INSTANCE_ARN
 from tests.lab import DAY_LONG, HOME, REGION, WEB

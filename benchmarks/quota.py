@@ -8,7 +8,7 @@ from itertools import count, cycle
 from benchmarks import estate
 from benchmarks.checks import require
 from benchmarks.spread import spread
-from idwarden import names
+from idwarden.deployment import names
 from idwarden.store.table import body_of
 from idwarden_cli.sandbox.services.provisioning import INSTANCE_ARN
 from tests.lab import HOME

@@ -13,8 +13,8 @@ from benchmarks.loopback import Loopback
 from benchmarks.packages import AUDIENCE, PEER_QUEUE
 from benchmarks.process import Process
 from benchmarks.spread import ratio, spread
-from idwarden import names
-from idwarden.settings import Timing
+from idwarden.deployment import names
+from idwarden.deployment.settings import Timing
 from idwarden.store.table import body_of
 from idwarden_cli.sandbox.request import Identity
 from idwarden_cli.sandbox.services.sqs import Queue

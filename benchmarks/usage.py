@@ -5,7 +5,7 @@ from functools import partial
 from benchmarks import estate
 from benchmarks.checks import require
 from benchmarks.meter import Meter
-from idwarden.clock import DAY, HOUR
+from idwarden.primitives.clock import DAY, HOUR
 from tests.lab import DAY_LONG, HOME
 
 _SAMPLE_ACCOUNTS = 10

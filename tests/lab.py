@@ -10,8 +10,8 @@ from unittest import mock
 
 from joserfc.jwk import RSAKey
 
-from idwarden import names
 from idwarden.aws.calls import AwsError
+from idwarden.deployment import names
 from idwarden.store.table import body_of
 from idwarden_cli.main import run
 from idwarden_cli.sandbox.functions import LOG

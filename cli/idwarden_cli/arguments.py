@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterable
 
-from idwarden.clock import DAY, epoch, iso
 from idwarden.config.documents import ACCOUNT, REGION
 from idwarden.config.shapes import At, Shape, choice, suggestion
-from idwarden.durations import parse_duration
 from idwarden.kinds import KINDS
+from idwarden.primitives.clock import DAY, epoch, iso
+from idwarden.primitives.durations import parse_duration
+from idwarden.primitives.text import count
 from idwarden.runtime import Runtime
-from idwarden.store.shelves import CONFIG, GONE
-from idwarden.text import count
+from idwarden.store.index import CONFIG, GONE
 from idwarden_cli.errors import Failure
 
 _WHOLE_ID = r"[0-9]{12}/[a-z0-9-]+/[a-z]+(/.+)?|policy/\w+/.+"
@@ -52,24 +52,20 @@ def moment(name: str, written: str, now: float, *, end_of_day: bool = False) -> 
 
 def resource(runtime: Runtime, written: str, *, past: bool = False) -> str:
     """With `past`, one that no longer exists counts too."""
-    text = re.sub(
-        r"^https://|^arn:[a-z-]+:iam::([0-9]{12}):oidc-provider/",
-        lambda m: f"{m[1]}/global/oidc/" if m[1] else "",
-        written.strip(),
-    )
+    text = written.strip().removeprefix("https://")
     if re.fullmatch(_WHOLE_ID, text) and (
         runtime.configs.get([text])
         or runtime.resources.load("", text).state.status
         or (past and runtime.audit.has(text))
     ):
         return text
-    aliases: dict[str, tuple[str | None, ...]] = {id: () for id, _ in runtime.shelves.read(CONFIG)}
+    aliases: dict[str, tuple[str | None, ...]] = {id: () for id, _ in runtime.index.read(CONFIG)}
     aliases |= {each.resource: () for each in runtime.policies()}
-    aliases |= {record.resource: (record.name, record.arn) for record in runtime.shelves.statuses()}
+    aliases |= {record.resource: (record.name, record.arn) for record in runtime.index.statuses()}
     found = _matching(text, aliases)
     if not found and past:
         found = _matching(
-            text, {record.resource: (record.name, record.arn) for record in runtime.shelves.statuses(name=GONE)}
+            text, {record.resource: (record.name, record.arn) for record in runtime.index.statuses(name=GONE)}
         )
     if len(found) > 1:
         raise Failure(

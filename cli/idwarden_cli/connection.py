@@ -13,14 +13,15 @@ from botocore.awsrequest import AWSRequest
 from botocore.exceptions import BotoCoreError
 from botocore.httpsession import URLLib3Session
 from botocore.utils import get_environ_proxies
+from typer import Context
 
 from idwarden.aws.boto import BotoTransport
 from idwarden.aws.calls import AwsError, Call, Reply, Transport
 from idwarden.aws.cloud import Cloud
-from idwarden.clock import Clock, SystemClock
-from idwarden.codec import decode
+from idwarden.deployment.settings import DEPLOYMENT_PARAMETER, FUNCTION_TIMEOUT, READER_ROLE, Settings
+from idwarden.primitives.clock import Clock, SystemClock
+from idwarden.primitives.codec import decode
 from idwarden.runtime import Runtime
-from idwarden.settings import DEPLOYMENT_PARAMETER, FUNCTION_TIMEOUT, READER_ROLE, Settings
 from idwarden_cli.errors import Failure
 
 _INVOKE_URL = "InvokeFunctionUrl"
@@ -120,3 +121,8 @@ class Connection:
                 raise
             return None
         return decode(Settings, json.loads(reply["Parameter"]["Value"]))
+
+
+def connect(context: Context) -> Connection:
+    """Tests and the demo pass a connection of their own as the context's object."""
+    return context.obj or Connection.from_environment(context.find_root().params.get("profile"))

@@ -8,8 +8,8 @@ from pathlib import Path
 from ruamel.yaml import YAML
 
 from idwarden.config.documents import Body
-from idwarden.text import count
-from idwarden.values import digest
+from idwarden.model.values import digest
+from idwarden.primitives.text import count
 from idwarden_cli.terminal import note, print_json
 
 

@@ -44,7 +44,7 @@ def run(arguments: Sequence[str], connection: Any = None) -> int:
             raise
         return _reader_left()
     except Exception as error:
-        from idwarden.text import printable
+        from idwarden.primitives.text import printable
 
         for line in _explained(error):
             print(printable(line), file=sys.stderr)

@@ -6,19 +6,18 @@ from typing import Any
 
 from idwarden.aws.cloud import Cloud
 from idwarden.aws.directory import directory
-from idwarden.config.documents import Config, Document
-from idwarden.config.policy import POLICY_PREFIX
+from idwarden.config.documents import POLICY_PREFIX, Config, Document
 from idwarden.control.configuring import declaring, document_changes
-from idwarden.engine.assess import Assessment
-from idwarden.engine.brakes import losing_accounts
-from idwarden.engine.case import Case
-from idwarden.engine.decide import foreseen_differences, foreseen_steps
+from idwarden.engine.compare.assessment import Assessment
+from idwarden.engine.decide.brakes import losing_accounts
+from idwarden.engine.decide.decision import foreseen_differences, foreseen_steps, planned_steps
+from idwarden.engine.inputs import Inputs
 from idwarden.engine.preview import preview
 from idwarden.kinds import KINDS, kind_of
-from idwarden.kinds.protocol import Unsafe
+from idwarden.kinds.exchange import UnknownName, Unsafe
 from idwarden.model import FieldChange, Finding, Mode, Outcome, Place
+from idwarden.model.values import field_of, overlay
 from idwarden.runtime import Runtime
-from idwarden.values import field_of, overlay
 from idwarden_cli.files.config import ConfigFiles, as_config
 from idwarden_cli.terminal import working_through
 
@@ -45,7 +44,7 @@ class Planned:
     def adopted(self) -> list[dict[str, Any]]:
         """Where the files and the adopted values differ, and which of the two will stand."""
         old, new, kind = _declared(self.old), _declared(self.new), kind_of(self.old.resource)
-        one_by_one = {atom for atom in self.old.adopted if kind and field_of(atom) in kind.piecewise}
+        one_by_one = {atom for atom in self.old.adopted if kind and field_of(atom) in kind.documents.piecewise}
         adopted, standing = overlay(old, self.old.adopted), set(map(field_of, self.new.adopted))
         fields = [
             {"field": name, "file": new.get(name), "adopted": adopted[name], "stands": name in standing}
@@ -89,11 +88,12 @@ def make_plan(runtime: Runtime, cloud: Cloud, files: ConfigFiles, source: str, p
         for document, origin in in_files.get(resource, ()):
             try:
                 slots[document.slot] = replace(pinned(cloud, document, earlier.get(document.slot)), source=source)
-            except ValueError as error:
-                files.remarks.append(origin.remark(str(error), ("spec", "assignments")))
+            except UnknownName as error:
+                files.remarks.append(origin.remark(str(error), ("spec", error.field)))
         if resource in in_files and (kind := kind_of(resource)):
             files.remarks += [
-                in_files[resource][-1][1].remark(problem) for problem in kind.review(tuple(slots.values()))
+                in_files[resource][-1][1].remark(problem)
+                for problem in kind.documents.review(tuple(slots.values()))
             ]
             if kind.name not in runtime.kinds:
                 files.remarks.append(
@@ -106,9 +106,7 @@ def make_plan(runtime: Runtime, cloud: Cloud, files: ConfigFiles, source: str, p
     for resource, plan in plans.items():
         if resource in in_files and plan.action != "none":
             files.remarks += [
-                in_files[resource][-1][1].remark(each.message)
-                for each in plan.findings
-                if each.details.get("refused")
+                in_files[resource][-1][1].remark(each.message) for each in plan.findings if each.blocks_apply
             ]
     files.fail_on_errors()
     return list(plans.values())
@@ -116,7 +114,7 @@ def make_plan(runtime: Runtime, cloud: Cloud, files: ConfigFiles, source: str, p
 
 def pinned(cloud: Cloud, document: Document, stored: Document | None) -> Document:
     kind = kind_of(document.resource)
-    return kind.pin(cloud, document, stored) if kind else document
+    return kind.documents.pin(cloud, document, stored) if kind else document
 
 
 def _foresee_all(runtime: Runtime, cloud: Cloud, plans: dict[str, Planned]) -> None:
@@ -133,9 +131,7 @@ def _foresee_all(runtime: Runtime, cloud: Cloud, plans: dict[str, Planned]) -> N
     }
     if any(plan.action != "none" for resource, plan in plans.items() if resource.startswith(POLICY_PREFIX)):
         # A policy can turn drift that was only reported into a write, in resources that no file names.
-        drifting = [
-            each.resource for each in runtime.shelves.statuses() if each.findings and kind_of(each.resource)
-        ]
+        drifting = [each.resource for each in runtime.index.statuses() if each.findings and kind_of(each.resource)]
         for resource, config in runtime.configs.get(drifting).items():
             if plans.setdefault(resource, Planned(config, config)).new.documents:
                 affected.add(resource)
@@ -151,7 +147,7 @@ def _foresee(runtime: Runtime, cloud: Cloud, policies: tuple[Document, ...], pla
     config, settings = plan.new, cloud.settings
     kind, place = KINDS[config.kind], Place.of(config.resource)
     seen = preview(cloud, kind, config, policies, runtime.resources.load(kind.name, config.resource).state)
-    if place.account not in directory(cloud).covered(settings) or place.region not in kind.regions(
+    if place.account not in directory(cloud).covered(settings) or place.region not in kind.scope.regions(
         settings, place.account
     ):
         plan.warnings.append(f"This deployment gets no {kind.noun} events from {place.account} in {place.region}.")
@@ -162,27 +158,27 @@ def _foresee(runtime: Runtime, cloud: Cloud, policies: tuple[Document, ...], pla
     plan.findings = [
         finding for finding in seen.record.findings if finding.matters or finding.code == "claim_waiting"
     ]
-    if seen.case.policy.mode is Mode.ENFORCE:
+    if seen.inputs.policy.mode is Mode.ENFORCE:
         if kind.name not in settings.restorable:
             plan.warnings.append(
                 f"The mode is enforce, but this deployment is not allowed to restore {kind.noun}s."
             )
         elif seen.decision.outcome is not Outcome.EXEMPTED:
-            _foresee_writes(plan, seen.case, seen.assessment)
+            _foresee_writes(plan, seen.inputs, seen.assessment)
 
 
-def _foresee_writes(plan: Planned, case: Case, assessment: Assessment) -> None:
+def _foresee_writes(plan: Planned, inputs: Inputs, assessment: Assessment) -> None:
     """One round makes only a few assignments, so those of later rounds are planned one by one."""
-    steps = foreseen_steps(case, assessment) or []
+    steps = foreseen_steps(inputs, assessment) or []
     found, first = foreseen_differences(assessment), {atom for step in steps for atom in step.atoms}
     for each in found if steps else ():
-        if each.field == case.kind.partitioned and each.atom not in first:
+        if each.field == inputs.kind.field_in_parts and each.atom not in first:
             with suppress(Unsafe):
-                steps += case.kind.plan(assessment.comparison([each]))
+                steps += planned_steps(inputs, assessment, [each])
     plan.writes = [step.description for step in steps]
-    if (losing := len(losing_accounts(case.kind, found))) > case.settings.restore_limit:
+    if (losing := len(losing_accounts(inputs.kind, found))) > inputs.settings.restore_limit:
         plan.warnings.append(
-            f"That takes access away in {losing:,} accounts, and restore_limit is {case.settings.restore_limit}. "
+            f"That takes access away in {losing:,} accounts, and restore_limit is {inputs.settings.restore_limit}. "
             "None of it will start before you run: idwarden restore"
         )
 

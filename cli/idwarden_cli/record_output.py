@@ -6,8 +6,8 @@ import sys
 from collections.abc import Iterable, Sequence
 
 from idwarden.model import Finding, Outcome, Record, Severity
-from idwarden.records import record_json
-from idwarden.text import clip, printable, show
+from idwarden.model.records import record_json
+from idwarden.primitives.text import clip, printable, show
 from idwarden_cli.errors import DRIFT, ERROR, FINE
 from idwarden_cli.terminal import say
 

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from idwarden.text import printable
+from idwarden.primitives.text import printable
 from idwarden_cli.errors import Failure
 
 T = TypeVar("T")

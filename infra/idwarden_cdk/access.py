@@ -4,7 +4,7 @@ from aws_cdk import aws_iam as iam
 from aws_cdk import aws_ssm as ssm
 from constructs import Construct
 
-from idwarden.settings import READER_ROLE, Settings
+from idwarden.deployment.settings import READER_ROLE, Settings
 from idwarden.store import audit
 from idwarden_cdk.entrance import Entrance
 from idwarden_cdk.functions import allow, assuming

@@ -1,4 +1,4 @@
-"""Prints the synthesized stack for the sandbox, which runs it without CDK or Node. `make blueprint` stores it."""
+"""Prints the synthesized stack for the sandbox, which runs it without CDK or Node. `make generate` stores it."""
 
 import json
 import tempfile

@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from idwarden.coverage.forwarding import OWN_READS
+from idwarden.coverage.forwarding import role_grants
 from idwarden.kinds import KINDS
 
 # All of them are pure Python, so the bundle is the same on every machine.
@@ -60,7 +60,7 @@ def shared_bundle() -> "tempfile.TemporaryDirectory[str]":
 
 def _left_out(folder: str, names: list[str]) -> list[str]:
     """botocore lists every service it has on each cold start, so it keeps only those that we may call."""
-    grants = [*OWN_READS, *(grant for kind in KINDS.values() for grant in (*kind.reads, *kind.writes))]
+    grants = role_grants([*KINDS.values()], [*KINDS])
     services = {*_OWN_SERVICES, *(action.partition(":")[0] for grant in grants for action in grant.actions)}
     services |= {f"{service}-admin" for service in services}
     models = Path(folder).parts[-2:] == ("botocore", "data")

@@ -11,9 +11,9 @@ from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_logs as logs
 from constructs import Construct
 
-from idwarden import names
-from idwarden.codec import encode
-from idwarden.settings import FUNCTION_TIMEOUT, MEMBER_ROLE, READER_ROLE, SETTINGS_VARIABLE, Settings
+from idwarden.deployment import names
+from idwarden.deployment.settings import FUNCTION_TIMEOUT, MEMBER_ROLE, READER_ROLE, SETTINGS_VARIABLE, Settings
+from idwarden.primitives.codec import encode
 from idwarden_cdk.bundle import shared_bundle
 from idwarden_cdk.messaging import Messaging
 from idwarden_cdk.nag import accept, accept_lint, accept_wildcard

@@ -9,9 +9,9 @@ from aws_cdk import Aws, CfnOutput, Stack, Token
 from aws_cdk import aws_ssm as ssm
 from constructs import Construct
 
-from idwarden.codec import encode
-from idwarden.durations import parse_duration
-from idwarden.settings import DEPLOYMENT_PARAMETER, Settings, Timing
+from idwarden.deployment.settings import DEPLOYMENT_PARAMETER, Settings, Timing
+from idwarden.primitives.codec import encode
+from idwarden.primitives.durations import parse_duration
 from idwarden_cdk.access import Access
 from idwarden_cdk.entrance import Entrance
 from idwarden_cdk.functions import Functions

@@ -7,12 +7,12 @@ resources for its own account and region.
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from idwarden import names
 from idwarden.coverage.forwarding import DESCRIPTION, FORWARDER_PREFIX, ROLE_POLICY, forwarding_rules, role_grants
+from idwarden.deployment import names
+from idwarden.deployment.settings import GLOBAL_REGIONS, MEMBER_ROLE, READER_ROLE, RECONCILE_ROLE
 from idwarden.kinds import KINDS
 from idwarden.kinds.protocol import Grant, Where
-from idwarden.settings import GLOBAL_REGIONS, MEMBER_ROLE, READER_ROLE, RECONCILE_ROLE
-from idwarden.values import digest
+from idwarden.model.values import digest
 from idwarden_cdk.settings import IdwardenSettings
 
 Json = dict[str, Any]

@@ -8,13 +8,13 @@ from aws_cdk import aws_sns as sns
 from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
-from idwarden import names
 from idwarden.coverage.forwarding import FORWARDER_PREFIX
 from idwarden.coverage.intake import INTAKE_RULE, intake_pattern
+from idwarden.deployment import names
+from idwarden.deployment.settings import FUNCTION_TIMEOUT, Route
 from idwarden.kinds import KINDS
 from idwarden.model import Severity
-from idwarden.settings import FUNCTION_TIMEOUT, Route
-from idwarden.values import digest
+from idwarden.model.values import digest
 from idwarden_cdk.settings import IdwardenSettings, Subscriber
 
 INTAKE_ARN = f"arn:{Aws.PARTITION}:events:{Aws.REGION}:{Aws.ACCOUNT_ID}:rule/{names.BUS}/{INTAKE_RULE}"

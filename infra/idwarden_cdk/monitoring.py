@@ -5,7 +5,7 @@ from aws_cdk import aws_cloudwatch as cloudwatch
 from aws_cdk import aws_cloudwatch_actions as actions
 from constructs import Construct
 
-from idwarden import names
+from idwarden.deployment import names
 from idwarden_cdk.functions import Functions
 from idwarden_cdk.messaging import Messaging
 

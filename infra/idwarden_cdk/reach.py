@@ -9,7 +9,7 @@ from aws_cdk.region_info import RegionInfo
 from constructs import Construct
 
 from idwarden.coverage.forwarding import FORWARDER_PREFIX
-from idwarden.settings import GLOBAL_REGIONS, partition_of
+from idwarden.deployment.settings import GLOBAL_REGIONS, partition_of
 from idwarden_cdk.functions import allow
 from idwarden_cdk.member import home_resources, member_template
 from idwarden_cdk.nag import accept, accept_wildcard

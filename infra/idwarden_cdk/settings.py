@@ -9,10 +9,10 @@ from typing import Any
 from idwarden.config.documents import ACCOUNT, OU, OWNER, REGION
 from idwarden.config.shapes import BOOLEAN, At, choice, duration, integer, listing, mapping, text
 from idwarden.coverage.forwarding import COVERAGE
-from idwarden.engine.fleet import DEPLOYMENT
+from idwarden.deployment.settings import EKS_ISSUERS, partition_of
 from idwarden.kinds import KINDS
 from idwarden.model import Severity
-from idwarden.settings import EKS_ISSUERS, partition_of
+from idwarden.runtime.deployment_records import DEPLOYMENT
 
 CHANNELS = ("email", "chat", "pagerduty_secret", "sqs", "https")
 

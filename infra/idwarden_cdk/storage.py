@@ -5,8 +5,9 @@ from aws_cdk import aws_dynamodb as dynamodb
 from aws_cdk import aws_s3 as s3
 from constructs import Construct
 
-from idwarden import names
-from idwarden.store import audit, shelves
+from idwarden.deployment import names
+from idwarden.store import audit
+from idwarden.store.index import INDEX
 from idwarden_cdk.nag import accept
 from idwarden_cdk.settings import IdwardenSettings
 
@@ -16,8 +17,8 @@ class Storage(Construct):
         super().__init__(scope, id)
         self.state = self._table("State", names.STATE_TABLE, None)
         self.state.add_global_secondary_index(
-            index_name=shelves.INDEX,
-            partition_key=_text(shelves.INDEX),
+            index_name=INDEX,
+            partition_key=_text(INDEX),
             sort_key=_text("pk"),
             projection_type=dynamodb.ProjectionType.INCLUDE,
             non_key_attributes=["view"],

@@ -12,11 +12,11 @@ import duckdb
 import jsonschema
 import pytest
 
-from idwarden import names
 from idwarden.aws.calls import AwsError
-from idwarden.clock import DAY, HOUR, iso
+from idwarden.deployment import names
 from idwarden.model import Actor, Cause, Finding, Outcome, Record, Severity, Trigger
-from idwarden.records import new_id
+from idwarden.model.records import new_id
+from idwarden.primitives.clock import DAY, HOUR, iso
 from idwarden_cli.sandbox.functions import LOG
 from idwarden_cli.sandbox.request import Identity
 from idwarden_cli.sandbox.services.provisioning import INSTANCE_ARN

@@ -6,9 +6,9 @@ import json
 
 import pytest
 
-from idwarden.clock import DAY, HOUR, epoch, iso
 from idwarden.model import Actor, Cause, Outcome, Record, Trigger
-from idwarden.records import new_id
+from idwarden.model.records import new_id
+from idwarden.primitives.clock import DAY, HOUR, epoch, iso
 from idwarden.store.audit import Query
 from idwarden_cli.record_output import print_records
 from idwarden_cli.sandbox.request import Identity

@@ -2,8 +2,8 @@
 
 import pytest
 
-from idwarden import names
-from idwarden.clock import DAY
+from idwarden.deployment import names
+from idwarden.primitives.clock import DAY
 from idwarden_cli.sandbox.request import Identity
 from tests.lab import HOME, codes, finding
 

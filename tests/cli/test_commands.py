@@ -7,7 +7,7 @@ import pytest
 import typer
 
 from idwarden.aws.calls import AwsError
-from idwarden.settings import DEPLOYMENT_PARAMETER
+from idwarden.deployment.settings import DEPLOYMENT_PARAMETER
 from idwarden_cli.app import app
 from idwarden_cli.sandbox.world import ADMINISTRATOR
 from tests.lab import DATA, DAY_LONG, OAUTH, POLICY, VIEW_ONLY, WEB, cli, outcomes

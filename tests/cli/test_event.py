@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from idwarden import names
-from idwarden.actors import read_actor
+from idwarden.deployment import names
+from idwarden.model.actors import read_actor
 from tests.lab import OAUTH, POLICY, VIEW_ONLY, WEB, Lab, cli
 from tests.strategies import mutations
 

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from idwarden.config.parsing import config_schema, parse_document
-from idwarden.durations import format_duration, iso_duration, parse_duration
+from idwarden.policy.parsing import config_schema, parse_document
+from idwarden.primitives.durations import format_duration, iso_duration, parse_duration
 from idwarden_cli.document_output import to_yaml
 from idwarden_cli.files.config import read_config
 from idwarden_cli.files.text import BadFile

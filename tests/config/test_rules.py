@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from idwarden.actors import matches
-from idwarden.clock import DAY, iso
-from idwarden.config.policy import Policy
 from idwarden.kinds import KINDS
 from idwarden.model import Actor
+from idwarden.model.actors import matches
+from idwarden.policy.resolution import Policy
+from idwarden.primitives.clock import DAY, iso
 from idwarden_cli.sandbox.services.organizations import SECURITY, WORKLOADS
 from tests.lab import ADMIN_POLICY, DATA, DEPLOYERS, OAUTH, WEB, cli, codes, outcomes
 

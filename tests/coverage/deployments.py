@@ -3,8 +3,8 @@
 import json
 from dataclasses import replace
 
-from idwarden.codec import decode, encode
-from idwarden.settings import DEPLOYMENT_PARAMETER, Settings
+from idwarden.deployment.settings import DEPLOYMENT_PARAMETER, Settings
+from idwarden.primitives.codec import decode, encode
 
 
 def _changed(settings, changes):

@@ -1,7 +1,7 @@
 import pytest
 
 from idwarden.aws.calls import AwsError
-from idwarden.clock import DAY, HOUR
+from idwarden.primitives.clock import DAY, HOUR
 from tests.coverage.deployments import resettle, ticks
 from tests.lab import HOME, REGION, WEB, Lab
 

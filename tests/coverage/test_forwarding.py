@@ -5,7 +5,7 @@ from copy import deepcopy
 
 import pytest
 
-from idwarden import names
+from idwarden.deployment import names
 from idwarden_cli.sandbox.deployment import shipped_blueprint
 from tests.coverage.deployments import resettle
 from tests.lab import DATA, DAY_LONG, HOME, MANAGEMENT, REGION, WEB, Lab, codes, finding

@@ -4,8 +4,8 @@ import shlex
 
 import pytest
 
-from idwarden import names
 from idwarden.aws.calls import AwsError
+from idwarden.deployment import names
 from tests.coverage.test_doctor import failures
 from tests.lab import HOME, REGION, WEB
 

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from idwarden.clock import DAY
+from idwarden.primitives.clock import DAY
 from idwarden_cli.sandbox.deployment import shipped_blueprint
 from tests.coverage.deployments import resettle, ticks
 from tests.coverage.test_doctor import FORWARDER, failures

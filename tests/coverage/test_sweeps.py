@@ -3,8 +3,8 @@ from itertools import pairwise
 
 import pytest
 
-from idwarden import names
 from idwarden.aws.calls import AwsError
+from idwarden.deployment import names
 from idwarden_cli.sandbox.functions import LOG, Crash
 from idwarden_cli.sandbox.services.organizations import WORKLOADS
 from tests.coverage.deployments import resettle, ticks

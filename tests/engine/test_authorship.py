@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from idwarden.clock import HOUR
+from idwarden.primitives.clock import HOUR
 from idwarden_cli.sandbox.services.identity_store import IDENTITY_STORE_ID
 from tests.lab import (
     ADMIN_POLICY,

@@ -2,7 +2,7 @@
 
 import pytest
 
-from idwarden.clock import HOUR
+from idwarden.primitives.clock import HOUR
 from idwarden_cli.sandbox.services.organizations import ROOT, SECURITY, WORKLOADS
 from tests.lab import DAY_LONG, DEPLOYERS, WEB, Lab, cli, codes, finding
 

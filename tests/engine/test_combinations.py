@@ -2,7 +2,7 @@
 
 import pytest
 
-from idwarden.engine import history
+from idwarden.engine.messages import history
 from tests.lab import ADMIN_POLICY, DATA, DAY_LONG, DEPLOYERS, RESPONDERS, VIEW_ONLY, WEB, codes, finding
 
 TRUSTING = {"trusted_deployers": DEPLOYERS, "break_glass_roles": RESPONDERS}

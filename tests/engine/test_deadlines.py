@@ -2,7 +2,7 @@
 
 import pytest
 
-from idwarden.clock import epoch
+from idwarden.primitives.clock import epoch
 from idwarden_cli.sandbox.functions import Crash
 from tests.lab import (
     ADMIN_POLICY,

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import pytest
 
-from idwarden import names
 from idwarden.aws.calls import AwsError
-from idwarden.clock import DAY, HOUR
+from idwarden.deployment import names
 from idwarden.kinds import KINDS
+from idwarden.primitives.clock import DAY, HOUR
 from idwarden.store.table import make_item
 from idwarden_cli.sandbox.functions import Crash
 from tests.lab import DAY_LONG, DEPLOYERS, RECOMMENDED, WEB, Lab, caller, codes
@@ -99,9 +99,9 @@ def test_one_kinds_failure_to_place_an_event_does_not_drop_it_for_another(monkey
 
     cognito = KINDS["CognitoAppClient"]
     own_changes = {
-        "changes": lambda event: [replace(each, kind="PermissionSet") for each in cognito.changes(event)]
+        "changes": lambda event: [replace(each, kind="PermissionSet") for each in cognito.events.changes(event)]
     }
-    both = replace(KINDS["PermissionSet"], events=cognito.events, **own_changes | {step: failing})
+    both = replace(KINDS["PermissionSet"], events=replace(cognito.events, **own_changes | {step: failing}))
     monkeypatch.setitem(KINDS, "PermissionSet", both)
     lab = Lab()
     client = lab.client().manage(access_token_validity="1h")

@@ -3,8 +3,8 @@ from dataclasses import FrozenInstanceError
 import pytest
 
 from idwarden.aws.calls import Credentials
-from idwarden.frozen import replace
 from idwarden.model import Actor, Refusal
+from idwarden.primitives.frozen import replace
 
 
 def test_a_copy_equals_and_hashes_like_a_new_value_and_leaves_the_original():

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from idwarden import names
 from idwarden.aws.calls import AwsError
-from idwarden.clock import HOUR
+from idwarden.deployment import names
+from idwarden.primitives.clock import HOUR
 from idwarden_cli.sandbox.functions import Crash
 from tests.lab import DAY_LONG, OAUTH, REGION, WEB, codes, finding, outcomes
 

@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from idwarden.clock import HOUR
+from idwarden.primitives.clock import HOUR
 from tests.lab import (
     ADMIN_POLICY,
     DATA,

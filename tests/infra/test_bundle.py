@@ -7,11 +7,11 @@ import sys
 
 import pytest
 
-from idwarden import names
+from idwarden.deployment import names
 from idwarden_cdk.bundle import build_bundle
+from idwarden_cli.sandbox.environment import Options
 from idwarden_cli.sandbox.request import Identity
 from idwarden_cli.sandbox.server import Server
-from idwarden_cli.sandbox.world import Options
 from tests.lab import HOME, REGION, WEB
 
 RUNTIME = """

@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import pytest
 from botocore.httpsession import URLLib3Session
 
-from idwarden.codec import encode
-from idwarden.settings import Settings
+from idwarden.deployment.settings import Settings
+from idwarden.primitives.codec import encode
 from idwarden_cli.connection import Connection, SigningTransport
 from idwarden_cli.errors import Failure
 from idwarden_cli.sandbox.clock import VirtualClock

@@ -17,8 +17,8 @@ from cfnlint.api import ManualArgs, lint
 from cfnlint.helpers import REGIONS
 from cfnlint.schema import PROVIDER_SCHEMA_MANAGER
 
+from idwarden.deployment.settings import partition_of
 from idwarden.kinds import KINDS
-from idwarden.settings import partition_of
 from idwarden_cdk import Idwarden, IdwardenSettings, IdwardenStack, SettingsError, Subscriber, member_template
 from idwarden_cdk.blueprint import blueprint
 from idwarden_cdk.entrance import FUNCTION_URL_REGIONS

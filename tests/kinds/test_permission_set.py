@@ -3,7 +3,7 @@ import json
 import pytest
 
 from idwarden.aws.calls import AwsError
-from idwarden.clock import DAY, HOUR
+from idwarden.primitives.clock import DAY, HOUR
 from idwarden_cli.sandbox.functions import Crash
 from idwarden_cli.sandbox.services.identity_store import IDENTITY_STORE_ID
 from idwarden_cli.sandbox.services.organizations import WORKLOADS

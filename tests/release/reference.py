@@ -1,5 +1,6 @@
 """Prints docs/reference.md from the kinds' own declarations."""
 
+from idwarden.aws.quotas import SWEEP_BUDGETS
 from idwarden.coverage.forwarding import OWN_READS
 from idwarden.kinds import KINDS
 from idwarden.kinds.permission_set.catalogue import CAUSES
@@ -23,17 +24,24 @@ def sections():
         yield f"## {kind.name}"
         rows = [
             (f"`spec` of `{each.name}`", listed(each.shape.schema["properties"]["spec"]["properties"]))
-            for each in kind.documents
+            for each in kind.documents.types
         ]
-        rows += [(f"Events from `aws.{source.service}`", listed(source.names)) for source in kind.events]
-        rows += [("Reads", actions(kind.reads)), ("Writes, if allowed", actions(kind.writes))]
+        rows += [(f"Events from `aws.{source.service}`", listed(source.names)) for source in kind.events.sources]
         rows += [
-            (
-                "A sweep's calls a second",
-                ", ".join(f"{rate} to `{service}`" for service, rate in kind.rates.items()),
-            )
+            ("Reads", actions(kind.reads)),
+            ("Writes, if allowed", actions(kind.restores.writes) if kind.restores else "None"),
         ]
         yield table(["What", "Names"], rows)
+    yield "## Sweeps' request rates\n\nIn each account and region. Kinds share a service's budget equally."
+    users = [
+        (
+            f"`{service}`",
+            str(rate),
+            ", ".join(kind.name for kind in KINDS.values() if service in kind.scope.services),
+        )
+        for service, rate in SWEEP_BUDGETS.items()
+    ]
+    yield table(["Service", "Calls a second", "Kinds"], users)
     yield f"## Other permissions\n\nBoth roles in each account also have {actions(OWN_READS)}."
     yield "## Built-in rules"
     rules = [

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import typer
 
-from idwarden.codec import encode
-from idwarden.config.parsing import config_schema
 from idwarden.model import Outcome
+from idwarden.policy.parsing import config_schema
+from idwarden.primitives.codec import encode
 from idwarden.store.table import FORMAT
 from idwarden_cli.app import app
 from idwarden_cli.commands.schema import record_schema

@@ -7,13 +7,13 @@ import textwrap
 import pytest
 import yaml
 
-from idwarden import names
-from idwarden.codec import decode, encode
 from idwarden.config.documents import Config
-from idwarden.engine.state import State
-from idwarden.kinds.oidc_provider.reading import Facts
+from idwarden.deployment import names
+from idwarden.kinds.oidc_provider.facts import Facts
 from idwarden.kinds.permission_set.reading import Remembered
 from idwarden.model import Record
+from idwarden.primitives.codec import decode, encode
+from idwarden.store.state import State
 from idwarden.store.table import body_of
 from idwarden_cli.sandbox import wire
 from tests.lab import RECOMMENDED, Lab, cli

@@ -2,7 +2,7 @@
 
 import pytest
 
-from idwarden.clock import DAY
+from idwarden.primitives.clock import DAY
 from idwarden_cli.sandbox import wire
 from tests.lab import DATA, OAUTH, caller, codes
 from tests.release.incidents import play

@@ -4,9 +4,9 @@ from random import Random
 
 import pytest
 
-from idwarden.clock import DAY, iso
 from idwarden.model import Actor, Cause, FieldChange, Finding, Outcome, Record, Severity, Trigger
-from idwarden.records import new_id
+from idwarden.model.records import new_id
+from idwarden.primitives.clock import DAY, iso
 from tests.lab import DAY_LONG, WEB, Lab
 
 HOSTILE = "</script><img src=x onerror=alert(1)>\x1b[2J\u202e{{7*7}}" + "w" * 120

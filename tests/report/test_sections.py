@@ -4,7 +4,7 @@ from html.parser import HTMLParser
 
 import pytest
 
-from idwarden.clock import DAY, HOUR, iso
+from idwarden.primitives.clock import DAY, HOUR, iso
 from tests.lab import DATA, DAY_LONG, DEPLOYERS, HOME, WEB
 
 

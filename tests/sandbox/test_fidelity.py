@@ -6,15 +6,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from idwarden import names
 from idwarden.aws.boto import BotoTransport
 from idwarden.aws.calls import AwsError, Call
 from idwarden.aws.cloud import Cloud
+from idwarden.deployment import names
 from idwarden.store.table import Conflict, Table, make_item
+from idwarden_cli.sandbox.environment import Options
 from idwarden_cli.sandbox.moto_bridge import call_moto, offline_session
 from idwarden_cli.sandbox.policies import UnknownPolicyElement, allows
 from idwarden_cli.sandbox.server import Server
-from idwarden_cli.sandbox.world import ADMINISTRATOR, Options
+from idwarden_cli.sandbox.world import ADMINISTRATOR
 from tests.lab import Lab
 
 

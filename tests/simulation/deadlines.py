@@ -7,9 +7,9 @@ whatever happens to the events. In the others, the same thing must have happened
 import math
 from itertools import takewhile
 
-from idwarden.clock import epoch, iso
-from idwarden.durations import parse_duration
-from idwarden.values import field_of, flatten
+from idwarden.model.values import field_of, flatten
+from idwarden.primitives.clock import epoch, iso
+from idwarden.primitives.durations import parse_duration
 from tests.simulation.truth import OUTSIDER, RESPONDER, Edit, Write
 
 SETTLE, GATHERING = 900, 900

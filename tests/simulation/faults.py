@@ -7,9 +7,9 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from random import Random
 
-from idwarden import names
 from idwarden.aws.calls import AwsError
-from idwarden.settings import FUNCTION_TIMEOUT, SETTINGS_VARIABLE
+from idwarden.deployment import names
+from idwarden.deployment.settings import FUNCTION_TIMEOUT, SETTINGS_VARIABLE
 from idwarden.store.table import body_of
 from idwarden_cli.sandbox.deployment import shipped_blueprint
 from idwarden_cli.sandbox.functions import Crash

@@ -4,8 +4,8 @@ import json
 from collections import defaultdict
 from itertools import pairwise
 
-from idwarden import names
-from idwarden.clock import HOUR, epoch
+from idwarden.deployment import names
+from idwarden.primitives.clock import HOUR, epoch
 from idwarden.store.audit import Query
 from idwarden_cli.sandbox.functions import LOG
 from tests.simulation.deadlines import g12, g13, g14, was_early, wrongly_restored

@@ -6,14 +6,14 @@ from collections import defaultdict
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
-from idwarden import names
 from idwarden.aws.calls import AwsError
-from idwarden.clock import HOUR
-from idwarden.engine.orders import at_issue, shown
+from idwarden.deployment import names
+from idwarden.engine.compare.orders import at_issue, shown
 from idwarden.engine.preview import preview_stored
 from idwarden.kinds import kind_of
+from idwarden.model.values import MAIN_PART
+from idwarden.primitives.clock import HOUR
 from idwarden.store.table import body_of
-from idwarden.values import MAIN_PART
 from idwarden_cli.errors import Failure
 from idwarden_cli.sandbox.functions import Crash
 from idwarden_cli.sandbox.services.organizations import ROOT, SECURITY, WORKLOADS

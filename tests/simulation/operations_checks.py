@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from idwarden.clock import HOUR
+from idwarden.primitives.clock import HOUR
 from idwarden_cli.sandbox.services.organizations import SECURITY, WORKLOADS
 from tests.lab import WEB
 from tests.simulation.faults import RESTORE_LIMIT

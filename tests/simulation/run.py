@@ -6,7 +6,7 @@ import sys
 from collections import Counter
 from multiprocessing import Pool
 
-from idwarden.clock import iso
+from idwarden.primitives.clock import iso
 from tests.simulation import guarantees, operations_checks
 from tests.simulation.faults import Runaway
 from tests.simulation.guarantees import Aftermath

@@ -2,8 +2,8 @@
 
 import json
 
-from idwarden import names
-from idwarden.values import field_of
+from idwarden.deployment import names
+from idwarden.model.values import field_of
 from tests.lab import DATA, DEPLOYERS, HOME, RESPONDERS, WEB
 from tests.simulation.faults import FaultyWorld
 from tests.simulation.truth import DEPLOYER, OUTSIDER, RESPONDER, Edit, Subject, changes_between

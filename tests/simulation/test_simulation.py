@@ -2,14 +2,17 @@ from dataclasses import replace
 
 import pytest
 
-from idwarden.config.policy import Policy, Standing
-from idwarden.engine import brakes, incidents, look, loop, origins
-from idwarden.engine.unread import account_closed, could_not_look
+from idwarden.engine import lease, loop
+from idwarden.engine.authorship import origins
+from idwarden.engine.decide import brakes
+from idwarden.engine.record import incidents
+from idwarden.engine.record.failed_look import account_closed, could_not_look
 from idwarden.handlers import reconcile, sweep_queue
 from idwarden.kinds import KINDS, kind_of
 from idwarden.kinds.cognito_client import reading
-from idwarden.kinds.protocol import Page
-from idwarden.model import Outcome
+from idwarden.kinds.exchange import Page
+from idwarden.model import Outcome, Standing
+from idwarden.policy.resolution import Policy
 from idwarden.store.resources import Resources
 from tests.simulation.run import EDITS, OPERATIONS, play
 
@@ -29,12 +32,12 @@ def change_kind(patch, name, **changes):
 
 
 def write_a_stale_name(patch):
-    plan = KINDS["CognitoAppClient"].plan
-    change_kind(
-        patch,
-        "CognitoAppClient",
-        plan=lambda found: [replace(step, params=step.params | {"ClientName": "web"}) for step in plan(found)],
-    )
+    restores = KINDS["CognitoAppClient"].restores
+
+    def stale(found):
+        return [replace(step, params=step.params | {"ClientName": "web"}) for step in restores.plan(found)]
+
+    change_kind(patch, "CognitoAppClient", restores=replace(restores, plan=stale))
 
 
 def never_sweep(patch):
@@ -51,10 +54,10 @@ def store_no_intent(patch):
 
 
 def alert_at_every_look(patch):
-    stamp = incidents.Transition.stamp
-    patch.setattr("idwarden.engine.conclude.worth_recording", lambda *arguments: True)
+    stamp = incidents.IncidentUpdate.stamp
+    patch.setattr("idwarden.engine.record.next_state.worth_recording", lambda *arguments: True)
     patch.setattr(
-        incidents.Transition,
+        incidents.IncidentUpdate,
         "stamp",
         lambda self, record, main=True: stamp(replace(self, news=True, loud=True), record, main=main),
     )
@@ -65,14 +68,14 @@ def trust_nobody(patch):
 
 
 def let_a_resend_count(patch):
-    set_value = origins.Tracker.set
+    set_value = origins.OriginTracker.set
 
     def forgetful(self, atom, value, entry, standing):
         if standing is Standing.DEPLOYER and atom in self.result.origins:
             self.result.atoms[atom] = None
         set_value(self, atom, value, entry, standing)
 
-    patch.setattr(origins.Tracker, "set", forgetful)
+    patch.setattr(origins.OriginTracker, "set", forgetful)
 
 
 def never_give_up(patch):
@@ -81,12 +84,10 @@ def never_give_up(patch):
 
 def call_an_error_in_sync(patch):
     def optimistic(*arguments):
-        conclusion = could_not_look(*arguments)
-        return replace(
-            conclusion, records=[replace(record, outcome=Outcome.IN_SYNC) for record in conclusion.records]
-        )
+        result = could_not_look(*arguments)
+        return replace(result, records=[replace(record, outcome=Outcome.IN_SYNC) for record in result.records])
 
-    patch.setattr(look, "could_not_look", optimistic)
+    patch.setattr(loop, "could_not_look", optimistic)
 
 
 def copy_the_whole_reply(patch):
@@ -104,32 +105,32 @@ def count_nothing(patch):
 
 
 def alert_only_from_reads(patch):
-    patch.setattr("idwarden.engine.reports.Reporter.reports", lambda self: [])
+    patch.setattr("idwarden.engine.record.call_reports.CallReporter.reports", lambda self: [])
 
 
 def debounce_every_call(patch):
-    patch.setattr("idwarden.engine.debounce.is_urgent", lambda case: False)
+    patch.setattr("idwarden.engine.read.debounce.is_urgent", lambda inputs: False)
 
 
 def let_a_call_restart_the_clock(patch):
-    patch.setattr(origins.Tracker, "_clock_start", lambda *arguments: 0)
+    patch.setattr(origins.OriginTracker, "_clock_start", lambda *arguments: 0)
     patch.setattr(origins, "_after_resend", lambda origin, entry, *rest, **more: replace(origin, time=entry.time))
 
 
 def make_grants_wait(patch):
-    patch.setattr("idwarden.engine.deadlines.Clocks._shortened", lambda *arguments: None)
+    patch.setattr("idwarden.engine.compare.deadlines.Deadlines._shortened", lambda *arguments: None)
 
 
 def never_check_an_early_restore(patch):
-    patch.setattr(origins.Tracker, "_after_restore", lambda *arguments: None)
+    patch.setattr(origins.OriginTracker, "_after_restore", lambda *arguments: None)
 
 
 def baseline_whatever_is_live(patch):
-    patch.setattr(origins.Tracker, "_worth_an_author", lambda *arguments: False)
+    patch.setattr(origins.OriginTracker, "_worth_an_author", lambda *arguments: False)
 
 
 def let_deployers_undo_fixes_quietly(patch):
-    patch.setattr(origins.Tracker, "_is_fix", lambda *arguments: False)
+    patch.setattr(origins.OriginTracker, "_is_fix", lambda *arguments: False)
 
 
 @pytest.mark.parametrize(
@@ -169,7 +170,7 @@ def remove_without_limit(patch):
 
 
 def let_an_order_ignore_later_brakes(patch):
-    patch.setattr(brakes, "countermand", lambda *arguments: None)
+    patch.setattr(brakes, "later_brake", lambda *arguments: None)
 
 
 def never_look_between_two_writes(patch):
@@ -177,7 +178,7 @@ def never_look_between_two_writes(patch):
 
 
 def believe_the_stored_directory(patch):
-    patch.setattr(look, "have_moved", lambda *arguments: False)
+    patch.setattr(loop, "have_moved", lambda *arguments: False)
 
 
 def ignore_moves(patch):
@@ -185,21 +186,23 @@ def ignore_moves(patch):
 
 
 def erase_a_closed_accounts_config(patch):
-    def erasing(case, now):
-        return replace(account_closed(case, now), config=replace(case.config, documents=()), author=case.occasion)
+    def erasing(inputs, now):
+        return replace(
+            account_closed(inputs, now), config=replace(inputs.config, documents=()), author=inputs.cause
+        )
 
-    patch.setattr(look, "account_closed", erasing)
+    patch.setattr(loop, "account_closed", erasing)
 
 
 def hide_a_failed_look(patch):
-    patch.setattr(loop._Holder, "record_failure", lambda *arguments: None)
+    patch.setattr(lease.LeaseHolder, "record_failure", lambda *arguments: None)
 
 
 def let_a_rule_end_the_look(patch):
     def failing(rule, error):
         raise error
 
-    patch.setattr("idwarden.config.policy._failed", failing)
+    patch.setattr("idwarden.policy.resolution._failed", failing)
     # The operator's own preview would crash too, and end the schedule before it is checked.
     patch.setattr("tests.simulation.operations.Operations._order", lambda *arguments: None)
 
@@ -208,22 +211,22 @@ def take_a_policy_for_a_kind(patch):
     patch.setattr(
         "idwarden.control.configuring.kind_of", lambda resource: kind_of(resource.replace("policy/", "p/"))
     )
-    patch.setattr("idwarden.engine.intake.is_for_kind", lambda *arguments: True)
+    patch.setattr("idwarden.engine.messages.intake.is_for_kind", lambda *arguments: True)
 
 
 def send_before_the_commit(patch):
-    commit = loop._Holder._commit
+    commit = lease.LeaseHolder._commit
 
     def hasty(self, writes, rest, messages, *, release):
         for message in messages:
             message.send(self._cloud)
         return commit(self, [each for each in writes if "unsent" not in str(each)], rest, [], release=release)
 
-    patch.setattr(loop._Holder, "_commit", hasty)
+    patch.setattr(lease.LeaseHolder, "_commit", hasty)
 
 
 def take_messages_on_trust(patch):
-    patch.setattr("idwarden.engine.intake.conforms", lambda *arguments: True)
+    patch.setattr("idwarden.engine.messages.intake.conforms", lambda *arguments: True)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from idwarden.aws.calls import AwsError
 from idwarden.kinds.cognito_client.fields import from_api
 from idwarden.kinds.permission_set.fields import settings_from
-from idwarden.values import field_of, flatten
+from idwarden.model.values import field_of, flatten
 
 DEPLOYER, OUTSIDER, RESPONDER = "deploy-x", "dev", "break-glass"
 

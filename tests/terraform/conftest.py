@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from idwarden_cli.sandbox.environment import Options
 from idwarden_cli.sandbox.request import Identity
 from idwarden_cli.sandbox.server import Server
-from idwarden_cli.sandbox.world import Options
 from tests.lab import HOME, cli
 
 _PROVIDER = """

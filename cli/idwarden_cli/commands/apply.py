@@ -4,18 +4,31 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict
-from typing import Any
+from typing import Annotated, Any
+
+from typer import Context, Option
 
 from idwarden.aws.calls import AwsError
 from idwarden.config.documents import Config
 from idwarden.control.commands import SOURCE
-from idwarden.records import finding_json
-from idwarden.text import clip, count, show
+from idwarden.model.records import finding_json
+from idwarden.primitives.text import clip, count, show
 from idwarden_cli import arguments
 from idwarden_cli.commands.validate import violations
-from idwarden_cli.connection import Connection
+from idwarden_cli.connection import Connection, connect
 from idwarden_cli.errors import DRIFT, FINE, Failure
 from idwarden_cli.files.config import read_config
+from idwarden_cli.options import (
+    Format,
+    Output,
+    Paths,
+    Prune,
+    Reason,
+    Role,
+    Source,
+    Yes,
+    example,
+)
 from idwarden_cli.planning import Planned, make_plan
 from idwarden_cli.record_output import print_finding
 from idwarden_cli.terminal import Progress, confirm, note, print_json, say
@@ -25,24 +38,33 @@ _SIGNS = {"create": ("+", "green"), "update": ("~", "yellow"), "remove": ("-", "
 _MOST_RESOURCES, _MOST_BYTES = 200, 3_000_000
 
 
-def plan(connection: Connection, paths: list[str], source: str, prune: bool, role: str | None, output: str) -> int:
-    plans, broken = _planned(connection, paths, source, prune, role)
+@example("plan config/ --source web-team --prune")
+def plan(
+    context: Context,
+    paths: Paths,
+    source: Source = "default",
+    prune: Prune = False,
+    role: Role = None,
+    output: Output = Format.TABLE,
+) -> int:
+    plans, broken = _planned(connect(context), paths, source, prune, role)
     _print(plans, output)
     return DRIFT if broken or any(each.action != "none" for each in plans) else FINE
 
 
+@example("apply config/ --yes --commit 4f2a9c1")
 def apply(
-    connection: Connection,
-    paths: list[str],
-    source: str,
-    prune: bool,
-    role: str | None,
-    output: str,
-    *,
-    yes: bool,
-    commit: str | None,
-    reason: str | None,
+    context: Context,
+    paths: Paths,
+    yes: Yes = False,
+    source: Source = "default",
+    prune: Prune = False,
+    commit: Annotated[str | None, Option(metavar="SHA", help="The commit, for the audit record.")] = None,
+    reason: Reason = None,
+    role: Role = None,
+    output: Output = Format.TABLE,
 ) -> int:
+    connection = connect(context)
     plans, _ = _planned(connection, paths, source, prune, role)
     _print(plans, "table", errors=output == "json")
     # Policies go first, so that no resource is enforced before its deployers are trusted.

@@ -1,33 +1,48 @@
 """`idwarden audit`."""
 
 from itertools import islice
+from typing import Annotated
+
+from typer import Context, Option
 
 from idwarden.config.shapes import choice
 from idwarden.coverage.forwarding import COVERAGE
-from idwarden.engine.fleet import DEPLOYMENT
 from idwarden.model import Outcome
+from idwarden.runtime.deployment_records import DEPLOYMENT
 from idwarden.store.audit import Query
 from idwarden_cli import arguments
-from idwarden_cli.connection import Connection
+from idwarden_cli.connection import connect
 from idwarden_cli.errors import FINE, Failure
+from idwarden_cli.options import (
+    OUTPUT,
+    RecordFormat,
+    Time,
+    example,
+)
 from idwarden_cli.record_output import print_records
 from idwarden_cli.terminal import note
 
 _IN_A_TABLE = 50
 
 
+@example("audit --actor deploy-web --since 24h --output csv")
 def audit(
-    connection: Connection,
-    resource: str | None,
-    account: str | None,
-    actor: str | None,
-    kind: str | None,
-    outcome: str | None,
-    since: str | None,
-    until: str | None,
-    limit: int | None,
-    output: str,
+    context: Context,
+    resource: Annotated[
+        str | None, Option(metavar="ID", help="A resource ID, or any unambiguous part of one.")
+    ] = None,
+    account: Annotated[str | None, Option(metavar="ID")] = None,
+    actor: Annotated[
+        str | None, Option(metavar="TEXT", help="A role, user, session or person, or part of one.")
+    ] = None,
+    kind: str | None = None,
+    outcome: str | None = None,
+    since: Time = None,
+    until: Time = None,
+    limit: Annotated[int | None, Option(min=1, help="[default: 50 in a table, otherwise all]")] = None,
+    output: Annotated[RecordFormat, OUTPUT] = RecordFormat.TABLE,
 ) -> int:
+    connection = connect(context)
     now = connection.clock.now()
     query = Query(
         account=arguments.accounts([account])[0] if account else None,

@@ -2,32 +2,43 @@
 
 from dataclasses import replace
 
+from typer import Context
+
 from idwarden.aws.calls import AwsError
 from idwarden.config.documents import Document
 from idwarden.engine.preview import preview
-from idwarden.engine.state import State
 from idwarden.kinds import KINDS, kind_of
+from idwarden.kinds.exchange import UnknownName
 from idwarden.model import Record
-from idwarden.text import count
+from idwarden.primitives.text import count
+from idwarden.store.state import State
 from idwarden_cli.commands.validate import violations
-from idwarden_cli.connection import Connection
+from idwarden_cli.connection import connect
 from idwarden_cli.errors import DRIFT
 from idwarden_cli.files.config import as_config, read_config
+from idwarden_cli.options import (
+    Format,
+    Output,
+    Paths,
+    Role,
+    example,
+)
 from idwarden_cli.planning import pinned
 from idwarden_cli.record_output import exit_status, needs_attention, print_records
 from idwarden_cli.terminal import note, working_through
 
 
-def check(connection: Connection, paths: list[str], role: str | None, output: str) -> int:
+@example("check config/ --output json")
+def check(context: Context, paths: Paths, role: Role = None, output: Output = Format.TABLE) -> int:
     files = read_config(paths).usable()
-    cloud, policies = connection.cloud(role), files.policies
+    cloud, policies = connect(context).cloud(role), files.policies
     resources: dict[str, list[Document]] = {}
     for document, origin in files.documents:
         if kind_of(document.resource):
             try:
                 document = pinned(cloud, document, None)
-            except ValueError as error:
-                files.remarks.append(origin.remark(str(error), ("spec", "assignments")))
+            except UnknownName as error:
+                files.remarks.append(origin.remark(str(error), ("spec", error.field)))
             except AwsError:
                 pass  # the read that follows fails too, and is reported as this resource's error
             resources.setdefault(document.resource, []).append(document)
@@ -43,7 +54,7 @@ def check(connection: Connection, paths: list[str], role: str | None, output: st
         )
         return replace(record, findings=tuple(findings))
 
-    shares_quota = any(KINDS[as_config(documents).kind].shared_rates for documents in resources.values())
+    shares_quota = any(KINDS[as_config(documents).kind].parts for documents in resources.values())
     records = list(working_through("Checking", list(resources.values()), compare, parallel=not shares_quota))
     print_records(records, output, timed=False)
     broken = list(violations(files))

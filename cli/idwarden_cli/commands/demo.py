@@ -7,14 +7,19 @@ import time
 from contextlib import redirect_stderr, redirect_stdout
 from io import StringIO
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from idwarden import names
-from idwarden.clock import HOUR
+from typer import Option
+
 from idwarden.config.documents import Body
-from idwarden_cli.commands.report import report
+from idwarden.deployment import names
+from idwarden.primitives.clock import HOUR
+from idwarden_cli.commands.report import write_report
 from idwarden_cli.errors import FINE, Failure
 from idwarden_cli.main import run
+from idwarden_cli.options import (
+    example,
+)
 from idwarden_cli.sandbox.services.identity_store import IDENTITY_STORE_ID
 from idwarden_cli.sandbox.services.organizations import HOME, MEMBERS
 from idwarden_cli.sandbox.services.provisioning import INSTANCE_ARN
@@ -66,7 +71,10 @@ class _Stage(Simulated):
                 )
 
 
-def demo(out: Path) -> int:
+@example("demo")
+def demo(
+    out: Annotated[Path, Option(metavar="FILE", help="Where to write the report.")] = Path("idwarden-demo.html"),
+) -> int:
     say(("A local sandbox with synthetic events, and idwarden's real handlers. No call reaches AWS.", "dim"))
     stage = _Stage()
     stage.functions.tick()
@@ -76,7 +84,7 @@ def demo(out: Path) -> int:
         stage.functions.tick()
     stage.run(120)
     say("")
-    report(stage.connection(), out, "24h", None)
+    write_report(stage.connection(), out, "24h", None)
     return FINE
 
 

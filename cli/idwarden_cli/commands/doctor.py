@@ -5,26 +5,35 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from itertools import islice
 
-from idwarden import names
+from typer import Context
+
 from idwarden.aws.calls import AwsError
 from idwarden.aws.cloud import Cloud
 from idwarden.aws.directory import ACTIVE, CLOSED, Directory, directory
 from idwarden.aws.queues import queue_url
-from idwarden.clock import DAY, HOUR, MINUTE, epoch, iso
 from idwarden.control.operating import QUEUES
 from idwarden.coverage.checks import holes, unreachable
 from idwarden.coverage.forwarding import checked_regions
 from idwarden.coverage.health import health_of, inactive
 from idwarden.coverage.intake import intake_hole
+from idwarden.coverage.scopes import progress_in
+from idwarden.deployment import names
 from idwarden.model import GLOBAL, Cause, Finding
+from idwarden.primitives.clock import DAY, HOUR, MINUTE, epoch, iso
+from idwarden.primitives.text import count
 from idwarden.runtime import Runtime
 from idwarden.store.audit import Query
-from idwarden.store.cells import read_fleet
-from idwarden.sweeps.progress import progress_in
-from idwarden.text import count
+from idwarden.store.fleet import read_fleet
 from idwarden_cli import arguments
-from idwarden_cli.connection import Connection
+from idwarden_cli.connection import connect
 from idwarden_cli.errors import DRIFT, FINE, Failure
+from idwarden_cli.options import (
+    Accounts,
+    Format,
+    Output,
+    Role,
+    example,
+)
 from idwarden_cli.terminal import Styled, print_json, print_table, say, working_through
 
 _RECENT_RECORDS = 200
@@ -44,10 +53,12 @@ class Check:
     code: str | None = None
 
 
-def doctor(connection: Connection, accounts: list[str], role: str | None, output: str) -> int:
+@example("doctor --account 111122223333")
+def doctor(context: Context, accounts: Accounts = None, role: Role = None, output: Output = Format.TABLE) -> int:
+    connection = connect(context)
     runtime, cloud = connection.runtime, connection.cloud(role)
     organization = directory(cloud)
-    covered, asked = organization.covered(runtime.settings), arguments.accounts(accounts)
+    covered, asked = organization.covered(runtime.settings), arguments.accounts(accounts or ())
     if strangers := sorted(set(asked) - set(covered)):
         raise Failure(
             f"This deployment does not cover account {strangers[0]}. See its ous and excluded_accounts settings."
@@ -173,8 +184,8 @@ def _account(runtime: Runtime, cloud: Cloud, organization: Directory, account: s
 def _activity(runtime: Runtime, account: str) -> Iterator[Check]:
     now, installed = runtime.clock.now(), read_fleet(runtime.table).value.installed
     finished: dict[str, float] = {}
-    for ground, cell in progress_in(runtime, account).items():
-        finished[ground.region] = min(finished.get(ground.region, now), cell.value.finished)
+    for scope, cell in progress_in(runtime, account).items():
+        finished[scope.region] = min(finished.get(scope.region, now), cell.value.finished)
     for region, time in finished.items():
         overdue = now - (time or installed or now) > 2 * DAY
         fix = "Run: idwarden sweep --wait  If it stalls, see the log of idwarden-reconcile." if overdue else None

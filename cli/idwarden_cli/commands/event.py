@@ -2,17 +2,24 @@
 
 import json
 from collections.abc import Iterator
-from typing import Any
+from typing import Annotated, Any
+
+from typer import Argument
 
 from idwarden.config.shapes import Path
-from idwarden.engine.intake import changes_in
-from idwarden.events import MalformedEvent, pick, read_event
+from idwarden.engine.messages.intake import changes_in
 from idwarden.kinds import KINDS
-from idwarden.records import actor_json
-from idwarden.text import count
+from idwarden.model.events import MalformedEvent, pick, read_event
+from idwarden.model.records import actor_json
+from idwarden.primitives.text import count
 from idwarden_cli.errors import ERROR, FINE
 from idwarden_cli.files.text import display_name, read_text
 from idwarden_cli.files.trees import read_trees
+from idwarden_cli.options import (
+    Format,
+    Output,
+    example,
+)
 from idwarden_cli.terminal import note, print_json, print_table
 
 _MEGABYTES = 128
@@ -20,7 +27,10 @@ _MEGABYTES = 128
 _LISTS, _TEXTS = ("Records", "Events", "Messages"), ("CloudTrailEvent", "body", "Message")
 
 
-def event(file: str, output: str) -> int:
+@example("event cloudtrail.json.gz")
+def event(
+    file: Annotated[str, Argument(metavar="FILE", help="Or - for standard input.")], output: Output = Format.TABLE
+) -> int:
     name, rows, skipped, malformed = display_name(file), [], 0, 0
     for tree in read_trees(name, read_text(file, _MEGABYTES)):
         for path, raw in _unwrapped(tree.value, (), 0):

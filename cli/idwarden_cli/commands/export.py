@@ -1,13 +1,24 @@
 """`idwarden export` and `idwarden history`."""
 
-from pathlib import Path
+from typing import Annotated
+
+from typer import Context, Option
 
 from idwarden.config.documents import Body, Config
 from idwarden.kinds import KINDS
 from idwarden_cli import arguments
-from idwarden_cli.connection import Connection
+from idwarden_cli.connection import connect
 from idwarden_cli.document_output import print_documents
 from idwarden_cli.errors import FINE, Failure
+from idwarden_cli.options import (
+    DocumentFormat,
+    DocumentOutput,
+    Format,
+    Id,
+    OutDir,
+    Output,
+    example,
+)
 from idwarden_cli.terminal import print_json, print_table
 
 
@@ -17,7 +28,7 @@ def effective(config: Config, source: str | None = None) -> list[Body]:
         return []
     amended = config.adopted and config.kind in KINDS
     bodies = (
-        KINDS[config.kind].amend(config.documents, config.adopted)
+        KINDS[config.kind].documents.amend(config.documents, config.adopted)
         if amended
         else [each.body for each in config.documents]
     )
@@ -26,17 +37,30 @@ def effective(config: Config, source: str | None = None) -> list[Body]:
     ]
 
 
-def export(connection: Connection, source: str | None, folder: Path | None, output: str) -> int:
-    configs = connection.runtime.configs.everything()
+@example("export > config/all.yaml")
+def export(
+    context: Context,
+    source: Annotated[str | None, Option(metavar="NAME", help="Only what was applied with this source.")] = None,
+    out_dir: OutDir = None,
+    output: DocumentOutput = DocumentFormat.YAML,
+) -> int:
+    configs = connect(context).runtime.configs.everything()
     print_documents(
         [(resource, body) for resource, config in configs.items() for body in effective(config, source)],
         output,
-        folder,
+        out_dir,
     )
     return FINE
 
 
-def history(connection: Connection, id: str, revision: int | None, output: str) -> int:
+@example("history operations --revision 3")
+def history(
+    context: Context,
+    id: Id,
+    revision: Annotated[int | None, Option(min=1, help="Print this version's documents.")] = None,
+    output: Output = Format.TABLE,
+) -> int:
+    connection = connect(context)
     resource = arguments.resource(connection.runtime, id, past=True)
     versions = [
         each for each in connection.runtime.configs.versions(resource) if revision in (None, each.config.revision)

@@ -1,42 +1,53 @@
 """`idwarden import`."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import partial
+from typing import Annotated
+
+from typer import Argument, Context, Option
 
 from idwarden.config.documents import NOT_YET_KNOWN, Body
+from idwarden.kinds import KINDS
 from idwarden_cli import arguments
-from idwarden_cli.connection import Connection
+from idwarden_cli.connection import connect
 from idwarden_cli.document_output import print_documents
 from idwarden_cli.errors import FINE, Failure
-from idwarden_cli.importers import clients, permission_sets, providers
-from idwarden_cli.importers.drafts import Context, Draft, finish
+from idwarden_cli.importers.drafts import Defaults, Draft, finish
 from idwarden_cli.importers.formats import Reader
+from idwarden_cli.importers.kinds import IMPORTERS
 from idwarden_cli.importers.stack import Stack, read_stack
+from idwarden_cli.options import (
+    DocumentFormat,
+    DocumentOutput,
+    Role,
+    example,
+)
 from idwarden_cli.terminal import note
 
 
+@example("import terraform.tfstate --account 111122223333")
 def import_files(
-    connect: Callable[[], Connection],
-    files: list[str],
-    account: str | None,
-    region: str | None,
-    stack: str | None,
-    role: str | None,
-    output: str,
+    context: Context,
+    files: Annotated[list[str], Argument(metavar="FILE...", help="Or - for standard input.")],
+    account: Annotated[str | None, Option(metavar="ID", help="The account, where the file does not say.")] = None,
+    region: Annotated[str | None, Option(help="The region, where the file does not say.")] = None,
+    stack: Annotated[
+        str | None, Option(metavar="NAME", help="The deployed stack that has a template's IDs.")
+    ] = None,
+    role: Role = None,
+    output: DocumentOutput = DocumentFormat.YAML,
 ) -> int:
     account = None if account is None else arguments.accounts([account])[0]
     region = None if region is None else arguments.regions([region])[0]
 
     def deployed(name: str) -> Stack:
-        return read_stack(connect(), name, account, region, role)
+        return read_stack(connect(context), name, account, region, role)
 
     resources = Reader(account, region, partial(deployed, stack) if stack else None, _warn).read(files)
-    context = Context(account, region, _warn)
-    documents = _documents(
-        draft for kind in (clients, permission_sets, providers) for draft in kind.drafts(resources, context)
-    )
+    defaults = Defaults(account, region, _warn)
+    documents = _documents(draft for importer in IMPORTERS for draft in importer.drafts(resources, defaults))
     if not documents:
-        _warn("found no app client, permission set or OIDC provider to import.")
+        _warn(f"found no {', '.join(kind.noun for kind in KINDS.values())} or part of one to import.")
     print_documents(documents, output)
     return FINE
 

@@ -2,39 +2,73 @@
 
 import sys
 from collections import Counter
-from typing import Any
+from typing import Annotated, Any
+
+from typer import Context, Option
 
 from idwarden.config.shapes import duration
 from idwarden.control.operating import held_by_pause
-from idwarden.records import record_json
-from idwarden.text import count
+from idwarden.model.records import record_json
+from idwarden.primitives.text import count
 from idwarden_cli import arguments
-from idwarden_cli.connection import Connection
+from idwarden_cli.connection import connect
 from idwarden_cli.errors import FINE
+from idwarden_cli.options import (
+    Format,
+    Id,
+    Output,
+    Reason,
+    Yes,
+    example,
+)
 from idwarden_cli.record_output import print_finding
 from idwarden_cli.terminal import confirm, note, print_json, say
 
 
-def forget(connection: Connection, id: str, reason: str | None, output: str) -> int:
+@example("forget 1example23456789")
+def forget(
+    context: Context,
+    id: Id,
+    reason: Reason = None,
+    yes: Annotated[bool, Option("--yes", hidden=True)] = False,
+    output: Output = Format.TABLE,
+) -> int:
+    connection = connect(context)
     resource = arguments.resource(connection.runtime, id)
     connection.control("forget", resource=resource, reason=reason)
     return _done(output, f"{resource} is no longer managed. It was not changed.", resource=resource)
 
 
-def exempt(connection: Connection, id: str, length: str, reason: str, output: str) -> int:
+@example("exempt 1example23456789 --for 2h --reason 'Load test'")
+def exempt(
+    context: Context,
+    id: Id,
+    length: Annotated[str, Option("--for", metavar="DURATION")],
+    reason: Annotated[str, Option(metavar="TEXT")],
+    output: Output = Format.TABLE,
+) -> int:
+    connection = connect(context)
     resource = arguments.resource(connection.runtime, id)
     reply = connection.control("exempt", resource=resource, reason=reason, **_length(length))
     return _done(output, f"{resource} will not be restored until {reply['until']}.", resource=resource, **reply)
 
 
-def pause(connection: Connection, length: str | None, reason: str | None, output: str) -> int:
-    reply = connection.control("pause", reason=reason, **_length(length))
+@example("pause --for 1h --reason 'Migration'")
+def pause(
+    context: Context,
+    length: Annotated[str | None, Option("--for", metavar="DURATION", help="[default: until resume]")] = None,
+    reason: Reason = None,
+    output: Output = Format.TABLE,
+) -> int:
+    reply = connect(context).control("pause", reason=reason, **_length(length))
     return _done(
         output, f"Restores are paused until {reply['until'] or '`idwarden resume`'}. Alerts go on.", **reply
     )
 
 
-def resume(connection: Connection, yes: bool, reason: str | None, output: str) -> int:
+@example("resume")
+def resume(context: Context, yes: Yes = False, reason: Reason = None, output: Output = Format.TABLE) -> int:
+    connection = connect(context)
     held, errors = held_by_pause(connection.runtime), output == "json"
     say(f"Resuming would restore {count(len(held), 'resource')}{':' if held else '.'}", errors=errors)
     for record in held:
@@ -47,11 +81,12 @@ def resume(connection: Connection, yes: bool, reason: str | None, output: str) -
     return _done(output, "Restores are on.", would_restore=[*map(record_json, held)])
 
 
-def replay(connection: Connection, output: str) -> int:
+@example("replay")
+def replay(context: Context, output: Output = Format.TABLE) -> int:
     moved: Counter[str] = Counter()
     # Bounded, because letters that fail again come back.
     for _ in range(10):
-        reply = connection.control("replay")
+        reply = connect(context).control("replay")
         moved.update(reply["replayed"])
         if not reply["more"]:
             break
@@ -60,7 +95,9 @@ def replay(connection: Connection, output: str) -> int:
     return _done(output, f"Replayed {count(moved.total(), 'dead letter')}.", replayed=dict(moved))
 
 
-def test_alert(connection: Connection, output: str) -> int:
+@example("alerts test")
+def test_alert(context: Context, output: Output = Format.TABLE) -> int:
+    connection = connect(context)
     reply = connection.control("test_alert")
     channels = ["machines", *(route.channel for route in connection.runtime.settings.routes)]
     return _done(

@@ -1,17 +1,28 @@
-"""`idwarden accept`, `restore` and `rebind`, which the loop carries out while the CLI waits."""
+"""`idwarden accept` and `restore`, which the loop carries out while the CLI waits."""
 
 from typing import Any
 
-from idwarden.engine.orders import at_issue, shown
+from typer import Context
+
+from idwarden.engine.compare.orders import at_issue, shown
 from idwarden.engine.preview import preview_stored
 from idwarden.kinds import kind_of
 from idwarden.model import Outcome, Record
-from idwarden.records import record_json
+from idwarden.model.records import record_json
+from idwarden.model.values import MAIN_PART
 from idwarden.store.audit import Query
-from idwarden.values import MAIN_PART
 from idwarden_cli import arguments
-from idwarden_cli.connection import Connection
+from idwarden_cli.connection import Connection, connect
 from idwarden_cli.errors import ERROR, FINE, Failure
+from idwarden_cli.options import (
+    Format,
+    Id,
+    Output,
+    Reason,
+    Role,
+    Yes,
+    example,
+)
 from idwarden_cli.record_output import print_finding, print_record
 from idwarden_cli.terminal import confirm, note, print_json
 
@@ -19,7 +30,7 @@ _PATIENCE = 300
 _DONE = {"accept": Outcome.CONFIG_CHANGED, "restore": Outcome.RESTORED}
 
 
-def order(
+def _order(
     connection: Connection, verb: str, id: str, yes: bool, reason: str | None, role: str | None, output: str
 ) -> int:
     runtime = connection.runtime
@@ -27,7 +38,7 @@ def order(
     if (kind := kind_of(resource)) is None:
         raise Failure(f"{resource} has no live state to {verb}.")
     seen = preview_stored(runtime, connection.cloud(role), kind, resource)
-    if seen.assessment is None and seen.case.state.closed:
+    if seen.assessment is None and seen.inputs.state.closed:
         raise Failure(f"The account of {resource} is closed, so there is nothing to {verb}.")
     if (assessment := seen.assessment) is None:
         raise Failure(*(finding.message for finding in seen.record.findings))
@@ -37,7 +48,7 @@ def order(
         findings += tuple(each for each in assessment.others if outside.intersection(each.atoms))
     if verb == "restore" and not assessment.managed:
         raise Failure(f"{resource} has no desired config, and idwarden never writes to such a resource.")
-    if not findings and (seen.case.config.main or verb == "restore"):
+    if not findings and (seen.inputs.config.main or verb == "restore"):
         note(f"{resource} does not differ from its desired config. There is nothing to {verb}.")
         if output == "json":
             print_json(record_json(seen.record))
@@ -45,7 +56,7 @@ def order(
     note(resource if findings else f"{resource} has no desired config. What is live now would become it.")
     for finding in findings:
         print_finding(finding, errors=True)
-    if findings and verb == "accept" and not seen.case.config.main and assessment.live.exists:
+    if findings and verb == "accept" and not seen.inputs.config.main and assessment.live.exists:
         note("It has no desired config. What is live now would become it.")
     if verb == "restore" and not any(finding.restorable for finding in findings):
         raise Failure("idwarden does not restore any of this.")
@@ -54,19 +65,10 @@ def order(
     sent = connection.control(
         verb, resource=resource, shown=shown(kind, assessment, parts), parts=list(parts), reason=reason
     )
-    return FINE if _outcome(connection, resource, sent, output).outcome is _DONE[verb] else ERROR
+    return FINE if outcome_of_order(connection, resource, sent, output).outcome is _DONE[verb] else ERROR
 
 
-def rebind(connection: Connection, id: str, owner: str, to: str | None, reason: str | None, output: str) -> int:
-    resource = arguments.resource(connection.runtime, id)
-    status = connection.runtime.resources.load("", resource).state.status
-    if not status or owner not in status.details.get("bindings", {}):
-        raise Failure(f"No owner {owner!r} is bound to a role on {resource}.")
-    sent = connection.control("rebind", resource=resource, owner=owner, role=to, reason=reason)
-    return ERROR if _outcome(connection, resource, sent, output).outcome is Outcome.ERROR else FINE
-
-
-def _outcome(connection: Connection, resource: str, sent: dict[str, Any], output: str) -> Record:
+def outcome_of_order(connection: Connection, resource: str, sent: dict[str, Any], output: str) -> Record:
     deadline, pause = connection.clock.now() + _PATIENCE, 0.1
     while connection.clock.now() < deadline:
         connection.clock.sleep(pause := min(pause * 1.5, 3))
@@ -78,3 +80,27 @@ def _outcome(connection: Connection, resource: str, sent: dict[str, Any], output
                     print_record(record)
                 return record
     raise Failure("The order is queued, and has not been carried out yet. See: idwarden status")
+
+
+@example("accept 1example23456789 --reason 'Agreed in the review'")
+def accept(
+    context: Context,
+    id: Id,
+    yes: Yes = False,
+    reason: Reason = None,
+    role: Role = None,
+    output: Output = Format.TABLE,
+) -> int:
+    return _order(connect(context), "accept", id, yes, reason, role, output)
+
+
+@example("restore 1example23456789 --yes")
+def restore(
+    context: Context,
+    id: Id,
+    yes: Yes = False,
+    reason: Reason = None,
+    role: Role = None,
+    output: Output = Format.TABLE,
+) -> int:
+    return _order(connect(context), "restore", id, yes, reason, role, output)

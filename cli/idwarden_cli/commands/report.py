@@ -1,18 +1,32 @@
 """`idwarden report`."""
 
 from pathlib import Path
+from typing import Annotated
 
-from idwarden.clock import iso
-from idwarden.text import count
+from typer import Context, Option
+
+from idwarden.primitives.clock import iso
+from idwarden.primitives.text import count
 from idwarden_cli import arguments
-from idwarden_cli.connection import Connection
+from idwarden_cli.connection import Connection, connect
 from idwarden_cli.errors import FINE, Failure
+from idwarden_cli.options import (
+    Time,
+    example,
+)
 from idwarden_cli.report.evidence import gather
 from idwarden_cli.report.page import render
 from idwarden_cli.terminal import Progress, note
 
 
-def report(connection: Connection, out: Path, since: str | None, until: str | None) -> int:
+@example("report --since 2026-01-01 --until 2026-03-31 --out q1.html")
+def report(
+    context: Context, out: Annotated[Path, Option(metavar="FILE")], since: Time = "30d", until: Time = None
+) -> int:
+    return write_report(connect(context), out, since, until)
+
+
+def write_report(connection: Connection, out: Path, since: str | None, until: str | None) -> int:
     now = connection.clock.now()
     start = arguments.moment("--since", since or "30d", now)
     end = min(now, arguments.moment("--until", until or "now", now, end_of_day=True))

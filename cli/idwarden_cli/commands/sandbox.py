@@ -3,16 +3,38 @@
 import signal
 import sys
 import threading
+from enum import StrEnum
+from typing import Annotated
 
-from idwarden import names
+from typer import Option
+
+from idwarden.deployment import names
 from idwarden_cli.errors import FINE, Failure
+from idwarden_cli.options import (
+    example,
+)
+from idwarden_cli.sandbox.environment import Options
 from idwarden_cli.sandbox.server import Server
 from idwarden_cli.sandbox.services.sns import Published
-from idwarden_cli.sandbox.world import Options
 from idwarden_cli.terminal import note
 
 
-def sandbox(port: int, accounts: int, cognito_omitted: str, delegated: bool) -> int:
+class Omitted(StrEnum):
+    RESET = "reset"
+    KEPT = "kept"
+
+
+@example("sandbox --port 4566")
+def sandbox(
+    port: Annotated[int, Option(min=0, max=65535, help="On 127.0.0.1. 0 picks a free one.")] = 4566,
+    accounts: Annotated[int, Option(min=0, max=1000, help="Further member accounts.")] = 0,
+    cognito_omitted: Annotated[
+        Omitted, Option(help="How an update treats the fields that it leaves out.")
+    ] = Omitted.RESET,
+    delegated: Annotated[
+        bool, Option("--delegated", help="Give the organization a separate management account.")
+    ] = False,
+) -> int:
     import moto.cognitoidp.models  # noqa: F401  # now, so that the first call is as quick as the rest
 
     try:

@@ -1,18 +1,24 @@
 """`idwarden schema`."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from idwarden.config.parsing import config_schema
+from typer import Argument
+
 from idwarden.config.shapes import choice
 from idwarden.model import SCHEMA, Mode, Outcome, Severity
+from idwarden.policy.parsing import config_schema
 from idwarden_cli import arguments
 from idwarden_cli.errors import FINE
+from idwarden_cli.options import (
+    example,
+)
 from idwarden_cli.terminal import print_json
 
 _TEXT, _MAYBE = {"type": "string"}, {"type": ["string", "null"]}
 
 
-def schema(which: str) -> int:
+@example("schema config > idwarden.schema.json")
+def schema(which: Annotated[str, Argument(metavar="[config|record]")] = "config") -> int:
     print_json(
         config_schema()
         if arguments.option("schema", choice("config", "record"), which) == "config"

@@ -4,21 +4,31 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from idwarden.clock import iso
+from typer import Context
+
 from idwarden.config.documents import Config
 from idwarden.engine.preview import preview_stored
 from idwarden.kinds import kind_of
 from idwarden.kinds.protocol import Kind
 from idwarden.model import Outcome, Record
-from idwarden.records import record_json
+from idwarden.model.records import record_json
+from idwarden.model.values import EXISTS, Values, overlay
+from idwarden.primitives.clock import iso
+from idwarden.primitives.text import clip
+from idwarden.primitives.text import show as spelled
 from idwarden.runtime import Runtime
 from idwarden.store.audit import Query
-from idwarden.text import clip
-from idwarden.text import show as spelled
-from idwarden.values import EXISTS, Values, overlay
 from idwarden_cli import arguments
-from idwarden_cli.connection import Connection
+from idwarden_cli.connection import Connection, connect
 from idwarden_cli.errors import FINE, Failure
+from idwarden_cli.options import (
+    Format,
+    Id,
+    Output,
+    Role,
+    Time,
+    example,
+)
 from idwarden_cli.record_output import exit_status, print_record
 from idwarden_cli.terminal import Styled, note, print_json, print_table, say
 
@@ -32,7 +42,9 @@ class View:
     status: Record | None
 
 
-def show(connection: Connection, id: str, at: str | None, role: str | None, output: str) -> int:
+@example("show operations --at 2026-01-05T09:30:00Z")
+def show(context: Context, id: Id, at: Time = None, role: Role = None, output: Output = Format.TABLE) -> int:
+    connection = connect(context)
     runtime = connection.runtime
     moment = arguments.moment("--at", at, connection.clock.now(), end_of_day=True) if at else None
     resource = arguments.resource(runtime, id, past=True)
@@ -61,9 +73,9 @@ def _now(connection: Connection, kind: Kind, resource: str, role: str | None) ->
     seen = preview_stored(connection.runtime, connection.cloud(role), kind, resource)
     if seen.assessment is None:
         note("The resource could not be read, so its live values are the last that were known.")
-        return View(_declared(seen.case.config), seen.case.state.values or None, seen.record)
+        return View(_declared(seen.inputs.config), seen.inputs.state.values or None, seen.record)
     live = seen.assessment.live
-    return View(seen.assessment.attribution.target, live.values if live.exists else None, seen.record)
+    return View(seen.assessment.authorship.target, live.values if live.exists else None, seen.record)
 
 
 def _then(runtime: Runtime, kind: Kind, resource: str, moment: float) -> View:

@@ -1,20 +1,39 @@
 """`idwarden sweep`."""
 
-from idwarden.clock import HOUR
+from typing import Annotated
+
+from typer import Context, Option
+
 from idwarden.coverage.forwarding import COVERAGE
+from idwarden.coverage.scopes import progress_in
 from idwarden.model import Outcome
-from idwarden.sweeps.progress import progress_in
-from idwarden.text import count, series
+from idwarden.primitives.clock import HOUR
+from idwarden.primitives.text import count, series
 from idwarden_cli import arguments
-from idwarden_cli.commands.status import statuses
-from idwarden_cli.connection import Connection
+from idwarden_cli.connection import Connection, connect
 from idwarden_cli.errors import FINE, Failure
+from idwarden_cli.options import (
+    Accounts,
+    Format,
+    Kinds,
+    Output,
+    example,
+)
 from idwarden_cli.record_output import exit_status, needs_attention, print_records
+from idwarden_cli.statuses import statuses
 from idwarden_cli.terminal import Progress, note, print_json
 
 
-def sweep(connection: Connection, kinds: list[str], accounts: list[str], wait: bool, output: str) -> int:
-    kinds, accounts = arguments.kinds(kinds, COVERAGE), arguments.accounts(accounts)
+@example("sweep --account 111122223333 --wait")
+def sweep(
+    context: Context,
+    kinds: Kinds = None,
+    accounts: Accounts = None,
+    wait: Annotated[bool, Option("--wait", help="Until it has finished, then show what is not in sync.")] = False,
+    output: Output = Format.TABLE,
+) -> int:
+    connection = connect(context)
+    kinds, accounts = arguments.kinds(kinds or (), COVERAGE), arguments.accounts(accounts or ())
     started = connection.control("sweep", kinds=kinds, accounts=accounts)
     if not wait:
         note(f"Sweeping {count(len(started['accounts']), 'account')}.")
@@ -39,11 +58,11 @@ def _wait(connection: Connection, accounts: list[str], kinds: list[str], started
         for done, account in enumerate(accounts):
             progress.update(done, len(accounts))
             while True:
-                cells = progress_in(connection.runtime, account, kinds)
+                stored_progress = progress_in(connection.runtime, account, kinds)
                 left = {
-                    ground.key: cell.value
-                    for ground, cell in cells.items()
-                    if not started <= cell.value.started <= cell.value.finished
+                    scope.key: stored.value
+                    for scope, stored in stored_progress.items()
+                    if not started <= stored.value.started <= stored.value.finished
                 }
                 if not left:
                     break

@@ -5,21 +5,23 @@ from dataclasses import asdict, replace
 from itertools import islice
 from time import time
 
-from idwarden.config.policy import Subject, resolve
 from idwarden.kinds import kind_of
 from idwarden.model import Place
-from idwarden.text import count
+from idwarden.policy.resolution import Subject, resolve
+from idwarden.primitives.text import count
 from idwarden_cli.errors import DRIFT, ERROR, FINE
 from idwarden_cli.files.config import ConfigFiles, Remark, read_config
 from idwarden_cli.files.patience import Patience
 from idwarden_cli.files.text import BadFile
+from idwarden_cli.options import Format, Output, Paths, example
 from idwarden_cli.terminal import note, print_json, say
 
 _SECONDS = 45  # which leaves time to print the result within a minute
 _MOST_VIOLATIONS, _RULES_AT_ONCE = 100_000, 5
 
 
-def validate(paths: list[str], output: str) -> int:
+@example("validate config/")
+def validate(paths: Paths, output: Output = Format.TABLE) -> int:
     patience, broken = Patience(_SECONDS), []
     files = read_config(paths, patience)
     try:
@@ -52,7 +54,7 @@ def violations(files: ConfigFiles, patience: Patience | None = None) -> Iterator
         for done, (document, origin) in enumerate(files.documents):
             if not (kind := kind_of(document.resource)):
                 continue
-            name = kind.name_of(document.resource, document.values)
+            name = kind.documents.name_of(document.resource, document.values)
             policy = resolve(policies, Subject(kind.name, Place.of(document.resource).account, name), document)
             report(done)
             for start in range(0, len(policy.rules), _RULES_AT_ONCE):

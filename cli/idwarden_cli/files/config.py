@@ -6,13 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path as FilePath
 from time import time
 
-from idwarden.clock import iso
-from idwarden.config.documents import Config, Document
-from idwarden.config.parsing import parse_document
-from idwarden.config.policy import POLICY_PREFIX
+from idwarden.config.documents import POLICY_PREFIX, Config, Document
 from idwarden.config.shapes import MOST_PROBLEMS, Path
 from idwarden.kinds import kind_of
-from idwarden.text import count
+from idwarden.policy.parsing import parse_document
+from idwarden.primitives.clock import iso
+from idwarden.primitives.text import count
 from idwarden_cli.errors import Failure
 from idwarden_cli.files.patience import Patience
 from idwarden_cli.files.text import STANDARD_INPUT, BadFile, display_name, read_text
@@ -179,5 +178,6 @@ def _check_together(result: ConfigFiles) -> None:
                 )
         if kind := kind_of(resource):
             result.remarks += [
-                pairs[-1][1].remark(problem) for problem in kind.review(tuple(each for each, _ in first.values()))
+                pairs[-1][1].remark(problem)
+                for problem in kind.documents.review(tuple(each for each, _ in first.values()))
             ]

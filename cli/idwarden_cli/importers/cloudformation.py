@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from idwarden.text import clip
+from idwarden.primitives.text import clip
+from idwarden_cli.importers.kinds import CLOUDFORMATION
 from idwarden_cli.importers.resources import Json, Malformed, Resource, Type, Unknown, folded, mapping_in, text_of
 from idwarden_cli.importers.stack import Stack
-from idwarden_cli.importers.types import CLOUDFORMATION
 from idwarden_cli.intrinsics import NO_VALUE, Intrinsics, Unresolved
 
 _EXPORT = "export "  # no logical ID has a space
@@ -49,7 +49,7 @@ class Template:
                 exists = self._stack and name in self._stack.ids
                 if exists := exists or _attempt(self._intrinsics.exists, entry):
                     doubt = exists if isinstance(exists, Unknown) else None
-                    if doubt and type in (Type.CLIENT, Type.SET, Type.PROVIDER):
+                    if doubt and type.main:
                         warn(f"{where} may not exist: its condition {doubt.why}.")
                     yield self._resource(type, name, entry, doubt)
 
@@ -64,10 +64,10 @@ class Template:
             if (value := _attempt(intrinsics.resolve, written)) is not NO_VALUE:
                 properties[key] = value
         declared = folded(properties)
-        if type is Type.CLIENT:
-            properties["Id"] = _attempt(self._lookup, f"{name}.ClientId")
-        if type is Type.SET:
-            properties["Arn"] = self._set_key(f"{name}.PermissionSetArn")
+        if type.id_attribute:
+            properties["Id"] = _attempt(self._lookup, f"{name}.{type.id_attribute}")
+        if type.joined_by:
+            properties["Arn"] = self._set_key(f"{name}.{type.joined_by}")
         return Resource(
             type,
             self._file,

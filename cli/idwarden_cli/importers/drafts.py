@@ -1,18 +1,20 @@
 """A document in the making: its identity, its spec, and a warning for all that had to be left out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from idwarden.config.documents import NOT_YET_KNOWN, Body
-from idwarden.config.parsing import parse_document
 from idwarden.config.shapes import Problem
+from idwarden.policy.parsing import parse_document
 from idwarden_cli.errors import Failure
-from idwarden_cli.importers.resources import SECRET, Resource, Unknown, place_in
+from idwarden_cli.importers.resources import SECRET, Json, Resource, Type, Unknown, place_in
 
 
 @dataclass(frozen=True)
-class Context:
+class Defaults:
+    """The account and region from the command line, for resources whose file does not say."""
+
     account: str | None
     region: str | None
     warn: Callable[[str], None]
@@ -85,3 +87,15 @@ def _identity(draft: Draft, warn: Callable[[str], None]) -> Body | None:
 def _sentence(problem: Problem) -> str:
     name = next((step for step in problem.path if step != "spec"), "spec")
     return f"{name}: {problem.message}"
+
+
+@dataclass(frozen=True)
+class Importer:
+    """All that `import` knows of one kind."""
+
+    types: tuple[Type, ...]
+    drafts: Callable[[Sequence[Resource], Defaults], Iterable[Draft]]
+    read_reply: Callable[[str, Json], list[Resource] | None]
+    """From a file's name and what the AWS CLI printed. Nothing if that is not about this kind."""
+    listings: Mapping[str, str]
+    """By the key of a reply that only names resources: the command that describes one."""

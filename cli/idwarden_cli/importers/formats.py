@@ -7,15 +7,16 @@ from typing import Any
 from idwarden_cli.errors import Failure
 from idwarden_cli.files.text import STANDARD_INPUT, BadFile, display_name, read_text
 from idwarden_cli.files.trees import read_trees
-from idwarden_cli.importers import aws_cli, pulumi, terraform, terraform_plan
+from idwarden_cli.importers import pulumi, terraform, terraform_plan
 from idwarden_cli.importers.cloudformation import Template
+from idwarden_cli.importers.kinds import IMPORTERS
 from idwarden_cli.importers.resources import Json, Malformed, Resource, mapping_in
 from idwarden_cli.importers.stack import Stack
 
 LARGEST_MEGABYTES = 128
 _EXPECTED = (
     "this is not Terraform state, `terraform show -json`, `pulumi stack export`, a CloudFormation template "
-    "or the AWS CLI's description of a client, a permission set or an OIDC provider"
+    "or the AWS CLI's description of a resource that idwarden guards"
 )
 _SHOW = "Import what `terraform show -json` prints"
 _LOOKALIKES = {
@@ -36,7 +37,6 @@ class Reader:
     ) -> None:
         self._account, self._region, self._stack, self._warn = account, region, stack, warn
         self._resources: list[Resource] = []
-        self._replies: list[Resource] = []
         self._templates = 0
 
     def read(self, paths: Sequence[str]) -> list[Resource]:
@@ -44,7 +44,7 @@ class Reader:
             self._read_file(path)
         if self._stack and not self._templates:
             raise Failure("--stack goes with a CloudFormation template, and none of the files is one.")
-        return list(aws_cli.paired(self._resources, self._replies))
+        return self._resources
 
     def _read_file(self, path: str) -> None:
         file = display_name(path)
@@ -79,9 +79,12 @@ class Reader:
             return pulumi.read_export(file, deployment)
         if "Resources" in value or "TemplateBody" in value:
             return self._template(file, value)
-        if (replies := aws_cli.read_reply(file, value)) is not None:
-            self._replies += replies
-            return ()
+        for importer in IMPORTERS:
+            if (described := importer.read_reply(file, value)) is not None:
+                return described
+        for key, command in (pair for importer in IMPORTERS for pair in importer.listings.items()):
+            if key in value:
+                raise Malformed(f"this only names resources. Import what `{command}` prints")
         for key, cause in _LOOKALIKES.items():
             if key in value:
                 raise Malformed(cause)

@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from idwarden_cli.importers.kinds import PULUMI
 from idwarden_cli.importers.resources import (
     ABSENT,
     PENDING,
     SECRET,
     Json,
     Resource,
-    Type,
     Unknown,
     agreed,
     fold,
@@ -21,7 +21,6 @@ from idwarden_cli.importers.resources import (
     place_in,
     text_of,
 )
-from idwarden_cli.importers.types import PULUMI
 
 # Pulumi's fixed marks: the key of an object that wraps a secret, and the text of a value that is not known yet.
 _WRAPPER, _NOT_KNOWN = "4dabf18193072939515e22adb298388d", "04da6b54-80e4-46f7-96ec-b56ff0331ba9"
@@ -48,7 +47,7 @@ def read_export(file: str, deployment: Json) -> Iterator[Resource]:
         token = re.fullmatch(r"aws(?:-native)?:(\w+)(?:/\w+)?:(\w+)", text_of(entry.get("type")))
         type = PULUMI.get(f"{token[1]}:{token[2]}") if token else None
         # An external resource was read with `get`, as a data source is.
-        if type and (type is Type.POOL or not entry.get("external")):
+        if type and (type.context or not entry.get("external")):
             provider, (properties, inputs) = text_of(entry.get("provider")), _properties(entry)
             yield Resource(
                 type,

@@ -1,28 +1,27 @@
 """What a reader finds in a file, in a form that no longer depends on the tool that wrote it."""
 
 import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from enum import Enum, auto
 from typing import Any
 
-from idwarden.text import clip
+from idwarden.primitives.text import clip
 
 Json = dict[str, Any]
 
 
-class Type(Enum):
-    POOL = auto()  # says which account its clients are in
-    CLIENT = auto()
-    SET = auto()
-    MANAGED_POLICY = auto()
-    CUSTOMER_POLICY = auto()
-    ALL_MANAGED_POLICIES = auto()
-    ALL_CUSTOMER_POLICIES = auto()
-    INLINE_POLICY = auto()
-    BOUNDARY = auto()
-    ASSIGNMENT = auto()
-    PROVIDER = auto()
-    PARAMETER = auto()  # may claim audiences
+@dataclass(frozen=True, eq=False)
+class Type:
+    """A type of resource that an importer reads, and what each tool calls it."""
+
+    terraform: tuple[str, ...] = ()
+    pulumi: tuple[str, ...] = ()  # by module and class: `aws:iam/role:Role` is `iam:Role`
+    cloudformation: tuple[str, ...] = ()
+    main: bool = False  # it becomes a document, to which other types may add
+    context: bool = False  # others learn their account from it, so it counts even as a data source
+    id_attribute: str | None = None  # CloudFormation's name for the last part of its physical ID
+    joined_by: str | None = None  # the attribute with which other resources name it. It is an ARN
+    plan_warnings: Callable[[Json, "Resource"], Iterable[str]] = lambda before, planned: ()
 
 
 @dataclass(frozen=True)
@@ -55,6 +54,7 @@ class Resource:
     neighbours: tuple[str | None, str | None] = (None, None)  # account and region of its provider's other resources
     proposed: bool = False  # from a plan or a template, so AWS has not accepted it yet
     declared: Json = field(default_factory=dict)  # what its author wrote, where the file keeps that apart
+    described: bool = False  # from the AWS CLI
     doubt: Unknown | None = None  # why a list that it adds to cannot be taken as whole
 
     @property
@@ -115,3 +115,8 @@ def agreed(places: set[tuple[str | None, str | None]]) -> tuple[str | None, str 
     """The account and the region, each if all who name one name the same."""
     accounts, regions = ({place[index] for place in places if place[index]} for index in (0, 1))
     return accounts.pop() if len(accounts) == 1 else None, regions.pop() if len(regions) == 1 else None
+
+
+def described(type: Type, file: str, address: str, reply: Json, fields: Iterable[str] = ()) -> Resource:
+    """A reply leaves out the `fields` that are at their defaults, where other files leave out the unmanaged."""
+    return Resource(type, file, address, folded(dict.fromkeys(fields) | reply), described=True)

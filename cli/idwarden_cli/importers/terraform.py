@@ -6,6 +6,7 @@ from dataclasses import replace
 from json import dumps
 from typing import Any
 
+from idwarden_cli.importers.kinds import TERRAFORM
 from idwarden_cli.importers.resources import (
     SECRET,
     Json,
@@ -19,7 +20,6 @@ from idwarden_cli.importers.resources import (
     place_in,
     text_of,
 )
-from idwarden_cli.importers.types import TERRAFORM
 
 # These only join resources to each other, and are never printed.
 _JOINING = ("permission_set_arn", "value")
@@ -58,9 +58,9 @@ def module_resources(module: Json) -> Iterator[Json]:
 
 
 def type_of(entry: Json) -> Type | None:
-    """A data source describes what is somebody else's, so it counts only for a pool's account."""
+    """A data source describes what is somebody else's, so it counts only as context."""
     type = TERRAFORM.get(text_of(entry.get("type")))
-    return type if entry.get("mode") != "data" or type is Type.POOL else None
+    return type if type and (entry.get("mode") != "data" or type.context) else None
 
 
 def resource(type: Type, file: str, address: str, attributes: Json, instance: Json) -> Resource:

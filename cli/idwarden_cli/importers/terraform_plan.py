@@ -3,8 +3,6 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from idwarden.kinds.cognito_client.fields import TOKENS
-from idwarden_cli.importers.clients import written_lifetime
 from idwarden_cli.importers.resources import (
     COMPUTED,
     PENDING,
@@ -46,14 +44,14 @@ def read_plan(file: str, plan: Json, warn: Callable[[str], None]) -> Iterator[Re
     new_sets = [
         text_of(entry.get("address"))
         for type, entry in staying
-        if type is Type.SET and "arn" in marked(entry["change"].get("after_unknown"))
+        if type.joined_by and "arn" in marked(entry["change"].get("after_unknown"))
     ]
     configuration = Configuration(mapping_in(plan, "configuration"), new_sets)
     for type, entry in staying:
         planned = _planned(type, file, entry, configuration)
-        if type is Type.CLIENT:
-            for trap in _unit_traps(entry["change"], planned):
-                warn(f"{planned.where}: {trap}")
+        before = masked(mapping_in(entry["change"], "before"), marked(entry["change"].get("before_sensitive")))
+        for warning in type.plan_warnings(folded(before), planned):
+            warn(f"{planned.where}: {warning}")
         yield replace(planned, doubt=_PARTIAL) if plan.get("complete") is False else planned
 
 
@@ -66,7 +64,7 @@ def _planned(type: Type, file: str, entry: Json, configuration: Configuration) -
         unasked = expressions is not None and name not in expressions and change["after_unknown"][name] is True
         after[name] = COMPUTED if unasked else PENDING
     # Until a set has an ARN, its address does that job.
-    if type is Type.SET and "arn" in unknown:
+    if type.joined_by and "arn" in unknown:
         after["arn"] = f"{file}#{address}"
     if "permission_set_arn" in unknown:
         target = configuration.set_of(address)
@@ -82,16 +80,3 @@ def _planned(type: Type, file: str, entry: Json, configuration: Configuration) -
     }
     found = resource(type, file, address, after, {"identity": change.get("after_identity")})
     return replace(found, proposed=True, declared=declared, region=found.region or configuration.region(address))
-
-
-def _unit_traps(change: Json, planned: Resource) -> Iterator[str]:
-    before = folded(masked(mapping_in(change, "before"), marked(change.get("before_sensitive"))))
-    for token in TOKENS:
-        number, unit = written_lifetime(planned.properties, token)
-        old_number, old_unit = written_lifetime(before, token)
-        known = isinstance(number, int) and isinstance(unit, str) and isinstance(old_unit, str)
-        if known and number and number == old_number and unit != old_unit:
-            yield (
-                f"{token.lifetime} stays {number} while its unit changes, "
-                f"so {token.noun}s will last {number} {unit}, not {number} {old_unit}."
-            )

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 from itertools import groupby
 
-from idwarden.clock import DAY, iso
 from idwarden.coverage.forwarding import COVERAGE
 from idwarden.model import Outcome, Record
+from idwarden.primitives.clock import DAY, iso
 from idwarden_cli.report.evidence import Evidence
 
 

@@ -4,17 +4,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from idwarden.aws.directory import Directory
-from idwarden.clock import DAY, epoch, iso
-from idwarden.codec import decode
 from idwarden.config.documents import Config
 from idwarden.coverage.forwarding import COVERAGE
+from idwarden.deployment.settings import Settings
 from idwarden.model import GLOBAL, Cause, Outcome, Place, Record
+from idwarden.primitives.clock import DAY, epoch, iso
+from idwarden.primitives.codec import decode
 from idwarden.runtime import Runtime
-from idwarden.settings import Settings
 from idwarden.store.audit import Query
-from idwarden.store.cells import StoredMemo, read_fleet
 from idwarden.store.configs import Version
-from idwarden_cli.commands.status import statuses
+from idwarden.store.fleet import read_fleet
+from idwarden.store.memo import StoredMemo
+from idwarden_cli.statuses import statuses
 
 
 @dataclass(frozen=True)

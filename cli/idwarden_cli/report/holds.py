@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby, zip_longest
 
-from idwarden.clock import iso
 from idwarden.model import Actor
+from idwarden.primitives.clock import iso
+from idwarden.primitives.text import show
 from idwarden.store.configs import Version
-from idwarden.text import show
 from idwarden_cli.report.evidence import Evidence
 
 

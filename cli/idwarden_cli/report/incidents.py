@@ -5,9 +5,9 @@ from collections import Counter
 from dataclasses import dataclass
 from enum import StrEnum
 
-from idwarden.clock import DAY, HOUR, epoch, iso
 from idwarden.kinds import KINDS
 from idwarden.model import Outcome, Record, Severity
+from idwarden.primitives.clock import DAY, HOUR, epoch, iso
 from idwarden_cli.report.evidence import Evidence
 
 _MOST_BARS = 62

@@ -3,7 +3,7 @@
 from typing import Any
 
 from idwarden.model import Outcome, Record
-from idwarden.text import clip, printable, show
+from idwarden.primitives.text import clip, printable, show
 
 _MOST_ITEMS, _LONGEST = 30, 2000
 

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field
 
-from idwarden.actors import principal_of
-from idwarden.config.documents import Document
-from idwarden.config.policy import POLICY_PREFIX, Standing, Subject, resolve
-from idwarden.engine.case import CALLS
+from idwarden.config.documents import POLICY_PREFIX, Document
+from idwarden.engine.inputs import CALLS
 from idwarden.kinds import KINDS
-from idwarden.model import Outcome, Record
+from idwarden.model import Outcome, Record, Standing
+from idwarden.model.actors import principal_of
+from idwarden.policy.resolution import Subject, resolve
 from idwarden_cli.report.evidence import Evidence
 
 _DRIFT = (Outcome.DRIFTED, Outcome.RESTORED, Outcome.RESTORE_FAILED, Outcome.DELETED, Outcome.EXEMPTED)

@@ -8,9 +8,9 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from idwarden.clock import DAY, HOUR, MINUTE, iso
 from idwarden.model import Severity
-from idwarden.text import count, printable
+from idwarden.primitives.clock import DAY, HOUR, MINUTE, iso
+from idwarden.primitives.text import count, printable
 from idwarden_cli.report import coverage, holds, incidents, listing, outsiders
 from idwarden_cli.report.evidence import Evidence
 from idwarden_cli.report.incidents import Ending

@@ -7,16 +7,17 @@ from collections import deque
 from collections.abc import Callable
 from functools import partial
 from io import StringIO
-from typing import IO, TYPE_CHECKING, Any, cast
+from typing import IO, Any, cast
 
 from idwarden.aws.calls import AwsError, Reply, Transport
-from idwarden.clock import iso
+from idwarden.deployment.settings import SETTINGS_VARIABLE
 from idwarden.handlers.function import Function
-from idwarden.settings import SETTINGS_VARIABLE
+from idwarden.primitives.clock import iso
+from idwarden_cli.sandbox.environment import Environment
 from idwarden_cli.sandbox.request import Identity, Json, Request
-
-if TYPE_CHECKING:
-    from idwarden_cli.sandbox.world import World
+from idwarden_cli.sandbox.services.dynamodb import DynamoDB
+from idwarden_cli.sandbox.services.sqs import Sqs
+from idwarden_cli.sandbox.services.sts import Sts
 
 # Powertools keeps one logger for a process, so every sandbox in it shares one log.
 LOG: deque[str] = deque(maxlen=5000)
@@ -34,10 +35,13 @@ class Crash(BaseException):
 
 
 class Functions:
-    def __init__(self, world: "World") -> None:
+    def __init__(self, environment: Environment, sts: Sts, sqs: Sqs, dynamodb: DynamoDB) -> None:
         LOG.clear()
-        self._world = world
-        home = world.deployment.home
+        self._environment = environment
+        self._sts = sts
+        self._sqs = sqs
+        self._dynamodb = dynamodb
+        home = environment.deployment.home
         self._definitions = {
             each["FunctionName"].removeprefix("idwarden-"): each for each in home.of_type("Lambda::Function")
         }
@@ -47,7 +51,7 @@ class Functions:
         self._warm: dict[str, list[Function]] = {name: [] for name in self._definitions}
         self._lock = threading.Lock()
         self._stream_position, self._stream_failures, self._streaming = 0, 0, False
-        self.connect: Callable[[Identity], Transport] = world.transport
+        self.connect: Callable[[Identity], Transport] = environment.transport
         self.post: Callable[[str, Json], None] = lambda url, payload: self.pages.append(payload)
         self.pages: list[Json] = []  # what would have gone to PagerDuty
         self.retry_seconds: float | None = None  # instead of the queues' visibility timeouts
@@ -79,12 +83,12 @@ class Functions:
         return self._step_stream(name, mapping) if "/stream/" in source else self._step_queue(name, source, mapping)
 
     def _start(self, name: str, definition: Json) -> Function:
-        world, variables = self._world, definition["Environment"]["Variables"]
-        environment = variables | {SETTINGS_VARIABLE: world.adjusted(variables[SETTINGS_VARIABLE])}
-        identity = world.sts.role_identity(
-            world.deployment.account, definition["Role"].rpartition("/")[2], f"idwarden-{name}"
+        environment, variables = self._environment, definition["Environment"]["Variables"]
+        variables = variables | {SETTINGS_VARIABLE: environment.adjusted(variables[SETTINGS_VARIABLE])}
+        identity = self._sts.role_identity(
+            environment.deployment.account, definition["Role"].rpartition("/")[2], f"idwarden-{name}"
         )
-        return Function(name, environment, self.connect(identity), world.clock, cast(IO[str], _Log()))
+        return Function(name, variables, self.connect(identity), environment.clock, cast(IO[str], _Log()))
 
     def _failures(self, name: str, records: list[Json]) -> set[str] | None:
         """Nothing if the whole invocation failed."""
@@ -97,24 +101,24 @@ class Functions:
             return None
 
     def _step_queue(self, name: str, queue: str, mapping: Json) -> bool:
-        world = self._world
-        with world.lock:
-            messages = world.sqs.queues[queue].receive(mapping["BatchSize"])
+        environment = self._environment
+        with environment.lock:
+            messages = self._sqs.queues[queue].receive(mapping["BatchSize"])
         if not messages:
             return False
         source = {"eventSource": "aws:sqs", "eventSourceARN": mapping["EventSourceArn"]}
         failed = self._failures(name, [{"messageId": each.id, "body": each.body, **source} for each in messages])
-        with world.lock:
+        with environment.lock:
             for message in messages:
                 if failed is not None and message.id not in failed:
-                    world.sqs.queues[queue].delete(message.id)
+                    self._sqs.queues[queue].delete(message.id)
                 elif self.retry_seconds is not None:
-                    message.visible_at = world.clock.now() + self.retry_seconds
+                    message.visible_at = environment.clock.now() + self.retry_seconds
         return True
 
     def _step_stream(self, name: str, mapping: Json) -> bool:
         start = self._stream_position
-        entries = self._world.dynamodb.stream[start : start + mapping["BatchSize"]]
+        entries = self._dynamodb.stream[start : start + mapping["BatchSize"]]
         if not entries or self._streaming:
             return False
         self._streaming = True
@@ -138,10 +142,10 @@ class Functions:
                     "approximateArrivalOfLastRecord": iso(last),
                 }
             }
-            with self._world.lock:
-                self._world.sqs.queues[
-                    mapping["DestinationConfig"]["OnFailure"]["Destination"].rpartition(":")[2]
-                ].send(json.dumps(letter))
+            with self._environment.lock:
+                self._sqs.queues[mapping["DestinationConfig"]["OnFailure"]["Destination"].rpartition(":")[2]].send(
+                    json.dumps(letter)
+                )
             done, self._stream_failures = len(entries), 0
         self._stream_position += done
         return True

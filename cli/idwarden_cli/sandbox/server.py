@@ -14,13 +14,14 @@ from botocore.model import OperationNotFoundError
 
 from idwarden.aws.boto import BotoTransport
 from idwarden.aws.calls import AwsError, Transport
-from idwarden.clock import HOUR, SystemClock
-from idwarden.settings import Timing
+from idwarden.deployment.settings import Timing
+from idwarden.primitives.clock import HOUR, SystemClock
 from idwarden_cli.sandbox import wire
+from idwarden_cli.sandbox.environment import Options
 from idwarden_cli.sandbox.functions import LOG
 from idwarden_cli.sandbox.moto_bridge import offline_session, service_model
 from idwarden_cli.sandbox.request import Identity
-from idwarden_cli.sandbox.world import REGION, Options, World
+from idwarden_cli.sandbox.world import REGION, World
 
 QUICK = Timing(settle=1, debounce=2, retry=0.5, stuck=20, digest=5, directory=2, pace=0)
 _SERVICES = {"sso": "sso-admin", "monitoring": "cloudwatch"}

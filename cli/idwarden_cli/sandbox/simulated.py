@@ -5,8 +5,9 @@ from typing import Any
 
 from idwarden_cli.connection import Connection
 from idwarden_cli.sandbox.clock import VirtualClock, WaitingClock
+from idwarden_cli.sandbox.environment import Options
 from idwarden_cli.sandbox.request import Identity
-from idwarden_cli.sandbox.world import ADMINISTRATOR, REGION, DirectTransport, Options, World
+from idwarden_cli.sandbox.world import ADMINISTRATOR, REGION, DirectTransport, World
 
 _CONSOLE = "AWS Internal"
 

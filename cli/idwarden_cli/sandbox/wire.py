@@ -8,7 +8,7 @@ from urllib.parse import quote
 from xml.sax.saxutils import escape
 
 from idwarden.aws.calls import AwsError, Reply
-from idwarden.clock import epoch
+from idwarden.primitives.clock import epoch
 
 
 def read_json(body: bytes) -> Any:

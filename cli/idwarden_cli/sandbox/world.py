@@ -3,7 +3,7 @@
 import json
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from random import Random
 from typing import Any
 from uuid import UUID
@@ -12,11 +12,12 @@ from botocore import xform_name
 from botocore.validate import ParamValidator
 
 from idwarden.aws.calls import AwsError, Call, Reply
-from idwarden.clock import Clock
-from idwarden.codec import decode, encode
-from idwarden.settings import DEPLOYMENT_PARAMETER, Settings, Timing
+from idwarden.deployment.settings import DEPLOYMENT_PARAMETER, Settings
+from idwarden.primitives.clock import Clock
+from idwarden.primitives.codec import decode, encode
 from idwarden_cli.sandbox import permissions
 from idwarden_cli.sandbox.deployment import Deployment, Site, shipped_blueprint
+from idwarden_cli.sandbox.environment import Options
 from idwarden_cli.sandbox.functions import Functions
 from idwarden_cli.sandbox.moto_bridge import call_moto, reset_moto, service_model
 from idwarden_cli.sandbox.policies import allows
@@ -40,19 +41,6 @@ ADMINISTRATOR = Identity(HOME, "admin")
 Proceed = Callable[[], Reply]
 
 
-@dataclass(frozen=True)
-class Options:
-    extra_accounts: int = 0
-    cognito_omitted: str = "reset"
-    delegated: bool = False  # the home account administers Identity Center for a separate management account
-    timing: Timing | None = None  # as synthesized, if absent
-    provisioning_seconds: float = 5
-    blueprint: Json | None = None
-    url: str = "http://127.0.0.1:9"
-    validate: bool = True
-    seed: int | None = None
-
-
 class World:
     def __init__(self, clock: Clock, options: Options | None = None) -> None:
         reset_moto()
@@ -68,18 +56,18 @@ class World:
         self.intercept: Callable[[Request, Proceed], Reply] = lambda request, proceed: proceed()
 
         self.organizations = Organizations(self)
-        self.sts = Sts(self)
+        self.sts = Sts(self, self.organizations)
         self.iam = Iam(self)
         self.cognito = Cognito(self)
-        self.identity_center = IdentityCenter(self)
+        self.identity_center = IdentityCenter(self, self.organizations, self.iam)
         self.identity_store = IdentityStore(self)
         self.ssm = Ssm(self)
-        self.cloudtrail = CloudTrail(self)
-        self.eventbridge = EventBridge(self)
         self.dynamodb = DynamoDB(self)
         self.sqs = Sqs(self)
         self.sns = Sns(self)
-        self.functions = Functions(self)
+        self.eventbridge = EventBridge(self, self.sts, self.sqs)
+        self.cloudtrail = CloudTrail(self, self.organizations, self.eventbridge)
+        self.functions = Functions(self, self.sts, self.sqs, self.dynamodb)
         self._services: dict[str, object] = {
             "cloudformation": CloudFormation(self),
             "cloudtrail": self.cloudtrail,
@@ -106,7 +94,6 @@ class World:
         )
 
     def adjusted(self, settings: str) -> str:
-        """The synthesized settings, with the sandbox's shorter delays."""
         timing = self.options.timing
         return (
             json.dumps(encode(replace(decode(Settings, json.loads(settings)), timing=timing)))

@@ -5,9 +5,9 @@ from itertools import accumulate
 from typing import Any
 
 from idwarden.alerts import wording
+from idwarden.deployment.settings import Settings
 from idwarden.model import Finding, Record
-from idwarden.settings import Settings
-from idwarden.text import clip, printable
+from idwarden.primitives.text import clip, printable
 
 _TITLE, _DESCRIPTION, _STEP, _KEYWORD = 250, 8000, 350, 75
 _SHORTENED = "Shortened. The audit record has the rest."
@@ -53,7 +53,7 @@ def alert(record: Record, settings: Settings) -> dict[str, Any]:
 
 def _finding(finding: Finding) -> str:
     lines = [f"\u2022 {code(finding.message)}"]
-    if change := wording.transition(finding):
+    if change := wording.update(finding):
         lines.append(code(change.replace(" -> ", " \u2192 "), 400))
     return "\n".join([*lines, *([f"Fix: {code(finding.fix)}"] if finding.fix else [])])
 

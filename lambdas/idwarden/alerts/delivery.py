@@ -4,17 +4,17 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from idwarden import names
 from idwarden.alerts import chat, email, pagerduty, storm
 from idwarden.aws import queues
-from idwarden.clock import DAY, MINUTE
-from idwarden.codec import encode
+from idwarden.deployment import names
+from idwarden.deployment.settings import Route
 from idwarden.model import Cause, Record
-from idwarden.records import record_json, shortened
+from idwarden.model.records import record_json, shortened
+from idwarden.primitives.clock import DAY, MINUTE
+from idwarden.primitives.codec import encode
+from idwarden.primitives.text import printable
 from idwarden.runtime import Runtime
-from idwarden.settings import Route
 from idwarden.store.table import make_item
-from idwarden.text import printable
 
 MACHINES = Route("machines", "machines")
 # SNS takes 256 KiB, which must hold the email's text and the JSON with every quote escaped once more.
@@ -24,7 +24,7 @@ _LONGEST_RETRY = 18 * DAY  # the delivery queue's retention, and then that of it
 Post = Callable[[str, dict[str, Any]], None]
 
 
-class Courier:
+class AlertSender:
     def __init__(self, runtime: Runtime, post: Post = pagerduty.post) -> None:
         self._runtime = runtime
         self._settings = runtime.settings

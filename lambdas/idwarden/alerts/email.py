@@ -1,9 +1,9 @@
 """An alert as plain text that reads in ten seconds."""
 
 from idwarden.alerts import wording
+from idwarden.deployment.settings import Settings
 from idwarden.model import Record
-from idwarden.settings import Settings
-from idwarden.text import clip, printable
+from idwarden.primitives.text import clip, printable
 
 _MOST_FINDINGS = 15
 
@@ -24,7 +24,7 @@ def body(record: Record, settings: Settings) -> str:
         lines.append(f"* {clip(finding.message, 1200)}")
         lines += [
             f"  {clip(line, 1200)}"
-            for line in (wording.transition(finding), finding.fix and f"Fix: {finding.fix}")
+            for line in (wording.update(finding), finding.fix and f"Fix: {finding.fix}")
             if line
         ]
     if len(findings) > _MOST_FINDINGS:

@@ -7,10 +7,10 @@ from typing import Any
 
 from idwarden.alerts import wording
 from idwarden.aws.calls import AwsError
+from idwarden.deployment.settings import Settings
 from idwarden.model import Cause, Record, Severity
-from idwarden.records import record_json, shortened
-from idwarden.settings import Settings
-from idwarden.text import clip, printable
+from idwarden.model.records import record_json, shortened
+from idwarden.primitives.text import clip, printable
 
 URL = "https://events.pagerduty.com/v2/enqueue"
 _SEVERITIES = {Severity.CRITICAL: "critical", Severity.HIGH: "error", Severity.MEDIUM: "warning"}

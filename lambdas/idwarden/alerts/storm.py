@@ -2,19 +2,20 @@
 
 from collections import Counter
 from dataclasses import field
+from functools import partial
 
-from idwarden import names, values
 from idwarden.alerts import wording
 from idwarden.aws import queues
-from idwarden.clock import DAY
-from idwarden.codec import decode, encode
-from idwarden.frozen import frozen, replace
-from idwarden.model import Cause, Record, Severity
+from idwarden.deployment import names
+from idwarden.deployment.settings import Route
+from idwarden.model import Cause, Record, Severity, values
+from idwarden.primitives.clock import DAY
+from idwarden.primitives.codec import decode, encode
+from idwarden.primitives.frozen import frozen, replace
+from idwarden.primitives.text import count
 from idwarden.runtime import Runtime
-from idwarden.settings import Route
-from idwarden.store.cells import read_cell
 from idwarden.store.table import Conflict, body_of, make_item
-from idwarden.text import count
+from idwarden.store.versioned import Versioned, compare_and_swap, read_versioned
 
 ALERTS_BEFORE_DIGEST = 5
 _LISTED = 20
@@ -39,31 +40,29 @@ def admit(runtime: Runtime, route: Route, record: Record) -> bool:
     """Whether to send the alert now. If not, it has been stored for the digest."""
     if record.trigger.type is Cause.TEST:
         return True
-    for _ in range(5):
-        try:
-            return _admit(runtime, route, record)
-        except Conflict:
-            continue
-    return True  # one alert too many is better than one lost
+    window = partial(read_versioned, runtime.table, f"storm#{route.id}", _window_of(record), Window())
+    try:
+        return compare_and_swap(window, partial(_admit, runtime, route, record))
+    except Conflict:
+        return True  # one alert too many is better than one lost
 
 
-def _admit(runtime: Runtime, route: Route, record: Record) -> bool:
+def _admit(runtime: Runtime, route: Route, record: Record, stored: Versioned[Window]) -> bool:
     now, length = runtime.clock.now(), runtime.settings.timing.digest
     expires = round(now + 14 * DAY)
-    cell = read_cell(runtime.table, f"storm#{route.id}", _window_of(record), Window())
-    sent = {id: time for id, time in cell.value.sent.items() if time > now - length}
+    sent = {id: time for id, time in stored.value.sent.items() if time > now - length}
     if record.id in sent:
         return True
-    if len(sent) < ALERTS_BEFORE_DIGEST and cell.value.digest_at <= now:
-        runtime.table.write(cell.setting(replace(cell.value, sent=sent | {record.id: now}), expires=expires))
+    if len(sent) < ALERTS_BEFORE_DIGEST and stored.value.digest_at <= now:
+        runtime.table.write(stored.setting(replace(stored.value, sent=sent | {record.id: now}), expires=expires))
         return True
     codes = tuple(dict.fromkeys(finding.code for finding in record.findings if finding.matters))
     held = Held(record.id, record.time, record.severity, wording.headline(record), codes)
     runtime.table.write(runtime.table.put(make_item(f"held#{route.id}", record.id, encode(held), expires=expires)))
     # The margin covers a digest that is being put together at this moment.
-    if cell.value.digest_at <= runtime.clock.now() + 1:
+    if stored.value.digest_at <= runtime.clock.now() + 1:
         queues.send(runtime.cloud, names.DELIVERY_QUEUE, [{"digest": route.id}], delay=length)
-        runtime.table.write(cell.setting(replace(cell.value, digest_at=now + length), expires=expires))
+        runtime.table.write(stored.setting(replace(stored.value, digest_at=now + length), expires=expires))
     return False
 
 

@@ -5,21 +5,21 @@ from contextlib import suppress
 from itertools import groupby
 from typing import Any
 
-from idwarden import names
-from idwarden.alerts.delivery import Courier
+from idwarden.alerts.delivery import AlertSender
 from idwarden.aws import queues
 from idwarden.aws.calls import AwsError
-from idwarden.clock import iso
-from idwarden.codec import encode
-from idwarden.engine.fleet import deployment_record
-from idwarden.frozen import replace
+from idwarden.deployment import names
 from idwarden.model import Cause, Finding, Outcome, Record, Severity, Trigger
-from idwarden.records import new_id, record_json
+from idwarden.model.records import new_id, record_json
+from idwarden.model.values import digest
+from idwarden.primitives.clock import iso
+from idwarden.primitives.codec import encode
+from idwarden.primitives.frozen import replace
+from idwarden.primitives.text import count, series
 from idwarden.runtime import Runtime
+from idwarden.runtime.deployment_records import deployment_record
 from idwarden.store.audit import expiry_of, record_of
 from idwarden.store.table import Conflict, Item, NewerFormat
-from idwarden.text import count, series
-from idwarden.values import digest
 
 
 def added_record(entry: dict[str, Any]) -> Record | None:
@@ -27,9 +27,9 @@ def added_record(entry: dict[str, Any]) -> Record | None:
     return _readable(entry["dynamodb"].get("NewImage")) if entry["eventName"] == "INSERT" else None
 
 
-def announce(runtime: Runtime, courier: Courier, record: Record) -> None:
+def announce(runtime: Runtime, sender: AlertSender, record: Record) -> None:
     if record.alert:
-        courier.dispatch(record)
+        sender.dispatch(record)
     if record.actor:
         try:
             runtime.audit.note_actor(record.actor)

@@ -2,11 +2,11 @@
 
 from urllib.parse import quote
 
-from idwarden.engine.fleet import DEPLOYMENT
+from idwarden.deployment.settings import Settings
 from idwarden.kinds import KINDS
 from idwarden.model import Cause, Finding, Mode, Outcome, Record
-from idwarden.settings import Settings
-from idwarden.text import clip, command, show
+from idwarden.primitives.text import clip, command, show
+from idwarden.runtime.deployment_records import DEPLOYMENT
 
 _CONSOLES = {
     "aws": "console.aws.amazon.com",
@@ -58,7 +58,7 @@ def ordered_findings(record: Record) -> list[Finding]:
     return sorted(record.findings, key=lambda finding: -finding.severity.rank)
 
 
-def transition(finding: Finding) -> str | None:
+def update(finding: Finding) -> str | None:
     # A finding about one audience would read as if it gave the whole list.
     if finding.field is None or finding.desired is None or "audience" in finding.details:
         return None

@@ -3,7 +3,7 @@
 from dataclasses import field
 from typing import Any, Protocol
 
-from idwarden.frozen import frozen
+from idwarden.primitives.frozen import frozen
 
 Reply = dict[str, Any]
 

@@ -6,9 +6,9 @@ from contextlib import suppress
 from typing import Any, Protocol, TypeVar
 
 from idwarden.aws.calls import AwsError, Call, Credentials, Reply, Transport
-from idwarden.clock import MINUTE, Clock, epoch
+from idwarden.deployment.settings import Settings
 from idwarden.model import GLOBAL
-from idwarden.settings import Settings
+from idwarden.primitives.clock import MINUTE, Clock, epoch
 
 T = TypeVar("T")
 

@@ -7,10 +7,10 @@ from dataclasses import field
 
 from idwarden.aws.calls import AwsError
 from idwarden.aws.cloud import Api, Cloud
-from idwarden.clock import MINUTE
-from idwarden.codec import decode, encode
-from idwarden.frozen import frozen, replace
-from idwarden.settings import Settings
+from idwarden.deployment.settings import Settings
+from idwarden.primitives.clock import MINUTE
+from idwarden.primitives.codec import decode, encode
+from idwarden.primitives.frozen import frozen, replace
 
 ACTIVE, CLOSED, DEPARTED = "ACTIVE", "CLOSED", "DEPARTED"
 _KEY = "directory"

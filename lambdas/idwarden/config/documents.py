@@ -4,14 +4,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import field
 from typing import Any
 
-from idwarden import actors
 from idwarden.config.shapes import At, Shape, choice, duration, listing, mapping, text
-from idwarden.frozen import frozen, replace
-from idwarden.model import Mode
-from idwarden.values import EXISTS, Atoms, Values, field_of
+from idwarden.model import Mode, actors
+from idwarden.model.values import EXISTS, Atoms, Values, field_of
+from idwarden.primitives.frozen import frozen, replace
 
 Body = dict[str, Any]
 
+POLICY_PREFIX = "policy/"
 DEFAULT_SOURCE = "default"
 BASELINE_SOURCE = "(baseline)"
 ACCEPTED_SOURCE = "(accepted)"
@@ -149,7 +149,7 @@ OU = text(r"r-[0-9a-z]{4,32}|ou-[0-9a-z]{4,32}-[0-9a-z]{8,32}", "the ID of an OU
 OWNER = text(r"[^\x00-\x1f\x7f]+", "one line of text", 128)
 ROLE_PATTERN = text().then(actors.check_pattern)
 
-STEWARDSHIP: Mapping[str, Shape] = {
+POLICY_SETTINGS: Mapping[str, Shape] = {
     "owner": OWNER.about("A label for routing alerts. It grants nothing."),
     "mode": choice(*map(str, Mode)).about("audit records, alert also alerts, enforce also restores."),
     "trusted_deployers": listing(Shape(_read_deployer, ROLE_PATTERN.schema), 100).about(

@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import field
 from typing import Any
 
-from idwarden.durations import UNITS, format_duration, parse_duration
-from idwarden.frozen import frozen
-from idwarden.text import clip
+from idwarden.primitives.durations import UNITS, format_duration, parse_duration
+from idwarden.primitives.frozen import frozen
+from idwarden.primitives.text import clip
 
 Path = tuple[str | int, ...]
 DURATION_PATTERN = "^\\s*([0-9]+\\s*[A-Za-z]|[Pp])"
@@ -207,6 +207,21 @@ def mapping(fields: Mapping[str, Shape], required: tuple[str, ...] = ()) -> Shap
     return Shape(
         read, {**schema, "additionalProperties": False, **({"required": list(required)} if required else {})}
     )
+
+
+def dictionary(value: Shape, most: int) -> Shape:
+    """A mapping whose keys are the user's to choose."""
+    key = text(longest=256)
+
+    def read(given: Any, at: At) -> dict[str, Any]:
+        if not isinstance(given, dict):
+            raise ValueError(f"expected a mapping, found {describe(given)}.")
+        if len(given) > most:
+            raise ValueError(f"{len(given):,} entries are too many. The most is {most:,}.")
+        checked = [(key.check(name, at / name), value.check(each, at / name)) for name, each in given.items()]
+        return dict(sorted((pair for pair in checked if _INVALID not in pair), key=lambda pair: pair[0]))
+
+    return Shape(read, {"type": "object", "additionalProperties": value.schema, "maxProperties": most})
 
 
 def nullable(shape: Shape) -> Shape:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from idwarden.config.documents import ACCOUNT, OWNER, ROLE_PATTERN
+from idwarden.config.documents import ACCOUNT
 from idwarden.config.shapes import At, Shape, choice, duration, integer, listing, mapping, text
 from idwarden.control import configuring, operating
 from idwarden.control.request import Refused, Request, checked
@@ -52,10 +52,14 @@ _COMMANDS: dict[str, tuple[Callable[[Runtime, Request], dict[str, Any]], Shape]]
     "sweep": (operating.sweep, mapping({"accounts": listing(ACCOUNT), "kinds": listing(choice(*KINDS, COVERAGE))})),
     "accept": (operating.order, _ORDER),
     "restore": (operating.order, _ORDER),
-    "rebind": (
-        operating.order,
-        mapping({**_RESOURCE, **_REASON, "owner": OWNER, "role": ROLE_PATTERN}, ("resource", "owner")),
-    ),
+    **{
+        each.name: (
+            operating.order,
+            mapping({**_RESOURCE, **_REASON, **each.arguments}, ("resource", *each.required)),
+        )
+        for kind in KINDS.values()
+        for each in kind.commands
+    },
     "test_alert": (operating.test_alert, mapping({})),
     "replay": (operating.replay, mapping({})),
 }

@@ -3,18 +3,17 @@
 from typing import Any
 
 from idwarden.aws.directory import account_name, directory
-from idwarden.clock import iso
-from idwarden.config.documents import Config, Document, Exemption
-from idwarden.config.parsing import parse_document
-from idwarden.config.policy import POLICY_PREFIX
+from idwarden.config.documents import POLICY_PREFIX, Config, Document, Exemption
 from idwarden.control.request import Refused, Request, wait_for_next_second
-from idwarden.durations import parse_duration
-from idwarden.frozen import replace
 from idwarden.kinds import kind_of
 from idwarden.model import GLOBAL, Cause, Change, FieldChange, Mode, Outcome, Place, Record
-from idwarden.records import new_id
+from idwarden.model.records import new_id
+from idwarden.policy.parsing import parse_document
+from idwarden.primitives.clock import iso
+from idwarden.primitives.durations import parse_duration
+from idwarden.primitives.frozen import replace
 from idwarden.runtime import Runtime
-from idwarden.store.cells import read_fleet
+from idwarden.store.fleet import change_fleet
 from idwarden.store.table import Conflict
 from idwarden.sweeps.fanout import AccountSweep, queue_changes, sweep_accounts
 
@@ -41,7 +40,7 @@ def apply(runtime: Runtime, request: Request) -> dict[str, Any]:
 
 def declaring(config: Config, documents: tuple[Document, ...], now: float) -> Config:
     kind = kind_of(config.resource)
-    return config.declaring(documents, now, kind.piecewise if kind else frozenset())
+    return config.declaring(documents, now, kind.documents.piecewise if kind else frozenset())
 
 
 def forget(runtime: Runtime, request: Request) -> dict[str, Any]:
@@ -99,7 +98,7 @@ def _edited(
         raise Refused(f"{resource} {_CONCURRENT}", 409)
     slots = {each.slot: each for each in old.documents if each.slot not in edit.get("remove", ())}
     documents = tuple((slots | {each.slot: each for each in added}).values())
-    if kind and added and (problems := kind.review(documents)):
+    if kind and added and (problems := kind.documents.review(documents)):
         raise Refused(f"{resource}: {' '.join(problems)}")
     return old, documents
 
@@ -148,7 +147,7 @@ def _save(
         region=place.region,
         outcome=Outcome.CONFIG_CHANGED,
         trigger=request.trigger(cause),
-        name=kind.name_of(config.resource, main.values if main else {})
+        name=kind.documents.name_of(config.resource, main.values if main else {})
         if kind
         else config.resource.rpartition("/")[2],
         account_name=account_name(runtime.cloud, place.account),
@@ -159,20 +158,13 @@ def _save(
         details={"revision": config.revision + 1},
     )
     writes = [*runtime.configs.saving(config, now, record.trigger, request.actor), runtime.audit.adding(record)]
-    for _ in range(10):
-        fleet = read_fleet(runtime.table) if policy else None
-        try:
-            bump = (
-                [fleet.setting(replace(fleet.value, policy_revision=fleet.value.policy_revision + 1))]
-                if fleet
-                else []
-            )
-            runtime.table.write(*writes, *bump)
-            return
-        except Conflict as conflict:
-            if 0 in conflict.failed:
-                break
-    raise Refused(f"{config.resource} {_CONCURRENT}", 409)
+    try:
+        if policy:
+            change_fleet(runtime.table, lambda old: replace(old, policy_revision=old.policy_revision + 1), *writes)
+        else:
+            runtime.table.write(*writes)
+    except Conflict:
+        raise Refused(f"{config.resource} {_CONCURRENT}", 409) from None
 
 
 def _look_again(runtime: Runtime, request: Request, configs: list[Config]) -> None:

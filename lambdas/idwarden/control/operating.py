@@ -3,22 +3,21 @@
 import json
 from typing import Any
 
-from idwarden import names
 from idwarden.aws import queues
 from idwarden.aws.directory import directory
-from idwarden.clock import MINUTE, epoch, iso
-from idwarden.codec import encode
 from idwarden.control.request import Refused, Request
-from idwarden.durations import parse_duration
-from idwarden.engine.brakes import fleet_key
-from idwarden.engine.fleet import deployment_record
-from idwarden.engine.intake import message
-from idwarden.frozen import replace
+from idwarden.deployment import names
+from idwarden.engine.messages.intake import message
 from idwarden.kinds import kind_of
 from idwarden.model import Cause, Change, Finding, Outcome, Record, Severity
+from idwarden.primitives.clock import MINUTE, epoch, iso
+from idwarden.primitives.codec import encode
+from idwarden.primitives.durations import parse_duration
+from idwarden.primitives.frozen import replace
 from idwarden.runtime import Runtime
+from idwarden.runtime.deployment_records import deployment_record
 from idwarden.store.audit import Query
-from idwarden.store.cells import Fleet, Pause, read_fleet
+from idwarden.store.fleet import Pause, change_fleet, fleet_key
 from idwarden.store.table import Conflict
 from idwarden.sweeps.fanout import AccountSweep, queue_changes, sweep_accounts
 
@@ -40,7 +39,7 @@ def pause(runtime: Runtime, request: Request) -> dict[str, Any]:
 def held_by_pause(runtime: Runtime) -> list[Record]:
     return [
         each
-        for each in runtime.shelves.statuses()
+        for each in runtime.index.statuses()
         if any(finding.code == "restores_paused" for finding in each.findings)
     ]
 
@@ -71,9 +70,9 @@ def sweep(runtime: Runtime, request: Request) -> dict[str, Any]:
 
 
 def order(runtime: Runtime, request: Request) -> dict[str, Any]:
-    """`accept`, `restore` and `rebind` need the live resource, so the loop carries them out, under the lease."""
+    """`accept`, `restore` and the kinds' own commands need the live resource, so the loop carries them out."""
     arguments, kind = request.arguments, kind_of(request.arguments["resource"])
-    if kind is None or kind.name not in runtime.kinds or not runtime.shelves.known(arguments["resource"]):
+    if kind is None or kind.name not in runtime.kinds or not runtime.index.known(arguments["resource"]):
         raise Refused(f"{arguments['resource']} is not a resource that this deployment knows.", 404)
     cause = {"accept": Cause.ACCEPT, "restore": Cause.RESTORE}.get(request.command, Cause.COMMAND)
     change = Change(
@@ -83,7 +82,8 @@ def order(runtime: Runtime, request: Request) -> dict[str, Any]:
         request.trigger(cause),
         request.actor,
         parts=("", *arguments.get("parts", ())),
-        details={key: arguments[key] for key in ("shown", "owner", "role") if key in arguments},
+        details={key: arguments[key] for each in kind.commands for key in each.arguments if key in arguments},
+        shown=arguments.get("shown"),
     )
     queues.send(runtime.cloud, names.EVENT_QUEUE, [message(change)])
     return {"id": request.id, "time": change.time}
@@ -149,12 +149,7 @@ def _change_fleet(runtime: Runtime, request: Request, details: dict[str, Any], *
     record = deployment_record(
         runtime, "restores", Outcome.CONFIG_CHANGED, request.trigger(), actor=request.actor, details=details
     )
-    for _ in range(20):
-        cell = read_fleet(runtime.table)
-        fleet: Fleet = replace(cell.value, **changes)
-        try:
-            cell.set(fleet, runtime.audit.adding(record))
-        except Conflict:
-            continue
-        return
-    raise Refused("Restores kept changing the deployment's state. Run the command again.", 409)
+    try:
+        change_fleet(runtime.table, lambda fleet: replace(fleet, **changes), runtime.audit.adding(record))
+    except Conflict:
+        raise Refused("Restores kept changing the deployment's state. Run the command again.", 409) from None

@@ -5,8 +5,8 @@ from contextlib import suppress
 from typing import Any
 
 from idwarden.config.shapes import At, Shape, TooManyProblems
-from idwarden.frozen import frozen
 from idwarden.model import Actor, Cause, Trigger
+from idwarden.primitives.frozen import frozen
 from idwarden.runtime import Runtime
 
 

@@ -4,14 +4,14 @@ import json
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from idwarden import names
 from idwarden.aws.calls import AwsError
 from idwarden.aws.cloud import Api, Cloud
 from idwarden.coverage.forwarding import DESCRIPTION, FORWARDER_PREFIX, ForwardingRule, rules_in
 from idwarden.coverage.roles import Role, changes_to_policies, changes_to_role, roles_in
+from idwarden.deployment import names
 from idwarden.kinds.protocol import Kind
 from idwarden.model import Finding, Severity
-from idwarden.text import command
+from idwarden.primitives.text import command
 
 # CloudFormation does not notice what was changed behind its back, so a plain update would mend nothing.
 _REDEPLOY = "Make the rules and roles anew here, as docs/runbook.md describes under Redeploying."

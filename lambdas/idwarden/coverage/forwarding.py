@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from idwarden.events import DETAIL_TYPE
-from idwarden.frozen import frozen
+from idwarden.deployment.settings import MEMBER_ROLE, NAME_PREFIX, READER_ROLE, Settings
 from idwarden.kinds.protocol import EventSource, Grant, Kind, Where
-from idwarden.settings import MEMBER_ROLE, NAME_PREFIX, READER_ROLE, Settings
+from idwarden.model.events import DETAIL_TYPE
+from idwarden.primitives.frozen import frozen
 
 COVERAGE = "Coverage"
 FORWARDER_PREFIX = f"{NAME_PREFIX}forwarder-"
@@ -74,7 +74,7 @@ class ForwardingRule:
 
 
 def forwarding_rules(kinds: Iterable[Kind]) -> list[ForwardingRule]:
-    sources = (*(source for kind in kinds for source in kind.events), *TAMPER_SOURCES)
+    sources = (*(source for kind in kinds for source in kind.events.sources), *TAMPER_SOURCES)
     return [ForwardingRule(f"{NAME_PREFIX}{source.rule}", source.where, _pattern(source)) for source in sources]
 
 
@@ -89,7 +89,9 @@ def rules_in(settings: Settings, kinds: Iterable[Kind], region: str) -> list[For
 
 def role_grants(kinds: Sequence[Kind], restorable: Sequence[str]) -> list[Grant]:
     """With nothing restorable, these are the reader's."""
-    writes = [grant for kind in kinds if kind.name in restorable for grant in kind.writes]
+    writes = [
+        grant for kind in kinds if kind.restores and kind.name in restorable for grant in kind.restores.writes
+    ]
     return [*OWN_READS, *(grant for kind in kinds for grant in kind.reads), *writes]
 
 

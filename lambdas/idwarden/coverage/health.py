@@ -5,8 +5,6 @@ from dataclasses import field
 from json import dumps
 
 from idwarden.aws.directory import account_name
-from idwarden.clock import iso
-from idwarden.codec import encode
 from idwarden.coverage.forwarding import (
     COVERAGE,
     FORWARDER_PREFIX,
@@ -15,20 +13,23 @@ from idwarden.coverage.forwarding import (
     checked_regions,
     expected_names,
 )
-from idwarden.engine.incidents import advance
-from idwarden.engine.state import Incident
-from idwarden.events import Event, pick_text
-from idwarden.frozen import frozen, replace
+from idwarden.coverage.scopes import sweep_scopes
+from idwarden.deployment.settings import MEMBER_ROLE, NAME_PREFIX, READER_ROLE, Settings
+from idwarden.engine.record.incidents import advance
 from idwarden.model import GLOBAL, Actor, Cause, Finding, Outcome, Place, Record, Severity, Trigger, worst
-from idwarden.records import new_id, shortened
+from idwarden.model.events import Event, pick_text
+from idwarden.model.records import new_id, shortened
+from idwarden.primitives.clock import iso
+from idwarden.primitives.codec import encode
+from idwarden.primitives.frozen import frozen, replace
 from idwarden.runtime import Runtime
-from idwarden.settings import MEMBER_ROLE, NAME_PREFIX, READER_ROLE, Settings
-from idwarden.store.cells import Cell, read_cell, read_fleet
-from idwarden.store.shelves import STATUS, shelf
+from idwarden.store.fleet import read_fleet
+from idwarden.store.index import STATUS, index_key
+from idwarden.store.state import Incident
 from idwarden.store.table import Conflict
-from idwarden.sweeps.progress import grounds
+from idwarden.store.versioned import Versioned, compare_and_swap, read_versioned
 
-ACCOUNT_SCOPE = "account"
+ACCOUNT_CHECK = "account"
 TAMPERED = "guardrail_tampered"
 _SWEEP = Trigger(Cause.SWEEP)
 
@@ -46,60 +47,55 @@ class Health:
 
     @property
     def tampered(self) -> set[str]:
-        """The scopes that are waiting for a check."""
-        return {scope for scope, found in self.findings.items() if any(each.code == TAMPERED for each in found)}
+        """The checks that are waiting for a check."""
+        return {check for check, found in self.findings.items() if any(each.code == TAMPERED for each in found)}
 
 
-def health_of(runtime: Runtime, account: str) -> Cell[Health]:
-    return read_cell(runtime.table, str(Place(account, GLOBAL, "coverage")), "health", Health())
+def health_of(runtime: Runtime, account: str) -> Versioned[Health]:
+    return read_versioned(runtime.table, str(Place(account, GLOBAL, "coverage")), "health", Health())
 
 
 def report(
     runtime: Runtime,
     account: str,
-    scope: str | None,
+    check: str | None,
     findings: list[Finding],
     trigger: Trigger = _SWEEP,
     actor: Actor | None = None,
 ) -> None:
-    """Replaces the findings of one scope, or adds those that come with an event. No scope retires them all."""
+    """Replaces the findings of one scope, or adds those that come with an event. No check retires them all."""
     # Nothing would ever clear the findings of a region or a kind that the settings no longer name.
-    others = {ACCOUNT_SCOPE, *(ground.key for ground in grounds(runtime, account))} - {scope} if scope else set()
-    for attempts_left in reversed(range(10)):
-        cell = health_of(runtime, account)
-        old, event_id = cell.value, trigger.event_id
+    others = {ACCOUNT_CHECK, *(scope.key for scope in sweep_scopes(runtime, account))} - {check} if check else set()
+
+    def write(stored: Versioned[Health]) -> None:
+        old, event_id = stored.value, trigger.event_id
         kept = {key: each for key, each in old.findings.items() if key in others}
-        own = (*old.findings.get(scope or "", ())[-20:], *findings) if event_id else tuple(findings)
-        new = replace(old, findings=kept | ({scope: own} if scope and own else {}))
+        own = (*old.findings.get(check or "", ())[-20:], *findings) if event_id else tuple(findings)
+        new = replace(old, findings=kept | ({check: own} if check and own else {}))
         if event_id in old.seen or new == old:
             return
-        transition = advance(old.incident, new.standing, runtime.clock.now())
-        new = replace(
-            new, incident=transition.remaining, seen=(*old.seen[-50:], event_id) if event_id else old.seen
-        )
-        record = transition.stamp(_record(runtime, cell, new, trigger, actor))
-        record = record if scope else replace(record, outcome=Outcome.RETIRED)
-        try:
-            _save(runtime, cell, new, record, recorded=transition.news or bool(event_id))
-            return
-        except Conflict:
-            if not attempts_left:
-                raise
+        update = advance(old.incident, new.standing, runtime.clock.now())
+        new = replace(new, incident=update.remaining, seen=(*old.seen[-50:], event_id) if event_id else old.seen)
+        record = update.stamp(_record(runtime, stored, new, trigger, actor))
+        record = record if check else replace(record, outcome=Outcome.RETIRED)
+        _save(runtime, stored, new, record, recorded=update.news or bool(event_id))
+
+    compare_and_swap(lambda: health_of(runtime, account), write)
 
 
 def daily_record(runtime: Runtime, account: str, swept: dict[str, float]) -> None:
     """Lets an auditor see that the guardrail was running on a day when nothing happened."""
-    cell, now = health_of(runtime, account), runtime.clock.now()
-    if cell.value.recorded_day == iso(now)[:10]:
+    stored, now = health_of(runtime, account), runtime.clock.now()
+    if stored.value.recorded_day == iso(now)[:10]:
         return
     details = {
         "last_sweeps": {key: iso(time) if time else None for key, time in swept.items()},
         "restores_paused": read_fleet(runtime.table).value.pause_at(now) is not None,
     }
-    record = replace(_record(runtime, cell, cell.value, Trigger(Cause.SWEEP, "daily"), None), details=details)
-    record = replace(advance(cell.value.incident, cell.value.standing, now).stamp(record), alert=False)
+    record = replace(_record(runtime, stored, stored.value, Trigger(Cause.SWEEP, "daily"), None), details=details)
+    record = replace(advance(stored.value.incident, stored.value.standing, now).stamp(record), alert=False)
     with suppress(Conflict):  # the next tick tries again
-        _save(runtime, cell, replace(cell.value, recorded_day=iso(now)[:10]), record, recorded=True)
+        _save(runtime, stored, replace(stored.value, recorded_day=iso(now)[:10]), record, recorded=True)
 
 
 def inactive(account: str, state: str) -> Finding:
@@ -144,16 +140,18 @@ def _is_upgrade(runtime: Runtime, event: Event, target: str) -> bool:
     return event.actor.via == "cloudformation" and not (event.name in REMOVALS and wanted)
 
 
-def _record(runtime: Runtime, cell: Cell[Health], health: Health, trigger: Trigger, actor: Actor | None) -> Record:
-    now, account, findings = runtime.clock.now(), Place.of(cell.pk).account, health.standing
+def _record(
+    runtime: Runtime, stored: Versioned[Health], health: Health, trigger: Trigger, actor: Actor | None
+) -> Record:
+    now, account, findings = runtime.clock.now(), Place.of(stored.pk).account, health.standing
     outcome = Outcome.ERROR if findings else Outcome.IN_SYNC
-    record = Record(new_id(now), iso(now), COVERAGE, cell.pk, account, GLOBAL, outcome, trigger, worst(findings))
+    record = Record(new_id(now), iso(now), COVERAGE, stored.pk, account, GLOBAL, outcome, trigger, worst(findings))
     return replace(
         record, name="coverage", account_name=account_name(runtime.cloud, account), actor=actor, findings=findings
     )
 
 
-def _save(runtime: Runtime, cell: Cell[Health], health: Health, record: Record, *, recorded: bool) -> None:
+def _save(runtime: Runtime, stored: Versioned[Health], health: Health, record: Record, *, recorded: bool) -> None:
     view = dumps(encode(shortened(replace(record, alert=False), 30_000))) if health.incident else None
-    saving = cell.setting(health, shelf=shelf(STATUS, cell.pk) if view else None, view=view)
+    saving = stored.setting(health, shelf=index_key(STATUS, stored.pk) if view else None, view=view)
     runtime.table.write(saving, *([runtime.audit.adding(record)] if recorded else []))

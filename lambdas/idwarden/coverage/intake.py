@@ -4,14 +4,14 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from idwarden import names
 from idwarden.aws.calls import AwsError
 from idwarden.aws.cloud import Cloud
 from idwarden.coverage.forwarding import forwarding_rules
-from idwarden.events import DETAIL_TYPE
+from idwarden.deployment import names
 from idwarden.kinds.protocol import Kind
 from idwarden.model import Finding, Severity
-from idwarden.text import command
+from idwarden.model.events import DETAIL_TYPE
+from idwarden.primitives.text import command
 
 INTAKE_RULE = "idwarden-intake"
 _REVERT = "Run: cdk deploy --revert-drift"

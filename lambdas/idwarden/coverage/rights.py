@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from itertools import product
 from typing import Any
 
-from idwarden.frozen import frozen
+from idwarden.aws.policies import Statement, statements_of
+from idwarden.primitives.frozen import frozen
 
 _TAKEN_APART = ("Sid", "Effect", "Action", "Resource", "Principal")
 
@@ -30,7 +31,7 @@ class Right:
 
 
 def rights_in(policy: dict[str, Any]) -> set[Right]:
-    return {right for statement in _each(policy.get("Statement", [])) for right in _rights(statement)}
+    return {right for statement in statements_of(policy) for right in _rights(statement)}
 
 
 def beyond(these: set[Right], those: set[Right]) -> list[Right]:
@@ -38,14 +39,18 @@ def beyond(these: set[Right], those: set[Right]) -> list[Right]:
     return sorted((right for right in these - those if not any(each.includes(right) for each in those)), key=str)
 
 
-def _rights(statement: dict[str, Any]) -> Iterator[Right]:
-    rest = {key: _ordered(value) for key, value in statement.items() if key not in _TAKEN_APART and value}
+def _rights(statement: Statement) -> Iterator[Right]:
+    rest = {key: _ordered(value) for key, value in statement.elements.items() if key not in _TAKEN_APART and value}
     terms = json.dumps(rest, sort_keys=True) if rest else ""
-    principal = statement.get("Principal", [])
-    named = principal.values() if isinstance(principal, dict) else [principal]
-    targets = [each for group in (statement.get("Resource", []), *named) for each in _each(group)]
-    for action, target in product(_each(statement.get("Action", "")), targets or [""]):
-        yield Right(statement.get("Effect", ""), action, target, terms)
+    targets = [*statement.texts("Resource"), *statement.principals()]
+    for action, target in product(statement.texts("Action") or [""], targets or [""]):
+        yield Right(statement.effect, action, target, terms)
+
+
+def _ordered(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _ordered(each) for key, each in value.items()}
+    return sorted({str(each) for each in (value if isinstance(value, list) else [value])})
 
 
 def _includes(pattern: str, text: str) -> bool:
@@ -61,13 +66,3 @@ def _includes(pattern: str, text: str) -> bool:
         if not found:
             return False
     return text.endswith(rest[-1])
-
-
-def _ordered(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _ordered(each) for key, each in value.items()}
-    return sorted({str(each) for each in _each(value)})
-
-
-def _each(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]

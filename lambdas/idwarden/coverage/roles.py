@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from idwarden import names
 from idwarden.aws.cloud import Api
 from idwarden.coverage.forwarding import FORWARDER_PREFIX, ROLE_POLICY, role_grants
 from idwarden.coverage.rights import Right, beyond, rights_in
-from idwarden.frozen import frozen
+from idwarden.deployment import names
+from idwarden.deployment.settings import MEMBER_ROLE, READER_ROLE, RECONCILE_ROLE, Settings
 from idwarden.kinds.protocol import Kind
-from idwarden.settings import MEMBER_ROLE, READER_ROLE, RECONCILE_ROLE, Settings
+from idwarden.primitives.frozen import frozen
 
 _EXAMPLES, _LONGEST = 3, 200
 

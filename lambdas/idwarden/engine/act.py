@@ -2,200 +2,152 @@
 
 from idwarden.aws.calls import AwsError
 from idwarden.aws.cloud import Cloud
-from idwarden.clock import HOUR
-from idwarden.engine.assess import Assessment
-from idwarden.engine.brakes import fleet_key, losing_accounts, recent_removals
-from idwarden.engine.case import Case
-from idwarden.engine.decide import Decision
-from idwarden.engine.ledger import restored
-from idwarden.engine.remarks import field_changes, remarks
-from idwarden.engine.state import Attempt, Intent, Ledger, Overwrite, State, change_id
-from idwarden.frozen import frozen, replace
-from idwarden.kinds.protocol import Step
-from idwarden.model import Cause, Change
+from idwarden.engine.authorship.ledger import restored
+from idwarden.engine.compare.assessment import MISSED_EVENT, Assessment
+from idwarden.engine.decide.brakes import losing_accounts, recent_removals
+from idwarden.engine.decide.decision import Decision
+from idwarden.engine.inputs import Inputs
+from idwarden.engine.record.call_findings import call_findings, field_changes
+from idwarden.engine.restore_progress import after_writes, with_next_attempt
+from idwarden.model import Change, Finding
+from idwarden.model.values import MAIN_PART
+from idwarden.primitives.clock import HOUR
+from idwarden.primitives.frozen import frozen, replace
 from idwarden.runtime import Runtime
-from idwarden.store.cells import Cell, Fleet, read_fleet
+from idwarden.store.fleet import Fleet, fleet_key, read_fleet
 from idwarden.store.resources import Lease
-from idwarden.values import MAIN_PART, Atoms
+from idwarden.store.state import Attempt, Intent, Overwrite, State, change_id
+from idwarden.store.versioned import Versioned
 
 _LONGEST_CALL = 30
-_MOST_TOKENS = 20
 
 
 @frozen
-class Acted:
-    state: State
-    error: AwsError | None = None
+class Plan:
+    """What one look has found and decided."""
+
+    inputs: Inputs
+    assessment: Assessment
+    decision: Decision
+    read_at: float
+    order: Change | None  # an operator's `restore`
 
 
 def act(
-    runtime: Runtime,
-    cloud: Cloud,
-    lease: Lease,
-    case: Case,
-    assessment: Assessment,
-    decision: Decision,
-    fleet: Cell[Fleet],
-    read_at: float,
-    order: Change | None,
-) -> Acted:
-    now = runtime.clock.now()
-    state = _intending(case, assessment, decision, order, read_at, now)
+    runtime: Runtime, cloud: Cloud, lease: Lease, fleet: Versioned[Fleet], plan: Plan
+) -> tuple[State, AwsError | None]:
+    """The state after the writes, and the error that ended them, if any did."""
+    inputs, steps, now = plan.inputs, plan.decision.steps, runtime.clock.now()
+    state = _state_before_writing(plan, now)
     # The transaction fails if a pause, a policy or an `apply` has come since they were read.
     writes = [
-        *runtime.resources.saving(case.resource, state),
-        runtime.configs.unchanged(case.config),
-        fleet.setting(_counting(fleet.value, case.resource, now)),
+        *runtime.resources.saving(inputs.resource, state),
+        runtime.configs.unchanged(inputs.config),
+        fleet.setting(_counting(fleet.value, inputs.resource, now)),
     ]
     runtime.resources.commit(lease, writes, release=False)
 
-    assert state.intent
-    intent, failure = state.intent, None
-    for index, step in enumerate(decision.steps):
-        if index and _is_outdated(runtime, case, fleet.value):
-            intent = _without(intent, decision.steps[index:])
+    tokens, skipped, failure = [], [], None
+    for index, step in enumerate(steps):
+        if index and _is_outdated(runtime, inputs, fleet.value):
+            skipped = steps[index:]
             break
         try:
-            api = cloud.api(step.service, case.place.account, step.region or case.place.region)
+            api = cloud.api(step.service, inputs.place.account, step.region or inputs.place.region)
             reply = api.once(step.operation, **step.params)
         except AwsError as error:
             failure = error
             break
-        if step.token:
-            intent = replace(intent, tokens=(*intent.tokens, step.token(reply)))
-    overwrite = state.overwrite
-    if overwrite and overwrite.start == read_at and not failure:
-        overwrite = replace(overwrite, end=runtime.clock.now())
-    intent = replace(
-        intent, sent=not failure, rejected=bool(failure and (failure.throttled or not failure.transient))
-    )
-    return Acted(replace(state, intent=intent, overwrite=overwrite), failure)
+        tokens += [step.token(reply)] if step.token else []
+    if state.overwrite and state.overwrite.start == plan.read_at and not failure:
+        state = replace(state, overwrite=replace(state.overwrite, end=runtime.clock.now()))
+    assert state.intent
+    return replace(state, intent=after_writes(state.intent, tokens, skipped, failure)), failure
 
 
-def _is_outdated(runtime: Runtime, case: Case, decided_under: Fleet) -> bool:
+def _is_outdated(runtime: Runtime, inputs: Inputs, decided_under: Fleet) -> bool:
     """Whether a pause, an exemption or a new config may have come since the decision."""
     try:
-        fleet, stored = read_fleet(runtime.table).value, runtime.configs.get([case.resource]).get(case.resource)
+        fleet, stored = read_fleet(runtime.table).value, runtime.configs.get([inputs.resource]).get(inputs.resource)
     except AwsError:
         return True
     return (fleet.pause, fleet.policy_revision, stored.revision if stored else 0) != (
         decided_under.pause,
         decided_under.policy_revision,
-        case.config.revision,
+        inputs.config.revision,
     )
 
 
-def _without(intent: Intent, skipped: list[Step]) -> Intent:
-    atoms = [atom for step in skipped for atom in step.atoms if atom in intent.wanted]
-    descriptions = {step.description for step in skipped}
+def _state_before_writing(plan: Plan, now: float) -> State:
+    inputs, decision, earlier = plan.inputs, plan.decision, plan.assessment.restore
+    state, intent = inputs.state, _intent(plan, now)
+    wrote = {atom: value for atom, value in intent.wanted.items() if atom not in intent.unwritten}
+    losing = losing_accounts(inputs.kind, [each for each in decision.restoring if each.atom in wrote])
+    resent = {name: plan.assessment.live.values[name] for step in decision.steps for name in step.resends}
+    overwrite = Overwrite(plan.read_at, now + _LONGEST_CALL, resent, intent.known, wrote)
     return replace(
-        intent,
-        actions=tuple(each for each in intent.actions if each not in descriptions),
-        unwritten=(*intent.unwritten, *atoms),
-        early=tuple(atom for atom in intent.early if atom not in atoms),
+        state,
+        # The new attempt forgets what the last one wrote, so that goes into the ledger now.
+        ledger=restored(state.ledger, earlier.written, earlier.intent)
+        if earlier and earlier.written
+        else state.ledger,
+        intent=with_next_attempt(earlier, intent) if earlier else intent,
+        attempts=_attempts(plan, intent, now),
+        overwrite=overwrite if resent else state.overwrite,
+        block=decision.block,
+        removals_held_at=0 if decision.ordered else state.removals_held_at,
+        removals={} if decision.ordered else recent_removals(state, now) | dict.fromkeys(sorted(losing), now),
     )
 
 
-def _intending(
-    case: Case, assessment: Assessment, decision: Decision, order: Change | None, read_at: float, now: float
-) -> State:
-    state, earlier = case.state, case.state.intent
-    atoms = {each.atom for each in decision.restoring}
-    findings = [each for each in (*assessment.drift, *assessment.waiting) if atoms.intersection(each.atoms)]
-    origin = assessment.origin(findings)
-    if order and order.trigger.type is Cause.RESTORE:
-        trigger, actor = order.trigger, order.actor
-    else:
-        trigger, actor = (origin.trigger, origin.actor) if origin and origin.trigger else case.occasion
-    culprit = next((change for change in case.changes if change.trigger == trigger), None)
-    findings += [each for each in assessment.others if each.code == "missed_event"]
-    findings += remarks(case, assessment, culprit, now) if culprit else ()
-    derived = case.kind.derived
-    wanted = [each for each in decision.restoring if each.field not in derived]
+def _findings(plan: Plan) -> list[Finding]:
+    atoms = {each.atom for each in plan.decision.restoring}
+    return [each for each in (*plan.assessment.drift, *plan.assessment.waiting) if atoms.intersection(each.atoms)]
+
+
+def _intent(plan: Plan, now: float) -> Intent:
+    inputs, assessment, decision, findings = plan.inputs, plan.assessment, plan.decision, _findings(plan)
+    author = plan.order or assessment.origin(findings)
+    trigger, actor = (author.trigger, author.actor) if author and author.trigger else inputs.cause
+    call = next((change for change in inputs.changes if change.trigger == trigger), None)
+    findings += [replace(each, about_call=True) for each in assessment.others if each.code == MISSED_EVENT]
+    findings += call_findings(inputs, assessment, call, now) if call else ()
+    wanted = [each for each in decision.restoring if each.field not in inputs.kind.derived]
     stepped = {atom for step in decision.steps for atom in step.atoms}
-    ordered = decision.ordered
-    known = (*(entry.id for entry in assessment.attribution.ledger.entries), *map(change_id, case.changes))
-    intent = Intent(
+    written = [] if decision.ordered else sorted(stepped.intersection(each.atom for each in decision.restoring))
+    known = (*(entry.id for entry in assessment.authorship.ledger.entries), *map(change_id, inputs.changes))
+    return Intent(
         time=now,
         wanted={each.atom: each.desired for each in wanted},
         before={each.atom: each.live for each in wanted},
         findings=tuple(findings),
         trigger=trigger,
         actor=actor,
-        changes=field_changes(assessment, culprit) if culprit else (),
+        changes=field_changes(assessment, call) if call else (),
         actions=tuple(step.description for step in decision.steps),
         known=tuple(dict.fromkeys(known)),
         outstanding=len(wanted),
         unwritten=tuple(each.atom for each in wanted if each.atom not in stepped),
-        early=()
-        if ordered
-        else tuple(sorted(atom for atom in atoms & stepped if assessment.deadlines[atom].early)),
-        edited=any(each.atom in stepped and case.kind.part_of(each.atom) == MAIN_PART for each in wanted),
-        ordered_at=order.time if order and order.trigger == trigger else 0,
+        early=tuple(atom for atom in written if assessment.deadlines[atom].early),
+        edited=any(each.atom in stepped and inputs.kind.part_of(each.atom) == MAIN_PART for each in wanted),
+        ordered_at=plan.order.time if plan.order else 0,
     )
-    losing = losing_accounts(case.kind, [each for each in wanted if each.atom in stepped])
-    resent = {name: assessment.live.values[name] for step in decision.steps for name in step.resends}
-    wrote = {each.atom: each.desired for each in wanted if each.atom in stepped}
-    overwrite = Overwrite(read_at, now + _LONGEST_CALL, resent, intent.known, wrote) if resent else state.overwrite
+
+
+def _attempts(plan: Plan, intent: Intent, now: float) -> tuple[Attempt, ...]:
+    """Those that count towards the limit on fights. An operator's order starts the count afresh."""
+    # Publishing new edits is not another try at publishing the earlier ones.
+    forgiven = plan.inputs.kind.derived if intent.edited else frozenset()
     attempts = [
-        # Publishing new edits is not another try at publishing the earlier ones.
-        replace(attempt, atoms=kept)
-        for attempt in state.attempts
-        if attempt.time > now - HOUR
-        and not (order and order.trigger == trigger)
-        and (
-            (kept := tuple(atom for atom in attempt.atoms if not (intent.edited and atom in derived)))
-            or not attempt.atoms
-        )
+        replace(each, atoms=kept)
+        for each in plan.inputs.state.attempts
+        if each.time > now - HOUR and not plan.order
+        if (kept := tuple(atom for atom in each.atoms if atom not in forgiven)) or not each.atoms
     ]
-    if decision.counted:
-        attempts.append(Attempt(now, origin.actor.arn if origin and origin.actor else None, decision.counted))
-    return replace(
-        state,
-        ledger=_with_finished_writes(case, assessment),
-        intent=_continuing(earlier, intent, assessment.undone) if earlier else intent,
-        attempts=tuple(attempts),
-        overwrite=overwrite,
-        block=decision.block,
-        removals_held_at=0 if ordered else state.removals_held_at,
-        removals={} if ordered else recent_removals(state, now) | dict.fromkeys(sorted(losing), now),
-    )
-
-
-def _with_finished_writes(case: Case, assessment: Assessment) -> Ledger:
-    """The next round replaces the intent, so what the last one wrote must be in the ledger by then."""
-    ledger, intent = case.state.ledger, case.state.intent
-    written = {atom: value for atom, value in assessment.undone.items() if intent and atom not in intent.unwritten}
-    return restored(ledger, written, intent) if intent and written else ledger
-
-
-def _continuing(earlier: Intent, intent: Intent, undone: Atoms) -> Intent:
-    """A further attempt is part of the same restore, and ends in the same record.
-
-    What is done has been entered in the ledger, and is dropped. Of what is new it takes on only what it writes
-    now, so that it ends however much more keeps coming.
-    """
-    remaining = {atom: value for atom, value in earlier.wanted.items() if atom not in undone}
-    written = {atom: value for atom, value in intent.wanted.items() if atom not in intent.unwritten}
-    wanted, told = remaining | written, {mark for finding in earlier.findings for mark in finding.identity}
-    added = [each for each in intent.findings if each.atoms and not told.issuperset(each.identity)]
-    return replace(
-        earlier,
-        time=intent.time,
-        wanted=wanted,
-        before={atom: value for atom, value in (earlier.before | intent.before).items() if atom in wanted},
-        findings=(*earlier.findings, *added),
-        actions=tuple(dict.fromkeys((*earlier.actions, *intent.actions))),
-        known=intent.known,
-        outstanding=intent.outstanding,
-        retries=earlier.retries + (not earlier.sent),
-        tokens=earlier.tokens[-_MOST_TOKENS:],
-        sent=False,
-        rejected=False,
-        unwritten=tuple(atom for atom in earlier.unwritten if atom in remaining and atom not in written),
-        early=(*(atom for atom in earlier.early if atom in remaining and atom not in written), *intent.early),
-        edited=earlier.edited or intent.edited,
-    )
+    if plan.decision.counted:
+        origin = plan.assessment.origin(_findings(plan))
+        attempts.append(Attempt(now, origin.actor.arn if origin and origin.actor else None, plan.decision.counted))
+    return tuple(attempts)
 
 
 def _counting(fleet: Fleet, resource: str, now: float) -> Fleet:

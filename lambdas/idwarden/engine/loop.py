@@ -1,148 +1,156 @@
-"""The one loop that serves events, sweeps and commands, for every kind."""
-
-from collections.abc import Sequence
-from contextlib import suppress
+"""One look at a resource, under its lease: read, compare, decide, act, record."""
 
 from idwarden.aws.calls import AwsError
 from idwarden.aws.cloud import Cloud
-from idwarden.config.documents import Config
-from idwarden.config.policy import Policy
-from idwarden.engine import floods, follow_ups
-from idwarden.engine.case import HINTS, Case
-from idwarden.engine.follow_ups import FollowUp
-from idwarden.engine.look import AccountMoved, Looker
-from idwarden.engine.observe import policy_for, unseen
-from idwarden.engine.unread import could_not_look
-from idwarden.frozen import replace
+from idwarden.aws.directory import CLOSED, account_name, directory, have_moved
+from idwarden.engine.act import Plan, act
+from idwarden.engine.compare import orders
+from idwarden.engine.compare.assessment import Assessment, compare
+from idwarden.engine.decide.decision import Decision
+from idwarden.engine.decide.rules import decide
+from idwarden.engine.inputs import Inputs
+from idwarden.engine.read.debounce import settles_at
+from idwarden.engine.read.request import policy_for, read_request, with_standings
+from idwarden.engine.record.failed_look import account_closed, could_not_look
+from idwarden.engine.record.next_state import LookResult, record_look
+from idwarden.engine.restore_progress import Outlook, RestoreEnd, end_of
+from idwarden.kinds.exchange import Live
 from idwarden.kinds.protocol import Kind
-from idwarden.model import Cause, Change, Place, Record
+from idwarden.model import Cause, Change, Place
+from idwarden.model.values import MAIN_PART
+from idwarden.policy.resolution import Policy, needs_ous
+from idwarden.primitives.clock import MINUTE
+from idwarden.primitives.frozen import replace
 from idwarden.runtime import Runtime
-from idwarden.store.resources import Lease, LeaseLost, Partition
-from idwarden.store.table import Conflict, Write
-
-# A worker hands over after this long, well before the function's timeout could stop it in mid-write.
-_SHIFT_SECONDS = 45
-_MOST_ROUNDS = 12
+from idwarden.runtime.deployment_records import tripping
+from idwarden.store.fleet import read_fleet
+from idwarden.store.resources import Lease, StoredResource
+from idwarden.store.sweeps import SweepScope, progress_of
 
 
-def reconcile(runtime: Runtime, changes: Sequence[Change], cloud: Cloud | None = None) -> list[Record]:
-    """Looks at the one resource that `changes` are about. If this raises, they must be delivered again."""
-    resources, resource = runtime.resources, changes[0].resource
-    hints = [change for change in changes if change.trigger.type in HINTS and not change.searched]
-    # In this order, the end of a search is never read before the calls that it found.
-    resources.journal([change for change in changes if change.trigger.type not in HINTS])
-    resources.journal([change for change in changes if change.searched])
-    kind = runtime.kinds[changes[0].kind]
-    keys = floods.keys_of(kind, changes)
-    flood = resources.flood(resource) if keys else None
-    if keys and flood and runtime.clock.now() < flood.until and keys.issubset(flood.keys):
-        return []
-    while (lease := resources.take(resource)) is None:
-        resources.journal(hints)
-        if resources.mark_dirty(resource):
-            return []
-    holder = _Holder(runtime, cloud or runtime.cloud, kind, lease)
-    try:
-        return holder.work(hints)
-    except Exception as error:
-        if not (isinstance(error, LeaseLost) or (isinstance(error, AwsError) and error.transient)):
-            with suppress(Exception):  # the first error is the one to log
-                holder.record_failure(error)
-        with suppress(AwsError):
-            resources.abandon(lease)
-        raise
+class AccountMoved(Exception):
+    """The decision rested on an account's earlier place in the organization."""
 
 
-class _Holder:
-    """The worker that holds a resource's lease, and goes round until the resource is clean."""
+class _ReadFailed(Exception):
+    def __init__(self, inputs: Inputs, error: AwsError, parts: frozenset[str]) -> None:
+        self.inputs, self.error, self.parts = inputs, error, parts
 
+
+class Look:
     def __init__(self, runtime: Runtime, cloud: Cloud, kind: Kind, lease: Lease) -> None:
         self._runtime = runtime
         self._cloud = cloud
         self._kind = kind
         self._lease = lease
-        self._looker = Looker(runtime, cloud, kind, lease)
         self._now = runtime.clock.now
+        self._fleet = read_fleet(runtime.table)
+        self._policies = runtime.configs.policies(self._fleet.value.policy_revision)
 
-    def work(self, hints: list[Change]) -> list[Record]:
-        resources, records, started = self._runtime.resources, [], self._now()
-        for _ in range(_MOST_ROUNDS):
-            stored = resources.load(self._kind.name, self._lease.resource)
-            if stored.overflow:
-                resources.catch_up(self._lease, stored.overflow)
-                continue
-            try:
-                new, released = self._round(stored, hints)
-            except (Conflict, AccountMoved):
-                continue  # the config, the fleet or the organization changed under us
-            records += new
-            hints = []
-            if released:
-                return records
-            if self._now() - started > _SHIFT_SECONDS:
-                break
-        resources.journal(hints)
-        # In this order, a mark made by another worker is covered either by the follow-up or by our retry.
-        resources.abandon(self._lease)
-        follow_ups.look_at(self._kind.name, self._lease.resource, self._now()).send(self._cloud)
-        return records
+    def take(self, stored: StoredResource, changes: tuple[Change, ...]) -> LookResult:
+        try:
+            inputs, closed = self._inputs(stored, changes)
+            if closed:
+                return account_closed(inputs, self._now())
+            if settled_at := settles_at(inputs, self._now()):
+                return LookResult(inputs.state, inputs.config, [], settled_at, put_off=True)
+            return self._steps(inputs)
+        except _ReadFailed as failed:
+            return could_not_look(failed.inputs, failed.error, failed.parts, self._now())
 
-    def record_failure(self, error: Exception) -> None:
-        """Whatever went wrong, the status must not go on saying `in_sync`. The journal stays for the retry."""
-        runtime, resource = self._runtime, self._lease.resource
-        state, config = runtime.resources.state(resource), Config(self._kind.name, resource)
-        case = Case(self._kind, runtime.settings, config, state, Policy(Place.of(resource).account), state.unread)
-        with suppress(Exception):  # these may be what failed, and then the defaults alert
-            case = replace(case, config=runtime.configs.get([resource]).get(resource, config))
-            case = replace(case, policy=policy_for(self._cloud, runtime.policies(), case, None))
-        # Only the error's type is kept, because its text could quote a secret.
-        cause = error.code if isinstance(error, AwsError) else type(error).__name__
-        failure = AwsError("LookFailed", f"it failed with {cause}. The log of idwarden-reconcile has more.")
-        conclusion = could_not_look(case, failure, frozenset(state.wanted_parts), self._now())
-        writes = [
-            *runtime.resources.saving(resource, conclusion.state),
-            runtime.resources.saving_flood(resource, None),
-            *map(runtime.audit.adding, conclusion.records),
-        ]
-        runtime.resources.commit(self._lease, writes, release=False)
+    def _steps(self, inputs: Inputs) -> LookResult:
+        read_at = self._now()
+        inputs, live = self._read(inputs, read_at)
+        inputs, assessment, order = self._compare(inputs, live)
+        restore_order = order if order and order.trigger.type is Cause.RESTORE else None
+        decision = decide(inputs, assessment, self._fleet.value, self._now(), restore_order)
+        ended = _restore_end(inputs, assessment, decision)
+        self._confirm_ous(inputs, assessment, decision)
+        if decision.steps and not ended:
+            plan = Plan(inputs, assessment, decision, read_at, restore_order)
+            state, error = act(self._runtime, self._cloud, self._lease, self._fleet, plan)
+            inputs = replace(inputs, state=state)
+            assessment = compare(inputs, self._read_again(inputs, live), self._now())
+            ended = _restore_end(inputs, assessment, decision, error)
+        result = record_look(inputs, assessment, decision, ended, self._now(), obeyed=order)
+        return replace(result, writes=tripping(self._runtime, self._fleet)) if decision.trips_fleet else result
 
-    def _round(self, stored: Partition, hints: list[Change]) -> tuple[list[Record], bool]:
-        """Its records, and whether it released the lease."""
-        runtime, resource = self._runtime, self._lease.resource
-        state = replace(stored.state, wake_at=None, search_at=None) if stored.unsent else stored.state
-        changes = unseen(state, (*stored.journal, *hints))
-        wakes = [change for change in changes if change.trigger.type is Cause.FOLLOW_UP]
-        state = follow_ups.delivered(state, wakes, self._now())
-
-        conclusion, writes, consumed = self._looker.look(replace(stored, state=state), changes, hints)
-        state, messages = follow_ups.scheduled(
-            self._kind.name,
-            resource,
-            conclusion.state,
-            conclusion.wake_at,
-            wakes,
-            runtime.settings.timing,
-            self._now(),
+    def _inputs(self, stored: StoredResource, changes: tuple[Change, ...]) -> tuple[Inputs, bool]:
+        """Also says whether the account is closed."""
+        account = Place.of(self._lease.resource).account
+        inputs = Inputs(self._kind, self._runtime.settings, stored.config, stored.state, Policy(account), changes)
+        inputs = replace(
+            inputs, more=stored.more, flood=stored.flood, account_name=account_name(self._cloud, account)
         )
-        if state != stored.state or any(record.actions for record in conclusion.records):
-            writes += runtime.resources.saving(resource, state)
-        if conclusion.author and conclusion.config != stored.config:
-            writes += runtime.configs.saving(conclusion.config, self._now(), *conclusion.author)
-        if conclusion.flood != stored.flood:
-            writes.append(runtime.resources.saving_flood(resource, conclusion.flood))
-        if bool(messages) != stored.unsent:
-            writes.append(runtime.resources.noting_unsent(resource, bool(messages)))
-        rest = [*map(runtime.audit.adding, conclusion.records), *runtime.resources.consuming(consumed)]
-        return conclusion.records, self._commit(writes, rest, messages, release=not stored.more)
+        try:
+            inputs = replace(inputs, policy=policy_for(self._cloud, self._policies, inputs, None))
+            return inputs, _is_closed(self._cloud, inputs)
+        except AwsError as error:
+            raise _ReadFailed(inputs, error, read_request(inputs).parts) from None
 
-    def _commit(self, writes: list[Write], rest: list[Write], messages: list[FollowUp], *, release: bool) -> bool:
-        """Messages follow the commit. Sent before it, they would multiply for as long as commits fail."""
-        resources, lease = self._runtime.resources, self._lease
-        writes, overflow = resources.fitted(lease.resource, writes, rest)
-        if not (messages or overflow):
-            return resources.commit(lease, writes, release=release)
-        resources.commit(lease, writes, release=False)
-        resources.catch_up(lease, overflow)
-        for message in messages:
-            message.send(self._cloud)
-        return resources.commit(lease, [resources.noting_unsent(lease.resource, False)], release=release)
+    def _read(self, inputs: Inputs, read_at: float) -> tuple[Inputs, Live]:
+        try:
+            live = self._kind.read(self._cloud, read_request(with_standings(inputs)))
+            # Policies match by name, which only a read may tell.
+            inputs = with_standings(replace(inputs, policy=policy_for(self._cloud, self._policies, inputs, live)))
+        except AwsError as error:
+            raise _ReadFailed(with_standings(inputs), error, read_request(inputs).parts) from None
+        if inputs.watched and live.exists and MAIN_PART not in inputs.state.ledger.parts:
+            scope = SweepScope(inputs.place.account, inputs.place.region, self._kind.name)
+            inputs = replace(
+                inputs, covered_since=progress_of(self._runtime.table, scope).value.covered_since or read_at
+            )
+        return inputs, live
+
+    def _read_again(self, inputs: Inputs, before: Live) -> Live:
+        request = read_request(inputs)
+        try:
+            return self._kind.read(self._cloud, replace(request, parts=request.parts | before.parts))
+        except AwsError as error:
+            raise _ReadFailed(inputs, error, before.parts) from None
+
+    def _compare(self, inputs: Inputs, live: Live) -> tuple[Inputs, Assessment, Change | None]:
+        """Also gives an operator's order, if it still holds. An `accept` takes effect here."""
+        assessment = compare(inputs, live, self._now())
+        order = inputs.order if inputs.order and orders.still_holds(inputs, assessment, inputs.order) else None
+        if order and order.trigger.type is Cause.ACCEPT:
+            inputs = replace(inputs, config=orders.accepted(inputs, assessment, order))
+            assessment = compare(inputs, live, self._now())
+        return inputs, assessment, order
+
+    def _confirm_ous(self, inputs: Inputs, assessment: Assessment, decision: Decision) -> None:
+        """Checks that no account has moved on whose OUs a write, an adoption or an accusation would rest."""
+        blaming = inputs.calls and (assessment.drift or assessment.outside)
+        writing = decision.steps or assessment.authorship.final or blaming
+        accounts = {inputs.place.account} if writing and needs_ous(self._policies) else set()
+        if self._kind.parts and self._kind.parts.ous_of(inputs.config.documents):
+            accounts |= {self._kind.part_of(atom) for step in decision.steps for atom in step.atoms} - {MAIN_PART}
+        try:
+            if accounts and have_moved(self._cloud, accounts):
+                raise AccountMoved
+        except AwsError as error:
+            raise _ReadFailed(inputs, error, assessment.live.parts) from None
+
+
+def _is_closed(cloud: Cloud, inputs: Inputs) -> bool:
+    if inputs.state.closed and inputs.calls:
+        return False  # a call shows that it is open again
+    reported = inputs.state.closed or any(each.trigger.type is Cause.ACCOUNT_CLOSED for each in inputs.changes)
+    return reported and directory(cloud, MINUTE).account(inputs.place.account).state == CLOSED
+
+
+def _restore_end(
+    inputs: Inputs, assessment: Assessment, decision: Decision, error: AwsError | None = None
+) -> RestoreEnd | None:
+    if assessment.restore is None:
+        return None
+    outlook = Outlook(
+        writing=bool(decision.steps),
+        reading=bool(decision.parts),
+        differs=bool(assessment.drift or assessment.waiting),
+        unpublished=any(each.field in inputs.kind.derived for each, _ in assessment.authorship.verdicts),
+        can_publish=any(each.field in inputs.kind.derived for each in assessment.ready),
+        obstacle=decision.reason,
+        error=error,
+    )
+    return end_of(assessment.restore, inputs.resource, assessment.live, outlook)

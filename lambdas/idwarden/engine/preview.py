@@ -5,25 +5,27 @@ from dataclasses import field
 from idwarden.aws.calls import AwsError
 from idwarden.aws.cloud import Cloud
 from idwarden.config.documents import Config, Document
-from idwarden.config.policy import Policy
-from idwarden.engine.assess import Assessment, assess
-from idwarden.engine.case import CALLS, Case
-from idwarden.engine.conclude import conclude
-from idwarden.engine.decide import Decision, decide
-from idwarden.engine.observe import look_for, policy_for, unseen
-from idwarden.engine.state import State
-from idwarden.engine.unread import could_not_look
-from idwarden.frozen import frozen, replace
+from idwarden.engine.compare.assessment import Assessment, compare
+from idwarden.engine.decide.decision import Decision
+from idwarden.engine.decide.rules import decide
+from idwarden.engine.inputs import CALLS, Inputs
+from idwarden.engine.read.request import policy_for, read_request, unseen
+from idwarden.engine.record.failed_look import could_not_look
+from idwarden.engine.record.next_state import record_look
+from idwarden.kinds import whole_read_rates
 from idwarden.kinds.protocol import Kind
 from idwarden.model import Cause, Change, Place, Record, Trigger
+from idwarden.policy.resolution import Policy
+from idwarden.primitives.frozen import frozen, replace
 from idwarden.runtime import Runtime
-from idwarden.store.cells import Fleet
+from idwarden.store.fleet import Fleet
+from idwarden.store.state import State
 
 
 @frozen
 class Preview:
     record: Record
-    case: Case
+    inputs: Inputs
     assessment: Assessment | None = None  # absent if the resource could not be read
     decision: Decision = field(default_factory=Decision)
 
@@ -39,19 +41,19 @@ def preview(
     hint = Change(kind.name, config.resource, cloud.clock.now(), Trigger(Cause.CHECK))
     state = replace(state, incident=None, intent=None, unread=(), search_failure=None)
     calls = unseen(state, (change for change in journal if change.trigger.type in CALLS))
-    case = Case(kind, cloud.settings, config, state, Policy(Place.of(config.resource).account), (*calls, hint))
-    look = replace(look_for(case), whole=True, thorough=True)
+    inputs = Inputs(kind, cloud.settings, config, state, Policy(Place.of(config.resource).account), (*calls, hint))
+    look = replace(read_request(inputs), whole=True, thorough=True)
     try:
-        live = kind.read(cloud.paced(kind.shared_rates), look)
-        policy = policy_for(cloud, policies, case, live)
-        case = replace(case, policy=policy, previewing=True)
+        live = kind.read(cloud.paced(whole_read_rates(kind, cloud.settings)), look)
+        policy = policy_for(cloud, policies, inputs, live)
+        inputs = replace(inputs, policy=policy, previewing=True)
     except AwsError as error:
-        return Preview(_status(could_not_look(case, error, look.parts, cloud.clock.now()).state), case)
+        return Preview(_status(could_not_look(inputs, error, look.parts, cloud.clock.now()).state), inputs)
     now = cloud.clock.now()
-    assessment = assess(case, live, now)
-    decision = decide(case, assessment, Fleet(), now)
-    record = _status(conclude(case, assessment, decision, None, now).state)
-    return Preview(replace(record, trigger=hint.trigger), case, assessment, decision)
+    assessment = compare(inputs, live, now)
+    decision = decide(inputs, assessment, Fleet(), now)
+    record = _status(record_look(inputs, assessment, decision, None, now).state)
+    return Preview(replace(record, trigger=hint.trigger), inputs, assessment, decision)
 
 
 def preview_stored(runtime: Runtime, cloud: Cloud, kind: Kind, resource: str) -> Preview:

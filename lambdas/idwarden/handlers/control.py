@@ -3,14 +3,14 @@
 import base64
 import json
 
-from idwarden.actors import person_in
 from idwarden.aws.calls import AwsError
 from idwarden.control import commands
 from idwarden.control.request import Refused
-from idwarden.events import pick_text
 from idwarden.handlers.function import Function, Payload, lambda_handler
 from idwarden.model import Actor
-from idwarden.records import new_id
+from idwarden.model.actors import person_in
+from idwarden.model.events import pick_text
+from idwarden.model.records import new_id
 
 
 def handle(function: Function, event: Payload) -> Payload:

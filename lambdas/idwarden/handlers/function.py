@@ -14,10 +14,10 @@ from aws_lambda_powertools.metrics import EphemeralMetrics
 from idwarden.aws.boto import BotoTransport
 from idwarden.aws.calls import Transport
 from idwarden.aws.cloud import Cloud
-from idwarden.clock import Clock, SystemClock
-from idwarden.names import METRIC_NAMESPACE
+from idwarden.deployment.names import METRIC_NAMESPACE
+from idwarden.deployment.settings import MEMBER_ROLE, READER_ROLE, Settings
+from idwarden.primitives.clock import Clock, SystemClock
 from idwarden.runtime import Runtime
-from idwarden.settings import MEMBER_ROLE, READER_ROLE, Settings
 
 Payload = dict[str, Any]
 

@@ -3,9 +3,9 @@
 import json
 from typing import Any
 
-from idwarden.engine import intake
-from idwarden.events import MalformedEvent
+from idwarden.engine.messages import intake
 from idwarden.handlers.function import Function
+from idwarden.model.events import MalformedEvent
 
 
 def parsed(body: str) -> Any:

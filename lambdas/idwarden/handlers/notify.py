@@ -4,36 +4,36 @@ import json
 from typing import Any
 
 from idwarden.alerts import pagerduty, stream
-from idwarden.alerts.delivery import Courier, Post
-from idwarden.codec import decode
+from idwarden.alerts.delivery import AlertSender, Post
 from idwarden.handlers.batches import each_message
 from idwarden.handlers.function import Function, Payload, lambda_handler
 from idwarden.model import Actor, Record
+from idwarden.primitives.codec import decode
 
 
 def handle(function: Function, event: Payload, post: Post = pagerduty.post) -> Any:
-    courier = Courier(function.runtime, post)
+    sender = AlertSender(function.runtime, post)
     if event["Records"][0]["eventSource"] == "aws:sqs":
-        return each_message(function, event, lambda _, body: _redeliver(function, courier, json.loads(body)))
-    return _from_stream(function, courier, event["Records"])
+        return each_message(function, event, lambda _, body: _redeliver(function, sender, json.loads(body)))
+    return _from_stream(function, sender, event["Records"])
 
 
-def _redeliver(function: Function, courier: Courier, message: dict[str, Any]) -> None:
+def _redeliver(function: Function, sender: AlertSender, message: dict[str, Any]) -> None:
     if "digest" in message:
-        courier.send_digest(message["digest"])
+        sender.send_digest(message["digest"])
     elif "archive" in message:
         stream.archive(function.runtime, [decode(Record, message["archive"])])
     elif "actor" in message:
         function.runtime.audit.note_actor(decode(Actor, message["actor"]))
     elif message["route"]:
-        courier.deliver(decode(Record, message["record"]), message["route"])
+        sender.deliver(decode(Record, message["record"]), message["route"])
     else:
         record = decode(Record, message["record"])
         stream.archive(function.runtime, [record])
-        stream.announce(function.runtime, courier, record)
+        stream.announce(function.runtime, sender, record)
 
 
-def _from_stream(function: Function, courier: Courier, entries: list[dict[str, Any]]) -> Payload:
+def _from_stream(function: Function, sender: AlertSender, entries: list[dict[str, Any]]) -> Payload:
     """A stream resumes at the first failure that is reported, so going on past one would only send alerts twice."""
     runtime, records = function.runtime, [stream.added_record(entry) for entry in entries]
     stream.report_tampering(
@@ -43,7 +43,7 @@ def _from_stream(function: Function, courier: Courier, entries: list[dict[str, A
     for entry, record in zip(entries, records, strict=True):
         try:
             if record:
-                stream.announce(runtime, courier, record)
+                stream.announce(runtime, sender, record)
                 announced.append(record)
         except Exception:
             function.logger.exception("record failed", record=record and record.id)

@@ -4,18 +4,18 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from idwarden import names
 from idwarden.aws import queues
 from idwarden.coverage.health import report_tampering
-from idwarden.engine import intake, search
-from idwarden.engine.intake import own_message
-from idwarden.engine.loop import reconcile
-from idwarden.engine.search import Search
-from idwarden.events import MalformedEvent, read_event
+from idwarden.deployment import names
+from idwarden.engine.lease import reconcile
+from idwarden.engine.messages import intake, search
+from idwarden.engine.messages.intake import own_message
+from idwarden.engine.messages.search import Search
 from idwarden.handlers.batches import each_message
 from idwarden.handlers.function import Function, Payload, lambda_handler
 from idwarden.handlers.messages import parsed, set_aside
 from idwarden.model import Change, Record
+from idwarden.model.events import MalformedEvent, read_event
 
 _MOST_INLINE = 5
 _BATCH_SECONDS = 90

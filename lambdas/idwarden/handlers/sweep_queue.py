@@ -1,15 +1,15 @@
 """The messages of the sweep queue, which the reconcile function also takes."""
 
-from idwarden.engine import intake
-from idwarden.engine.intake import own_message
-from idwarden.events import MalformedEvent
+from idwarden.engine.messages import intake
+from idwarden.engine.messages.intake import own_message
 from idwarden.handlers.function import Function
 from idwarden.handlers.messages import parsed, set_aside
 from idwarden.model import Change
+from idwarden.model.events import MalformedEvent
+from idwarden.store.sweeps import SweepScope
 from idwarden.sweeps.chain import continue_sweep
 from idwarden.sweeps.fanout import AccountSweep, Moves, queue_looks, sweep_account
 from idwarden.sweeps.moves import look_after_moves
-from idwarden.sweeps.progress import Ground
 
 
 def work(function: Function, message_id: str, body: str) -> None:
@@ -20,10 +20,10 @@ def work(function: Function, message_id: str, body: str) -> None:
                 sweep_account(runtime, own_message(AccountSweep, sweep))
             case {"moves": moves}:
                 look_after_moves(runtime, own_message(Moves, moves))
-            case {"ground": ground, "looks": list(looks)}:
-                queue_looks(runtime, own_message(Ground, ground), [own_message(Change, each) for each in looks])
-            case {"ground": ground, "baton": str(baton)}:
-                continue_sweep(runtime, own_message(Ground, ground), baton)
+            case {"ground": scope, "looks": list(looks)}:
+                queue_looks(runtime, own_message(SweepScope, scope), [own_message(Change, each) for each in looks])
+            case {"ground": scope, "baton": str(baton)}:
+                continue_sweep(runtime, own_message(SweepScope, scope), baton)
             case _:
                 raise MalformedEvent(intake.NOT_A_MESSAGE)
     except MalformedEvent as error:

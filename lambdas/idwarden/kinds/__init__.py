@@ -2,15 +2,32 @@
 
 import re
 
+from idwarden.aws.quotas import shares
+from idwarden.deployment.settings import Settings
 from idwarden.kinds import cognito_client, oidc_provider, permission_set
 from idwarden.kinds.protocol import Kind
+from idwarden.kinds.registry import register
 
-KINDS: dict[str, Kind] = {
-    kind.name: kind for kind in (cognito_client.KIND, permission_set.KIND, oidc_provider.KIND)
-}
+KINDS = register(cognito_client.KIND, permission_set.KIND, oidc_provider.KIND)
+# What a deployment guards unless it says otherwise. This never grows, so that no upgrade widens a role unasked.
+DEFAULT_KINDS = (cognito_client.KIND.name, permission_set.KIND.name, oidc_provider.KIND.name)
 
 
 def kind_of(resource: str) -> Kind | None:
     """Nothing for a policy, whatever its name is."""
     found = re.match(r"(?!policy/)[^/]*/[^/]*/([^/]+)", resource)
     return next((kind for kind in KINDS.values() if found and kind.segment == found[1]), None)
+
+
+def enabled_kinds(settings: Settings) -> dict[str, Kind]:
+    return {name: kind for name, kind in KINDS.items() if name in (settings.kinds or DEFAULT_KINDS)}
+
+
+def sweep_rates(kind: Kind, settings: Settings) -> dict[str, float]:
+    """Calls a second that one sweep of this kind may make to each service."""
+    return shares(kind.scope.services, (each.scope.services for each in enabled_kinds(settings).values()))
+
+
+def whole_read_rates(kind: Kind, settings: Settings) -> dict[str, float]:
+    """Reading every part of a resource takes very many calls, so it keeps a sweep's pace wherever it is done."""
+    return sweep_rates(kind, settings) if kind.parts else {}

@@ -1,22 +1,20 @@
-"""What the engine asks of a kind. AWS's dictionaries stop on the kind's side of this file."""
+"""What the engine asks of a kind: a small core, and capabilities that a kind may leave out."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import field
-from enum import Enum, StrEnum, auto
-from typing import Any
+from enum import StrEnum
+from typing import Any, Generic
 
-from idwarden.aws.calls import Reply
 from idwarden.aws.cloud import Cloud
+from idwarden.aws.identity_center import covered_callers
 from idwarden.config.documents import Body, Document, DocumentType
 from idwarden.config.shapes import Shape
-from idwarden.events import Event
-from idwarden.frozen import frozen
-from idwarden.model import Actor, Change, Finding, Place, Record, Trigger
-from idwarden.settings import Settings
-from idwarden.values import EXISTS, MAIN_PART, Atoms, Difference, Values
-
-Documents = tuple[Document, ...]
-Memory = dict[str, Any]
+from idwarden.deployment.settings import Settings
+from idwarden.kinds.exchange import Comparison, Documents, Effect, F, Live, Page, ReadRequest, Step, Target
+from idwarden.model import GLOBAL, Change, Finding, Place, Record, path_of
+from idwarden.model.events import Event
+from idwarden.model.values import MAIN_PART, Atoms, Difference, Values
+from idwarden.primitives.frozen import frozen
 
 
 class Where(StrEnum):
@@ -26,24 +24,6 @@ class Where(StrEnum):
     GLOBAL = "global"
     HOME = "home"
     IDENTITY_CENTER = "identity_center"
-
-
-class Effect(Enum):
-    """What a change to one value does to access. All but `OTHER` alert with no debounce."""
-
-    GRANT = auto()  # it gives access by itself, so an outsider's is removed without waiting for CloudTrail
-    WIDENING = auto()
-    MAY_DENY = auto()  # it may be an unlisted responder's Deny or boundary, so it is never removed early
-    OTHER = auto()
-
-
-class Author(Enum):
-    """Who stands behind a live value that is not desired."""
-
-    OPERATOR = auto()  # somebody accepted it
-    DEPLOYER = auto()
-    OUTSIDER = auto()
-    UNKNOWN = auto()  # no deployer is trusted, so authors cannot be told apart
 
 
 @frozen
@@ -76,187 +56,124 @@ class BuiltinRule:
 
 
 @frozen
-class Page:
-    changes: tuple[Change, ...]  # one for each resource listed, and one for anything else worth a look
-    cursor: Any = None  # JSON; nothing after the last page
+class Scope:
+    """Where a kind's resources are."""
+
+    where: Where
+    services: tuple[str, ...]  # that a sweep of them calls. Each has a budget in `aws/quotas.py`
+
+    def regions(self, settings: Settings, account: str) -> tuple[str, ...]:
+        if self.where is Where.IDENTITY_CENTER:
+            return settings.identity_center[1:] if account == settings.identity_center[0] else ()
+        return (GLOBAL,) if self.where is Where.GLOBAL else settings.all_regions
+
+    def callers(self, cloud: Cloud, place: Place) -> list[str]:
+        """The accounts in whose CloudTrail history the calls on a place's resources appear."""
+        return covered_callers(cloud, place) if self.where is Where.IDENTITY_CENTER else [place.account]
 
 
 @frozen
-class Look:
-    """A request to read one resource."""
-
-    resource: str
-    documents: Documents = ()
-    changes: tuple[Change, ...] = ()  # those that no earlier read was shown
-    parts: frozenset[str] = frozenset({MAIN_PART})
-    whole: bool = False  # read every part, however long that takes
-    listing_parts: bool = False  # a rule needs the parts, though they may be unmanaged
-    thorough: bool = False  # also make the checks that are too costly for every event
-    previous: Values = field(default_factory=dict)  # stands in for the parts that are not read
-    memory: Memory = field(default_factory=dict)
-    tokens: tuple[str, ...] = ()  # of idwarden's own pending steps
-    searched: bool = False  # `changes` has just been filled from CloudTrail's history
-    urgent: bool = False  # an alert may be waiting for this read, so slow checks should be put off
-
-
-@frozen
-class Ending:
-    """How an asynchronous request ended."""
-
-    token: str
-    trigger: Trigger | None = None
-    actor: Actor | None = None
-    failure: Finding | None = None
-    transient: bool = False
-
-
-@frozen
-class Live:
-    values: Values
-    name: str | None = None
-    arn: str | None = None
-    modified: float | None = None
-    parts: frozenset[str] = frozenset({MAIN_PART})  # those just read
-    all_parts: tuple[str, ...] = ()  # those that a sweep should read besides the main one
-    memory: Memory = field(default_factory=dict)  # stored, and handed to the next read
-    findings: tuple[Finding, ...] = ()  # what is wrong whatever the desired values are
-    endings: tuple[Ending, ...] = ()
-    requests: frozenset[str] = frozenset()  # the tokens of the asynchronous requests that are under way
-    requested: Atoms = field(default_factory=dict)  # what other callers' requests will set, unless they fail
-    failed: bool = False  # one has failed, and nothing has made up for it
-    recheck_at: float | None = None
-    history_at: float | None = None  # when to search CloudTrail for an event that the kind is missing
-    ephemeral: bool = False  # made by the thousand: recorded, but neither baselined nor held to rules
-    expected: bool = False  # a known service makes it, so a stranger's calls on it are no news
-    created: float | None = None
-    effects: Mapping[str, Effect] = field(default_factory=dict)  # of members that only a read can judge
-    summary: dict[str, Any] = field(default_factory=dict)  # published as a record's `details`
-    facts: Any = None  # for the kind's own `target`, `compare` and `plan`; never stored
-
-    @property
-    def exists(self) -> bool:
-        return bool(self.values[EXISTS])
-
-    @property
-    def busy(self) -> bool:
-        return bool(self.requests)
-
-
-@frozen
-class Target:
-    values: Values
-    fixed: frozenset[str] = frozenset()  # fields that are never adopted from a deployer
-    renewed: frozenset[str] = frozenset()  # atoms that were just declared anew, which ends an accepted difference
-
-
-@frozen
-class Comparison:
-    resource: str
-    documents: Documents
-    target: Values
-    live: Live
-    differences: list[Difference]  # the ones to describe or to restore; there may be others
-    actors: Mapping[str, Actor] = field(default_factory=dict)  # who introduced each, where that is known
-    author: Callable[[str], Author] = lambda atom: Author.UNKNOWN
-
-
-@frozen
-class Step:
-    """One write. With `token`, it ends pending, and `read` follows it from there."""
-
-    description: str
-    service: str
-    operation: str
-    params: dict[str, Any]
-    region: str | None = None
-    resends: tuple[str, ...] = ()  # the fields that it overwrites, changed or not
-    token: Callable[[Reply], str] | None = None
-    atoms: tuple[str, ...] = ()  # the differences that it undoes
-
-
-class Unsafe(Exception):
-    """The restore must not be tried."""
-
-    def __init__(self, finding: Finding) -> None:
-        super().__init__(finding.message)
-        self.finding = finding
-
-
-@frozen
-class Kind:
-    name: str
-    noun: str
-    segment: str  # the third part of its resource IDs
-    documents: tuple[DocumentType, ...]
-    events: tuple[EventSource, ...]
-    reads: tuple[Grant, ...]
-    writes: tuple[Grant, ...]
-    rules: tuple[BuiltinRule, ...]
-    rates: dict[str, float]  # calls a second that a sweep may make to each service
-
-    regions: Callable[[Settings, str], tuple[str, ...]]
-    """Where an account can have such resources."""
+class Events:
+    sources: tuple[EventSource, ...]
     changes: Callable[[Event], list[Change]]
     """Pure. Copies from the event by allow-list only."""
     locate: Callable[[Cloud, Change], list[Change]]
     """Turns what an event named into resource IDs. Drops a change that its account has no say in."""
+    notices: Callable[[Change, Values, Values], list[Finding]] = lambda change, before, target: []
+    """Pure. What is worth saying about one call, refused or not, beyond the drift that it leaves."""
+    debounced: bool = False
+    """Whether tools edit a resource in many calls, which should be seen as one change."""
+
+
+@frozen
+class DocumentFormat(Generic[F]):
+    """The way between a kind's documents and its values. Only `pin` calls AWS."""
+
+    types: tuple[DocumentType, ...]
+    capture: Callable[[str, Live[F]], Body]
+    """A document that describes the live resource."""
+    amend: Callable[[Documents, Atoms], list[Body]]
+    """The documents with adopted values written into them."""
+    name_of: Callable[[str, Values], str | None] = lambda resource, values: path_of(resource)
+    """The name that policies match, from an ID and declared values."""
+    target: Callable[[Documents, Live[F]], Target] = lambda documents, live: Target(documents[0].values)
+    """The declared values, from all of a resource's documents."""
+    spec_of: Callable[[Values, Live[F] | None], Values] = lambda values, live: values
+    """Live or declared values in the shape that a document gives them, which is what rules see."""
+    pin: Callable[[Cloud, Document, Document | None], Document] = lambda cloud, document, stored: document
+    """Resolves a document's names to IDs. Raises `UnknownName`."""
+    review: Callable[[Documents], list[str]] = lambda documents: []
+    """What is wrong with a resource's documents taken together."""
+    piecewise: frozenset[str] = frozenset()
+    """Sets whose members are declared one by one, so that a change to one leaves the others' adoptions alone."""
+    identifying: tuple[str, ...] = ()
+    """Live values that rules can see, though a document has them outside its spec."""
+
+
+@frozen
+class Restores(Generic[F]):
+    """The capability to write. A kind without it is watch-only."""
+
+    writes: tuple[Grant, ...]
+    plan: Callable[[Comparison[F]], list[Step]]
+    """Pure. The writes that undo the differences and nothing else. May raise `Unsafe`."""
+
+
+@frozen
+class Parts:
+    """The capability to read one large set a slice at a time. Each member starts with its account and a slash."""
+
+    field: str
+    ous_of: Callable[[Documents], set[str]]
+    """Pure. The OUs on whose accounts the desired members depend."""
+
+
+@frozen
+class Command:
+    """An operator's command that only this kind has. `read` gets it as a change, with the arguments as details."""
+
+    name: str
+    arguments: Mapping[str, Shape]
+    required: tuple[str, ...] = ()
+
+
+@frozen
+class Kind(Generic[F]):
+    name: str
+    noun: str
+    segment: str  # the third part of its resource IDs
+    scope: Scope
+    documents: DocumentFormat[F]
+    events: Events
+    reads: tuple[Grant, ...]
     list_page: Callable[[Cloud, Place, Any, float], Page]
     """Given a cursor, and the time from which failures are news."""
-    read: Callable[[Cloud, Look], Live]
+    read: Callable[[Cloud, ReadRequest], Live[F]]
     """Never writes to AWS. Raises `AwsError` if it could not look: that is never "absent"."""
-    target: Callable[[Documents, Live], Target]
-    """Pure. The declared values, from all of a resource's documents."""
-    compare: Callable[[Comparison], list[Finding]]
+    compare: Callable[[Comparison[F]], list[Finding]]
     """Pure. Says what the differences mean. One that no finding lists is ignored."""
-    describe: Callable[[Comparison], list[Finding]]
-    """Pure. Says what a change means, and how to undo it, whether or not the resource has documents.
-
-    Each difference goes from the earlier value, as `desired`, to the new one.
-    """
     effect: Callable[[Difference], Effect]
     """Pure. Errs towards `WIDENING` over `OTHER`, and towards `MAY_DENY` over `GRANT`."""
-    plan: Callable[[Comparison], list[Step]]
-    """Pure. The writes that undo the differences and nothing else, as far as requests under way allow.
-
-    May raise `Unsafe`.
-    """
-    capture: Callable[[str, Live], Body]
-    """Pure. A document that describes the live resource."""
-    amend: Callable[[Documents, Atoms], list[Body]]
-    """Pure. The documents with adopted values written into them."""
-    name_of: Callable[[str, Values], str | None]
-    """Pure. The name that policies match, from an ID and declared values."""
     console_url: Callable[[Record], str]
     """The part of a link that follows the console's host."""
 
-    notices: Callable[[Change, Values, Values], list[Finding]] = lambda change, before, target: []
-    """Pure. What is worth saying about one call, refused or not, beyond the drift that it leaves."""
-    pin: Callable[[Cloud, Document, Document | None], Document] = lambda cloud, document, stored: document
-    """Resolves a document's names to IDs. Raises `ValueError` for one that does not exist."""
-    review: Callable[[Documents], list[str]] = lambda documents: []
-    """Pure. What is wrong with a resource's documents taken together."""
-    callers: Callable[[Cloud, Place], list[str]] = lambda cloud, place: [place.account]
-    """The accounts in whose CloudTrail history a place's calls appear."""
-    ous_of: Callable[[Documents], set[str]] = lambda documents: set()
-    """Pure. The OUs on whose accounts the desired values depend."""
-    spec_of: Callable[[Values, Live | None], Values] = lambda values, live: values
-    """Pure. Live or declared values in the shape that a document gives them, which is what rules see."""
-    partitioned: str | None = None
-    """A set that is read in parts. Each member starts with its part and a slash."""
-    piecewise: frozenset[str] = frozenset()
-    """Sets whose members are declared one by one, so that a change to one leaves the others' adoptions alone."""
+    rules: tuple[BuiltinRule, ...] = ()
+    restores: Restores[F] | None = None
+    parts: Parts | None = None
+    commands: tuple[Command, ...] = ()
+    describe: Callable[[Comparison[F]], list[Finding]] | None = None
+    """Pure. Words a change from an earlier value, where `compare` only makes sense with a document."""
+    explain: Callable[[str], Finding] | None = None
+    """Pure. The cause and fix of an error message that a user pasted."""
     derived: frozenset[str] = frozenset()
-    """Fields that follow from other fields, and so have no author."""
-    identifying: tuple[str, ...] = ()
-    """Live values that rules can see, though a document has them outside its spec."""
-    debounced: bool = False
-    """Whether tools edit it in many calls, which should be seen as one change."""
+    """Fields that asynchronous requests bring into line with the others, and that so have no author."""
+    temporary_grants: str | None = None
+    """The set to which just-in-time access tools add members."""
 
     @property
-    def shared_rates(self) -> dict[str, float]:
-        """The rates that hold outside sweeps too: reading a partitioned kind in whole takes very many calls."""
-        return self.rates if self.partitioned else {}
+    def field_in_parts(self) -> str | None:
+        return self.parts.field if self.parts else None
 
     def part_of(self, atom: str) -> str:
         name, _, member = atom.partition(":")
-        return member.partition("/")[0] if name == self.partitioned else MAIN_PART
+        return member.partition("/")[0] if self.parts and name == self.parts.field else MAIN_PART

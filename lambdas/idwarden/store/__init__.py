@@ -1,1 +1,1 @@
-"""The two DynamoDB tables. Their format is described in docs/storage.md."""
+"""The two DynamoDB tables. docs/architecture.md describes their format."""

@@ -5,14 +5,14 @@ import zlib
 from collections.abc import Iterator
 from lzma import LZMAError
 
-from idwarden import names
-from idwarden.actors import principal_of
 from idwarden.aws.cloud import Cloud
-from idwarden.clock import DAY, epoch, iso
-from idwarden.codec import decode, encode
-from idwarden.frozen import frozen, replace
+from idwarden.deployment import names
 from idwarden.model import Actor, Record
-from idwarden.records import shortened
+from idwarden.model.actors import principal_of
+from idwarden.model.records import shortened
+from idwarden.primitives.clock import DAY, epoch, iso
+from idwarden.primitives.codec import decode, encode
+from idwarden.primitives.frozen import frozen, replace
 from idwarden.store.table import Item, Table, Write, body_of, make_item
 
 # Each index is named for its partition key, and sorts by time.

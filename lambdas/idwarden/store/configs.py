@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from idwarden.clock import iso
-from idwarden.codec import decode, encode
-from idwarden.config.documents import Config, Document
-from idwarden.config.policy import POLICY_PREFIX
-from idwarden.frozen import frozen, replace
+from idwarden.config.documents import POLICY_PREFIX, Config, Document
 from idwarden.model import Actor, Trigger
-from idwarden.store.shelves import CONFIG, Shelves, shelf
+from idwarden.primitives.clock import iso
+from idwarden.primitives.codec import decode, encode
+from idwarden.primitives.frozen import frozen, replace
+from idwarden.store.index import CONFIG, ResourceIndex, index_key
 from idwarden.store.table import Table, Write, body_of, make_item
 
 CONFIG_KEY = "config"
@@ -35,7 +34,7 @@ class Configs:
         return {config.resource: config for config in configs}
 
     def everything(self) -> dict[str, Config]:
-        resources = [resource for resource, _ in Shelves(self._table).read(CONFIG)]
+        resources = [resource for resource, _ in ResourceIndex(self._table).read(CONFIG)]
         configs = {config.resource: config for config in self._policy_configs()} | self.get(resources)
         return {resource: config for resource, config in sorted(configs.items()) if config.documents}
 
@@ -54,7 +53,7 @@ class Configs:
         saved = replace(config, revision=config.revision + 1)
         listed = config.documents and not config.resource.startswith(POLICY_PREFIX)
         item = make_item(
-            *_key(config.resource), encode(saved), shelf=shelf(CONFIG, config.resource) if listed else None
+            *_key(config.resource), encode(saved), shelf=index_key(CONFIG, config.resource) if listed else None
         )
         version = make_item(
             f"versions#{config.resource}", f"{saved.revision:010}", encode(Version(iso(now), saved, trigger, actor))

@@ -6,17 +6,17 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from idwarden.aws.cloud import Cloud
-from idwarden.clock import DAY
-from idwarden.codec import decode, encode
 from idwarden.config.documents import Config
-from idwarden.engine.state import Flood, State, change_id
-from idwarden.frozen import frozen, replace
+from idwarden.deployment.settings import FUNCTION_TIMEOUT
 from idwarden.model import Change
-from idwarden.records import shortened
-from idwarden.settings import FUNCTION_TIMEOUT
+from idwarden.model.records import shortened
+from idwarden.primitives.clock import DAY
+from idwarden.primitives.codec import decode, encode
+from idwarden.primitives.frozen import frozen, replace
 from idwarden.store import overflow
 from idwarden.store.configs import CONFIG_KEY
-from idwarden.store.shelves import GONE, STATUS, shelf
+from idwarden.store.index import GONE, STATUS, index_key
+from idwarden.store.state import Flood, State, change_id
 from idwarden.store.table import FORMAT, Conflict, Item, Table, Write, attribute, body_of, make_item, number
 
 LEASE_SECONDS = FUNCTION_TIMEOUT + 30
@@ -39,7 +39,7 @@ class Lease:
 
 
 @frozen
-class Partition:
+class StoredResource:
     config: Config
     state: State
     journal: tuple[Change, ...] = ()
@@ -81,8 +81,8 @@ class Resources:
             return False
         return True
 
-    def load(self, kind: str, resource: str) -> Partition:
-        found = Partition(Config(kind, resource), State())
+    def load(self, kind: str, resource: str) -> StoredResource:
+        found = StoredResource(Config(kind, resource), State())
         journal: list[Change] = []
         size = 0
         for item in self._table.query("#pk = :pk", page=_MOST_CHANGES + 6, pk=resource):
@@ -125,7 +125,7 @@ class Resources:
 
     def saving(self, resource: str, state: State) -> list[Write]:
         view = json.dumps(encode(shortened(state.status, _VIEW_BYTES))) if state.status else None
-        place = shelf(STATUS if state.listed else GONE, resource) if view else None
+        place = index_key(STATUS if state.listed else GONE, resource) if view else None
         retention = self._cloud.settings.retention_days * DAY
         expires = None if state.listed or state.values else round(self._cloud.clock.now() + retention)
         item = make_item(resource, _STATE, encode(state), shelf=place, view=view, expires=expires)

@@ -5,81 +5,85 @@ Progress is stored after each shift. A worker that times out loses at most that 
 
 from contextlib import suppress
 
-from idwarden import names
 from idwarden.aws import queues
 from idwarden.aws.calls import AwsError
 from idwarden.aws.cloud import Cloud
 from idwarden.coverage import health
 from idwarden.coverage.checks import could_not_sweep, holes
 from idwarden.coverage.forwarding import COVERAGE
-from idwarden.engine.case import CALLS
-from idwarden.engine.intake import message
-from idwarden.engine.loop import reconcile
-from idwarden.engine.search import missed_calls
-from idwarden.frozen import replace
+from idwarden.deployment import names
+from idwarden.engine.inputs import CALLS
+from idwarden.engine.lease import reconcile
+from idwarden.engine.messages.intake import message
+from idwarden.engine.messages.search import missed_calls
+from idwarden.kinds import sweep_rates
 from idwarden.model import Cause, Change, Finding, Place, Trigger
+from idwarden.primitives.frozen import replace
 from idwarden.runtime import Runtime
+from idwarden.store.sweeps import Progress, SweepScope, progress_of
 from idwarden.store.table import Conflict
 from idwarden.sweeps.fanout import SHIFT_SECONDS, pass_on
-from idwarden.sweeps.progress import Ground, Progress, progress_of
 
 _PARTS_A_LOOK = 10
 _MOST_HOPS = 20_000
 
 
-def continue_sweep(runtime: Runtime, ground: Ground, baton: str) -> None:
-    cell = progress_of(runtime, ground)
-    if cell.value.baton != baton or (ground.kind != COVERAGE and ground.kind not in runtime.kinds):
+def continue_sweep(runtime: Runtime, scope: SweepScope, baton: str) -> None:
+    stored = progress_of(runtime.table, scope)
+    if stored.value.baton != baton or (scope.kind != COVERAGE and scope.kind not in runtime.kinds):
         return
     progress, findings = (
-        _check(runtime, ground, cell.value) if ground.kind == COVERAGE else _shift(runtime, ground, cell.value)
+        _check(runtime, scope, stored.value) if scope.kind == COVERAGE else _shift(runtime, scope, stored.value)
     )
     now = runtime.clock.now()
     progress = replace(progress, touched=now, hops=progress.hops + 1)
     over = not (progress.listing or progress.pending)
     if over and progress.finished < progress.started:
-        health.report(runtime, ground.account, ground.key, findings)
+        health.report(runtime, scope.account, scope.key, findings)
         error = findings[0].code if findings else None
         progress = replace(progress, finished=now, error=error, since=progress.since if error else progress.started)
         progress = replace(progress, covered_since=progress.covered_since or (0 if error else progress.started))
     with suppress(Conflict):  # a newer chain has taken over
-        cell.set(replace(progress, baton=None) if over else progress)
+        stored.set(replace(progress, baton=None) if over else progress)
         if not over and progress.hops < _MOST_HOPS:
-            pass_on(runtime, ground, baton)
+            pass_on(runtime, scope, baton)
 
 
-def _check(runtime: Runtime, ground: Ground, progress: Progress) -> tuple[Progress, list[Finding]]:
-    found = holes(runtime.cloud, runtime.kinds, ground.account, ground.region, retried=True)
+def _check(runtime: Runtime, scope: SweepScope, progress: Progress) -> tuple[Progress, list[Finding]]:
+    found = holes(runtime.cloud, runtime.kinds, scope.account, scope.region, retried=True)
     return replace(progress, listing=False), [finding for findings in found.values() for finding in findings]
 
 
-def _shift(runtime: Runtime, ground: Ground, progress: Progress) -> tuple[Progress, list[Finding]]:
-    cloud, until = runtime.cloud.paced(runtime.kinds[ground.kind].rates), runtime.clock.now() + SHIFT_SECONDS
+def _shift(runtime: Runtime, scope: SweepScope, progress: Progress) -> tuple[Progress, list[Finding]]:
+    cloud, until = (
+        runtime.cloud.paced(sweep_rates(runtime.kinds[scope.kind], runtime.settings)),
+        runtime.clock.now() + SHIFT_SECONDS,
+    )
     while runtime.clock.now() < until and (progress.pending or progress.listing):
         if progress.pending:
             progress = _look(runtime, cloud, progress)
             continue
         try:
-            progress = _list(runtime, cloud, ground, progress)
+            progress = _list(runtime, cloud, scope, progress)
         except AwsError as error:
             if error.transient:
                 raise
             return replace(progress, listing=False, cursor=None, unlisted=()), [
-                could_not_sweep(ground.region, ground.kind, error)
+                could_not_sweep(scope.region, scope.kind, error)
             ]
     return progress, []
 
 
-def _list(runtime: Runtime, cloud: Cloud, ground: Ground, progress: Progress) -> Progress:
-    kind = runtime.kinds[ground.kind]
-    place = Place(ground.account, ground.region, kind.segment)
+def _list(runtime: Runtime, cloud: Cloud, scope: SweepScope, progress: Progress) -> Progress:
+    kind = runtime.kinds[scope.kind]
+    place = Place(scope.account, scope.region, kind.segment)
     since = progress.since or cloud.memo.installed()
     page = kind.list_page(cloud, place, progress.cursor, since)
     listed = {change.resource for change in page.changes if not change.parts}
     unlisted = tuple(resource for resource in progress.unlisted if resource not in listed)
     if page.cursor is not None:
         return replace(progress, cursor=page.cursor, pending=page.changes, unlisted=unlisted)
-    if kind.partitioned and _trusts_deployers(runtime, place):
+    if kind.parts and _trusts_deployers(runtime, place):
         # A history that cannot be read is reported by the looks that depend on it.
         with suppress(AwsError):
             for changes in missed_calls(runtime, kind, place, since - runtime.settings.timing.settle):
@@ -89,7 +93,7 @@ def _list(runtime: Runtime, cloud: Cloud, ground: Ground, progress: Progress) ->
 
 
 def _trusts_deployers(runtime: Runtime, place: Place) -> bool:
-    configs = runtime.configs.get(runtime.shelves.known(f"{place}/")).values()
+    configs = runtime.configs.get(runtime.index.known(f"{place}/")).values()
     documents = (*runtime.policies(), *(document for config in configs for document in config.documents))
     return any(document.body.get("trusted_deployers") for document in documents)
 
@@ -103,7 +107,7 @@ def _look(runtime: Runtime, cloud: Cloud, progress: Progress) -> Progress:
     looked = _reconcile(runtime, cloud, [change])
     cause = change.trigger.type
     wanted = cause is Cause.APPLY or (cause is Cause.SWEEP and progress.parts_at >= progress.started)
-    if not (wanted and runtime.kinds[change.kind].partitioned) or change.parts:
+    if not (wanted and runtime.kinds[change.kind].parts) or change.parts:
         return replace(progress, pending=rest)
     # Each slice takes the lease anew, so an event never waits for more than one of them.
     parts = runtime.resources.state(change.resource).all_parts if looked else ()

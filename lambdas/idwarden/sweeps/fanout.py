@@ -5,26 +5,25 @@ import os
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from idwarden import names
 from idwarden.aws import queues
 from idwarden.aws.calls import AwsError
 from idwarden.aws.directory import ACTIVE, CLOSED, directory
-from idwarden.clock import DAY, HOUR, MINUTE
-from idwarden.codec import encode
 from idwarden.coverage import health
 from idwarden.coverage.checks import unreachable
 from idwarden.coverage.forwarding import COVERAGE
-from idwarden.engine.intake import message
-from idwarden.frozen import frozen, replace
+from idwarden.coverage.scopes import progress_in
+from idwarden.deployment import names
+from idwarden.engine.messages.intake import message
 from idwarden.model import Cause, Change, Finding, Place, Trigger
+from idwarden.primitives.clock import DAY, HOUR, MINUTE
+from idwarden.primitives.codec import encode
+from idwarden.primitives.frozen import frozen, replace
 from idwarden.runtime import Runtime
-from idwarden.store.cells import Cell
-from idwarden.store.table import Conflict
-from idwarden.sweeps.progress import Ground, Progress, progress_in, progress_of
+from idwarden.store.sweeps import Progress, SweepScope, progress_of
+from idwarden.store.versioned import Versioned, compare_and_swap
 
 SHIFT_SECONDS = 10  # how long a worker stays with one chain
 _DIRECT_LOOKS = 5
-_MOST_ATTEMPTS = 12
 _STALLED = 2 * HOUR
 _TICK_SLACK = 10 * MINUTE
 _LAST_DIRECTORY = "moves"  # the time of the latest directory whose moves have been queued
@@ -82,60 +81,65 @@ def sweep_account(runtime: Runtime, sweep: AccountSweep) -> None:
         health.report(runtime, account, None, [])
     if not sweep.covered:
         return
-    cells = progress_in(runtime, account, list(sweep.kinds))
+    stored_progress = progress_in(runtime, account, list(sweep.kinds))
     tampered = health.health_of(runtime, account).value.tampered
     due = {
-        ground: cell
-        for ground, cell in cells.items()
-        if not sweep.scheduled or sweep.moved or ground.key in tampered or _due(runtime, ground, cell.value)
+        scope: stored
+        for scope, stored in stored_progress.items()
+        if not sweep.scheduled or sweep.moved or scope.key in tampered or _due(runtime, scope, stored.value)
     }
     problem = _problem(runtime, account, state) if due else None
     if due and state != CLOSED:
-        health.report(runtime, account, health.ACCOUNT_SCOPE, [problem] if problem else [])
-    for ground, cell in due.items():
+        health.report(runtime, account, health.ACCOUNT_CHECK, [problem] if problem else [])
+    for scope, stored in due.items():
         if problem or state == CLOSED:
             error = problem.code if problem else None
-            _change(runtime, ground, cell, partial(replace, started=now, finished=now, baton=None, error=error))
+            _change(runtime, scope, stored, partial(replace, started=now, finished=now, baton=None, error=error))
         else:
-            parts = sweep.parts and (not sweep.scheduled or now - cell.value.parts_at > DAY - _TICK_SLACK)
-            _start(runtime, ground, cell, parts)
+            parts = sweep.parts and (not sweep.scheduled or now - stored.value.parts_at > DAY - _TICK_SLACK)
+            _start(runtime, scope, stored, parts)
     if sweep.scheduled and state != CLOSED:
-        health.daily_record(runtime, account, {ground.key: cell.value.finished for ground, cell in cells.items()})
+        health.daily_record(
+            runtime, account, {scope.key: stored.value.finished for scope, stored in stored_progress.items()}
+        )
 
 
 def queue_changes(runtime: Runtime, changes: list[Change]) -> None:
     """A few looks go straight to the event queue. Many, or those that read in parts, keep a sweep's pace."""
-    by_ground: dict[Ground, list[Change]] = {}
+    by_scope: dict[SweepScope, list[Change]] = {}
     for change in changes:
         place = Place.of(change.resource)
-        by_ground.setdefault(Ground(place.account, place.region, change.kind), []).append(change)
-    for ground, group in by_ground.items():
+        by_scope.setdefault(SweepScope(place.account, place.region, change.kind), []).append(change)
+    for scope, group in by_scope.items():
         few = len(group) <= _DIRECT_LOOKS
         if few:
             queues.send(runtime.cloud, names.EVENT_QUEUE, map(message, group))
-        if not few or runtime.kinds[ground.kind].partitioned:
+        if not few or runtime.kinds[scope.kind].parts:
             batches = (group[start : start + 100] for start in range(0, len(group), 100))
             queues.send(
                 runtime.cloud,
                 names.SWEEP_QUEUE,
-                ({"ground": encode(ground), "looks": [*map(encode, each)]} for each in batches),
+                ({"ground": encode(scope), "looks": [*map(encode, each)]} for each in batches),
             )
 
 
-def queue_looks(runtime: Runtime, ground: Ground, changes: Sequence[Change]) -> None:
+def queue_looks(runtime: Runtime, scope: SweepScope, changes: Sequence[Change]) -> None:
     """Puts looks at the front of a chain, which keeps to the quota however many there are."""
     _hand_over(
-        runtime, ground, progress_of(runtime, ground), lambda old: replace(old, pending=(*changes, *old.pending))
+        runtime,
+        scope,
+        progress_of(runtime.table, scope),
+        lambda old: replace(old, pending=(*changes, *old.pending)),
     )
 
 
-def _due(runtime: Runtime, ground: Ground, progress: Progress) -> bool:
+def _due(runtime: Runtime, scope: SweepScope, progress: Progress) -> bool:
     now = runtime.clock.now()
     if progress.baton:
         stalled = now - progress.touched > _STALLED
         runtime.counts["StalledSweeps"] += stalled
         return stalled
-    interval = DAY if ground.kind == COVERAGE and not progress.error else runtime.settings.sweep_interval
+    interval = DAY if scope.kind == COVERAGE and not progress.error else runtime.settings.sweep_interval
     return now - progress.started > interval - _TICK_SLACK
 
 
@@ -154,9 +158,9 @@ def _problem(runtime: Runtime, account: str, state: str) -> Finding | None:
     return None
 
 
-def _start(runtime: Runtime, ground: Ground, cell: Cell[Progress], parts: bool) -> None:
-    kind, now = runtime.kinds.get(ground.kind), runtime.clock.now()
-    known = runtime.shelves.known(f"{Place(ground.account, ground.region, kind.segment)}/") if kind else []
+def _start(runtime: Runtime, scope: SweepScope, stored: Versioned[Progress], parts: bool) -> None:
+    kind, now = runtime.kinds.get(scope.kind), runtime.clock.now()
+    known = runtime.index.known(f"{Place(scope.account, scope.region, kind.segment)}/") if kind else []
 
     def afresh(old: Progress) -> Progress:
         queued = tuple(
@@ -168,41 +172,39 @@ def _start(runtime: Runtime, ground: Ground, cell: Cell[Progress], parts: bool) 
         fresh = Progress(now, old.finished, 0, old.since, parts_at, covered_since=old.covered_since)
         return replace(fresh, listing=True, pending=queued, unlisted=tuple(known))
 
-    _hand_over(runtime, ground, cell, afresh)
+    _hand_over(runtime, scope, stored, afresh)
 
 
 def _hand_over(
-    runtime: Runtime, ground: Ground, cell: Cell[Progress], edit: Callable[[Progress], Progress]
+    runtime: Runtime, scope: SweepScope, stored: Versioned[Progress], edit: Callable[[Progress], Progress]
 ) -> None:
     baton, now = os.urandom(8).hex(), runtime.clock.now()
-    before = _change(runtime, ground, cell, lambda old: replace(edit(old), baton=baton, touched=now, hops=0))
+    before = _change(runtime, scope, stored, lambda old: replace(edit(old), baton=baton, touched=now, hops=0))
     # A worker may still be busy with the old baton, and two at once would double the rate.
-    pass_on(runtime, ground, baton, SHIFT_SECONDS * runtime.settings.timing.pace if before.baton else 0)
+    pass_on(runtime, scope, baton, SHIFT_SECONDS * runtime.settings.timing.pace if before.baton else 0)
 
 
 def _change(
-    runtime: Runtime, ground: Ground, cell: Cell[Progress], edit: Callable[[Progress], Progress]
+    runtime: Runtime, scope: SweepScope, stored: Versioned[Progress], edit: Callable[[Progress], Progress]
 ) -> Progress:
     """Returns what it replaced. Running chains and other messages write here too, and that is no failure."""
-    for _ in range(_MOST_ATTEMPTS - 1):
-        try:
-            cell.set(edit(cell.value))
-            return cell.value
-        except Conflict:
-            cell = progress_of(runtime, ground)
-    cell.set(edit(cell.value))
-    return cell.value
+
+    def write(latest: Versioned[Progress]) -> Progress:
+        latest.set(edit(latest.value))
+        return latest.value
+
+    return compare_and_swap(lambda: progress_of(runtime.table, scope), write, stored)
 
 
-def pass_on(runtime: Runtime, ground: Ground, baton: str, delay: float = 0) -> None:
-    queues.send(runtime.cloud, names.SWEEP_QUEUE, [{"ground": encode(ground), "baton": baton}], delay)
+def pass_on(runtime: Runtime, scope: SweepScope, baton: str, delay: float = 0) -> None:
+    queues.send(runtime.cloud, names.SWEEP_QUEUE, [{"ground": encode(scope), "baton": baton}], delay)
 
 
 def _retire(runtime: Runtime, account: str) -> None:
     now, segments = runtime.clock.now(), {kind.segment: name for name, kind in runtime.kinds.items()}
     changes = [
         Change(segments[segment], resource, now, Trigger(Cause.ACCOUNT_CLOSED))
-        for resource in runtime.shelves.known(f"{account}/")
+        for resource in runtime.index.known(f"{account}/")
         if (segment := Place.of(resource).segment) in segments
     ]
     queues.send(runtime.cloud, names.EVENT_QUEUE, map(message, changes))

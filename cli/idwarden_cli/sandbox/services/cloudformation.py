@@ -2,17 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from idwarden.aws.calls import AwsError, Reply
 from idwarden_cli.files.text import BadFile
 from idwarden_cli.files.trees import read_trees
 from idwarden_cli.intrinsics import Intrinsics, Unresolved
+from idwarden_cli.sandbox.environment import Environment
 from idwarden_cli.sandbox.moto_bridge import service_model
 from idwarden_cli.sandbox.request import Json, Request, page
-
-if TYPE_CHECKING:
-    from idwarden_cli.sandbox.world import World
 
 _SERVICE = "cloudformation.amazonaws.com"
 
@@ -65,8 +63,8 @@ class _Stack:
 
 
 class CloudFormation:
-    def __init__(self, world: "World") -> None:
-        self._world = world
+    def __init__(self, environment: Environment) -> None:
+        self._environment = environment
         self._stacks: dict[tuple[str, str], dict[str, _Stack]] = {}
 
     def __getattr__(self, operation: str) -> Any:
@@ -79,7 +77,7 @@ class CloudFormation:
         name = request["StackName"]
         if name in self._here(request):
             raise AwsError("AlreadyExistsException", f"Stack [{name}] already exists")
-        arn = f"arn:aws:cloudformation:{request.region}:{request.account}:stack/{name}/{self._world.new_id()}"
+        arn = f"arn:aws:cloudformation:{request.region}:{request.account}:stack/{name}/{self._environment.new_id()}"
         stack = _Stack(
             name, arn, {}, {each["ParameterKey"]: each["ParameterValue"] for each in request.get("Parameters", ())}
         )
@@ -180,7 +178,7 @@ class CloudFormation:
 
     def _call(self, request: Request, service: str, operation: str, params: Json) -> Reply:
         caller = replace(request.identity, invoked_by=_SERVICE)
-        return self._world.transport(caller, _SERVICE)(service, operation, request.region, **params)
+        return self._environment.transport(caller, _SERVICE)(service, operation, request.region, **params)
 
     def _here(self, request: Request) -> dict[str, _Stack]:
         return self._stacks.setdefault((request.account, request.region), {})

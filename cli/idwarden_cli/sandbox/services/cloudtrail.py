@@ -2,24 +2,26 @@
 
 import json
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from idwarden.aws.calls import AwsError, Reply
-from idwarden.clock import epoch, iso
-from idwarden.events import HIDDEN
+from idwarden.model.events import HIDDEN
+from idwarden.primitives.clock import epoch, iso
+from idwarden_cli.sandbox.environment import Environment
 from idwarden_cli.sandbox.moto_bridge import service_model
 from idwarden_cli.sandbox.request import Identity, Json, Request, page
-
-if TYPE_CHECKING:
-    from idwarden_cli.sandbox.world import World
+from idwarden_cli.sandbox.services.eventbridge import EventBridge
+from idwarden_cli.sandbox.services.organizations import Organizations
 
 _SOURCES = {"cognito-idp": "cognito-idp", "sso-admin": "sso", "iam": "iam", "ssm": "ssm", "events": "events"}
 _READS = ("Describe", "Get", "List")
 
 
 class CloudTrail:
-    def __init__(self, world: "World") -> None:
-        self._world = world
+    def __init__(self, environment: Environment, organizations: Organizations, eventbridge: EventBridge) -> None:
+        self._environment = environment
+        self._organizations = organizations
+        self._eventbridge = eventbridge
         self.history: dict[tuple[str, str, str], list[tuple[float, Json]]] = {}  # by account, region and name
         self.stopped: set[str] = set()  # accounts whose trail is not logging
         self.lag = 0.0  # until an event can be looked up
@@ -30,7 +32,7 @@ class CloudTrail:
     def log(self, request: Request, reply: Reply | None, error: AwsError | None) -> None:
         if request.service not in _SOURCES or request.operation.startswith(_READS):
             return
-        now, region = self._world.clock.now(), "us-east-1" if request.service == "iam" else request.region
+        now, region = self._environment.clock.now(), "us-east-1" if request.service == "iam" else request.region
         model = service_model(request.service).operation_model(request.operation)
         logged = reply and (self.logs_replies or request.operation != "UpdateUserPoolClient")
         identity = request.identity
@@ -46,7 +48,7 @@ class CloudTrail:
             "requestParameters": self._logged(model.input_shape, request.params),
             "responseElements": self._logged(model.output_shape, reply) if logged else None,
             "requestID": request.id,
-            "eventID": self._world.new_id(),
+            "eventID": self._environment.new_id(),
             "readOnly": False,
             "eventType": "AwsApiCall",
             "recipientAccountId": request.account,
@@ -55,7 +57,7 @@ class CloudTrail:
         }
         self.history.setdefault((request.account, region, request.operation), []).append((now, record))
         if request.account not in self.stopped:
-            self._world.eventbridge.publish(record)
+            self._eventbridge.publish(record)
 
     def lookup_events(self, request: Request) -> Reply:
         wanted = {each["AttributeKey"]: each["AttributeValue"] for each in request.get("LookupAttributes", ())}
@@ -63,7 +65,7 @@ class CloudTrail:
             raise AwsError(
                 "InvalidLookupAttributesException", "The sandbox looks up by EventName or EventSource only."
             )
-        start, end = epoch(request.get("StartTime", 0)), self._world.clock.now() - self.lag
+        start, end = epoch(request.get("StartTime", 0)), self._environment.clock.now() - self.lag
         found = [
             (time, record)
             for (account, region, name), records in self.history.items()
@@ -84,7 +86,7 @@ class CloudTrail:
         return reply
 
     def describe_trails(self, request: Request) -> Reply:
-        arn = f"arn:aws:cloudtrail:us-east-1:{self._world.organizations.management}:trail/organization"
+        arn = f"arn:aws:cloudtrail:us-east-1:{self._organizations.management}:trail/organization"
         return {
             "trailList": [
                 {

@@ -2,15 +2,13 @@
 
 import string
 from copy import deepcopy
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from idwarden.aws.calls import AwsError, Reply
+from idwarden_cli.sandbox.environment import Environment
 from idwarden_cli.sandbox.moto_bridge import call_moto
 from idwarden_cli.sandbox.request import Json, Request, page
 from idwarden_cli.sandbox.services.cognito_validation import validate
-
-if TYPE_CHECKING:
-    from idwarden_cli.sandbox.world import World
 
 _DEFAULTS = {
     "RefreshTokenValidity": 30,
@@ -33,8 +31,8 @@ _NOT_STORED = ("GenerateSecret", "PublishSecretsInAWSSecretsManager")
 
 
 class Cognito:
-    def __init__(self, world: "World") -> None:
-        self._world = world
+    def __init__(self, environment: Environment) -> None:
+        self._environment = environment
         self.pools: dict[tuple[str, str], dict[str, dict[str, Json]]] = {}
         self._secrets: dict[str, list[str]] = {}
 
@@ -59,14 +57,14 @@ class Cognito:
         return page(request, "UserPools", pools, 60)
 
     def create_user_pool_client(self, request: Request) -> Reply:
-        fixed = {"ClientId": self._letters(26), "CreationDate": self._world.clock.now()}
+        fixed = {"ClientId": self._letters(26), "CreationDate": self._environment.clock.now()}
         if request.get("GenerateSecret") or request.get("ClientSecret"):
             fixed["ClientSecret"] = request.get("ClientSecret") or self._letters(52)
         return self._store(request, fixed)
 
     def update_user_pool_client(self, request: Request) -> Reply:
         old = self._client(request)
-        kept = (*_FIXED, *(_KEPT if self._world.options.cognito_omitted == "kept" else ()))
+        kept = (*_FIXED, *(_KEPT if self._environment.options.cognito_omitted == "kept" else ()))
         return self._store(request, {key: old[key] for key in kept if key in old})
 
     def describe_user_pool_client(self, request: Request) -> Reply:
@@ -97,7 +95,7 @@ class Cognito:
         return {
             "ClientSecretDescriptor": {
                 "ClientSecretId": secrets[-1],
-                "ClientSecretCreateDate": self._world.clock.now(),
+                "ClientSecretCreateDate": self._environment.clock.now(),
                 **shown,
             }
         }
@@ -119,7 +117,7 @@ class Cognito:
         sent = {
             key: deepcopy(value) for key, value in request.params.items() if value != [] and key not in _NOT_STORED
         }
-        client = {**deepcopy(_DEFAULTS), **base, **sent, "LastModifiedDate": self._world.clock.now()}
+        client = {**deepcopy(_DEFAULTS), **base, **sent, "LastModifiedDate": self._environment.clock.now()}
         if "RefreshTokenValidity" not in base | sent or not client["RefreshTokenValidity"]:
             per_day = {"seconds": 86400, "minutes": 1440, "hours": 24}.get(
                 client["TokenValidityUnits"].get("RefreshToken"), 1
@@ -154,7 +152,7 @@ class Cognito:
         return self._secrets.setdefault(request["ClientId"], first)
 
     def _letters(self, length: int) -> str:
-        return "".join(self._world.random.choices(string.ascii_lowercase + string.digits, k=length))
+        return "".join(self._environment.random.choices(string.ascii_lowercase + string.digits, k=length))
 
 
 def _pool(request: Request, id: str) -> Any:

@@ -1,13 +1,9 @@
 """What Cognito refuses in an app client. Written apart from idwarden's checks, so that it can catch them out."""
 
 import re
-from typing import TYPE_CHECKING
 
 from idwarden.aws.calls import AwsError
 from idwarden_cli.sandbox.request import Json
-
-if TYPE_CHECKING:
-    pass
 
 _SECONDS = {"seconds": 1, "minutes": 60, "hours": 3600, "days": 86400}
 _STANDARD_SCOPES = {"openid", "email", "phone", "profile", "aws.cognito.signin.user.admin"}

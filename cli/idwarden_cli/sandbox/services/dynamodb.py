@@ -2,14 +2,12 @@
 
 import base64
 from bisect import bisect_left, bisect_right, insort
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from idwarden.aws.calls import AwsError, Reply
+from idwarden_cli.sandbox.environment import Environment
 from idwarden_cli.sandbox.request import Json, Request
 from idwarden_cli.sandbox.services.expressions import Item, holds, key_range, updated
-
-if TYPE_CHECKING:
-    from idwarden_cli.sandbox.world import World
 
 _ITEM_BYTES, _PAGE_BYTES, _TRANSACTION_BYTES = 400 * 1024, 1024 * 1024, 4 * 1024 * 1024
 Key = tuple[str, str]
@@ -65,14 +63,16 @@ class Table:
 
 
 class DynamoDB:
-    def __init__(self, world: "World") -> None:
-        self._world = world
-        self.tables = {each["TableName"]: Table(each) for each in world.deployment.home.of_type("DynamoDB::Table")}
+    def __init__(self, environment: Environment) -> None:
+        self._environment = environment
+        self.tables = {
+            each["TableName"]: Table(each) for each in environment.deployment.home.of_type("DynamoDB::Table")
+        }
         self.stream: list[Json] = []
 
     def expire(self) -> None:
         """What TTL does, some time after an item's time is up."""
-        now = self._world.clock.now()
+        now = self._environment.clock.now()
         for table in self.tables.values():
             for key, item in list(table.items.items()):
                 if float(item.get("expires", {"N": "inf"})["N"]) <= now:
@@ -81,13 +81,15 @@ class DynamoDB:
                     )
 
     def list_tables(self, request: Request) -> Reply:
-        return {"TableNames": sorted(self.tables) if request.account == self._world.deployment.account else []}
+        return {
+            "TableNames": sorted(self.tables) if request.account == self._environment.deployment.account else []
+        }
 
     def describe_table(self, request: Request) -> Reply:
         self._table(request, request["TableName"])
         [definition] = [
             each
-            for each in self._world.deployment.home.of_type("DynamoDB::Table")
+            for each in self._environment.deployment.home.of_type("DynamoDB::Table")
             if each["TableName"] == request["TableName"]
         ]
         return {
@@ -209,13 +211,13 @@ class DynamoDB:
             change = {
                 "Keys": {"pk": {"S": key[0]}, "sk": {"S": key[1]}},
                 "SequenceNumber": str(len(self.stream) + 1),
-                "ApproximateCreationDateTime": int(self._world.clock.now()),
+                "ApproximateCreationDateTime": int(self._environment.clock.now()),
                 **{name: _image(item) for name, item in (("OldImage", old), ("NewImage", new)) if item},
             }
             name = "REMOVE" if new is None else "MODIFY" if old else "INSERT"
             self.stream.append(
                 {
-                    "eventID": self._world.new_id(),
+                    "eventID": self._environment.new_id(),
                     "eventName": name,
                     "eventSource": "aws:dynamodb",
                     "dynamodb": change,
@@ -225,8 +227,8 @@ class DynamoDB:
 
     def _table(self, request: Request, name: str) -> Table:
         if name not in self.tables or (request.account, request.region) != (
-            self._world.deployment.account,
-            self._world.settings.region,
+            self._environment.deployment.account,
+            self._environment.settings.region,
         ):
             raise AwsError("ResourceNotFoundException", "Requested resource not found")
         return self.tables[name]

@@ -2,26 +2,27 @@
 
 import json
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from idwarden.aws.calls import AwsError, Reply
-from idwarden.events import DETAIL_TYPE
+from idwarden.model.events import DETAIL_TYPE
+from idwarden_cli.sandbox.environment import Environment
 from idwarden_cli.sandbox.patterns import matches
 from idwarden_cli.sandbox.permissions import bus_of, rule_arn
 from idwarden_cli.sandbox.policies import allows
 from idwarden_cli.sandbox.request import Json, Request
 from idwarden_cli.sandbox.services.organizations import ORGANIZATION_ID
-
-if TYPE_CHECKING:
-    from idwarden_cli.sandbox.world import World
+from idwarden_cli.sandbox.services.sqs import Sqs
+from idwarden_cli.sandbox.services.sts import Sts
 
 _SERVICE = "events.amazonaws.com"
 
 
 class EventBridge:
-    def __init__(self, world: "World") -> None:
-        self._world = world
-        self._home = world.deployment.home
+    def __init__(self, environment: Environment, sts: Sts, sqs: Sqs) -> None:
+        self._environment = environment
+        self._sts = sts
+        self._sqs = sqs
+        self._home = environment.deployment.home
         # The delay of each copy of an event that arrives. None arrives if it gives none.
         self.delays: Callable[[Json], list[float]] = lambda event: [0]
 
@@ -29,7 +30,7 @@ class EventBridge:
         account, region = record["recipientAccountId"], record["awsRegion"]
         event = {
             "version": "0",
-            "id": self._world.new_id(),
+            "id": self._environment.new_id(),
             "detail-type": DETAIL_TYPE,
             "source": f"aws.{record['eventSource'].removesuffix('.amazonaws.com')}",
             "account": account,
@@ -38,7 +39,7 @@ class EventBridge:
             "resources": [],
             "detail": record,
         }
-        for (where, _), rule in self._world.site(account).rules.items():
+        for (where, _), rule in self._environment.site(account).rules.items():
             if where == region and rule["State"] == "ENABLED" and matches(rule["EventPattern"], event):
                 for target in rule["Targets"]:
                     if self._may_forward(account, target):
@@ -47,11 +48,11 @@ class EventBridge:
     def bus_admits(self, principal: str, organization: str) -> bool:
         context = {"principal": principal, "aws:PrincipalArn": principal, "aws:PrincipalOrgID": organization}
         [bus] = self._home.of_type("Events::EventBus")
-        own = f"::{self._world.deployment.account}:" in principal
+        own = f"::{self._environment.deployment.account}:" in principal
         return own or allows(self._home.of_type("Events::EventBusPolicy"), "events:PutEvents", bus["Arn"], context)
 
     def _may_forward(self, account: str, target: Json) -> bool:
-        role = self._world.site(account).roles.get(target["RoleArn"].rpartition("/")[2])
+        role = self._environment.site(account).roles.get(target["RoleArn"].rpartition("/")[2])
         if role is None:
             return False
         trusted = allows(
@@ -60,7 +61,7 @@ class EventBridge:
             role["Arn"],
             {"principal": _SERVICE, "aws:SourceAccount": account},
         )
-        policies = self._world.sts.role_identity(account, role["RoleName"], "events").policies or ()
+        policies = self._sts.role_identity(account, role["RoleName"], "events").policies or ()
         return (
             trusted
             and target["Arn"] == self._home.of_type("Events::EventBus")[0]["Arn"]
@@ -69,11 +70,11 @@ class EventBridge:
         )
 
     def _on_home_bus(self, event: Json) -> None:
-        [key], home = self._home.of_type("KMS::Key"), self._world.deployment.account
-        bus, region = self._home.of_type("Events::EventBus")[0]["Name"], self._world.settings.region
-        for (_, name), rule in self._world.site(home).buses[region, bus].items():
+        [key], home = self._home.of_type("KMS::Key"), self._environment.deployment.account
+        bus, region = self._home.of_type("Events::EventBus")[0]["Name"], self._environment.settings.region
+        for (_, name), rule in self._environment.site(home).buses[region, bus].items():
             if rule["State"] == "ENABLED" and matches(rule["EventPattern"], event):
-                source = self._world.settings.arn("events", f"rule/{bus}/{name}")
+                source = self._environment.settings.arn("events", f"rule/{bus}/{name}")
                 context = {
                     "principal": _SERVICE,
                     "aws:SourceArn": source,
@@ -86,7 +87,7 @@ class EventBridge:
                         [key["KeyPolicy"]], "kms:GenerateDataKey", key["Arn"], context
                     ):
                         for delay in self.delays(event):
-                            self._world.sqs.queues[target["Arn"].rpartition(":")[2]].send(json.dumps(event), delay)
+                            self._sqs.queues[target["Arn"].rpartition(":")[2]].send(json.dumps(event), delay)
 
     def list_rules(self, request: Request) -> Reply:
         names = [name for region, name in self._rules(request) if region == request.region]
@@ -128,7 +129,7 @@ class EventBridge:
         return {}
 
     def _rules(self, request: Request) -> dict[tuple[str, str], Json]:
-        site, bus = self._world.site(request.account), bus_of(request)
+        site, bus = self._environment.site(request.account), bus_of(request)
         if bus == "default":
             return site.rules
         if (request.region, bus) not in site.buses:

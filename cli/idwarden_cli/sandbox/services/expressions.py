@@ -2,13 +2,10 @@
 
 import operator
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from idwarden.aws.calls import AwsError
 from idwarden_cli.sandbox.request import Json
-
-if TYPE_CHECKING:
-    pass
 
 Item = dict[str, dict[str, Any]]
 

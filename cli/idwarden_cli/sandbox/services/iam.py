@@ -3,24 +3,24 @@
 import json
 import re
 from collections import Counter
+from collections.abc import Callable
 from copy import deepcopy
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from idwarden.aws.calls import AwsError, Reply
+from idwarden_cli.sandbox.environment import Environment
 from idwarden_cli.sandbox.request import Json, Request
-
-if TYPE_CHECKING:
-    from idwarden_cli.sandbox.world import World
 
 _AUDIENCES, _THUMBPRINTS, _PROVIDERS = 100, 5, 100
 
 
 class Iam:
-    def __init__(self, world: "World") -> None:
-        self._world = world
+    def __init__(self, environment: Environment) -> None:
+        self._environment = environment
         self.providers: dict[str, Json] = {}
         self.policy_quotas: dict[str, int] = {}
         self.role_quotas: dict[str, int] = {}
+        self.reserved_roles: Callable[[str], int] = lambda account: 0  # how many Identity Center has made there
         self._in_moto: Counter[tuple[str, str]] = Counter()  # spares the accounts that moto knows nothing of
 
     def has_policy(self, account: str, arn: str) -> bool:
@@ -31,7 +31,7 @@ class Iam:
         return {
             "AttachedPoliciesPerRoleQuota": self.policy_quotas.get(account, 10),
             "RolesQuota": self.role_quotas.get(account, 1000),
-            "Roles": own + self._world.identity_center.roles_in(account),
+            "Roles": own + self.reserved_roles(account),
         }
 
     def get_account_summary(self, request: Request) -> Reply:
@@ -60,7 +60,7 @@ class Iam:
 
     def delete_role(self, request: Request) -> Reply | None:
         if self._deployed(request):
-            del self._world.site(request.account).roles[request["RoleName"]]
+            del self._environment.site(request.account).roles[request["RoleName"]]
             return {}
         return None
 
@@ -136,9 +136,9 @@ class Iam:
             "ClientIDList": audiences,
             # IAM fetches a thumbprint by itself when it is given none.
             "ThumbprintList": _thumbprints(
-                request.get("ThumbprintList") or [f"{self._world.random.getrandbits(160):040x}"]
+                request.get("ThumbprintList") or [f"{self._environment.random.getrandbits(160):040x}"]
             ),
-            "CreateDate": self._world.clock.now(),
+            "CreateDate": self._environment.clock.now(),
             "Tags": request.get("Tags", []),
         }
         return {"OpenIDConnectProviderArn": arn}
@@ -200,7 +200,7 @@ class Iam:
         return self.providers[arn]
 
     def _deployed(self, request: Request) -> Json | None:
-        role = self._world.site(request.account).roles.get(request["RoleName"])
+        role = self._environment.site(request.account).roles.get(request["RoleName"])
         if role is None and not self._in_moto[request.account, "role"]:
             raise AwsError("NoSuchEntity", f"The role with name {request['RoleName']} cannot be found.")
         return role

@@ -2,15 +2,12 @@
 
 import json
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from idwarden.aws.calls import AwsError, Reply
 from idwarden_cli.sandbox.request import Json, Request, page
 from idwarden_cli.sandbox.services.identity_store import IDENTITY_STORE_ID
 from idwarden_cli.sandbox.services.provisioning import INSTANCE_ARN, PermissionSet, Provisioning
-
-if TYPE_CHECKING:
-    pass
 
 _MOST_POLICIES, _MOST_INLINE_BYTES = 20, 10240
 _SETTINGS = ("Description", "SessionDuration", "RelayState")
@@ -18,7 +15,7 @@ _SETTINGS = ("Description", "SessionDuration", "RelayState")
 
 class IdentityCenter(Provisioning):
     def list_instances(self, request: Request) -> Reply:
-        owner, region = self.world.organizations.management, self.world.settings.identity_center[1]
+        owner, region = self._organizations.management, self._environment.settings.identity_center[1]
         instance = {
             "InstanceArn": INSTANCE_ARN,
             "IdentityStoreId": IDENTITY_STORE_ID,
@@ -37,11 +34,12 @@ class IdentityCenter(Provisioning):
             raise AwsError("ValidationException", "Value at 'name' failed to satisfy constraint")
         if any(each.described["Name"] == request["Name"] for each in self.sets.values()):
             raise AwsError("ConflictException", f"PermissionSet with name {request['Name']} already exists.")
-        arn = f"{INSTANCE_ARN.replace('instance/', 'permissionSet/')}/ps-{self.world.random.getrandbits(64):016x}"
+        id = f"ps-{self._environment.random.getrandbits(64):016x}"
+        arn = f"{INSTANCE_ARN.replace('instance/', 'permissionSet/')}/{id}"
         described = {
             "Name": request["Name"],
             "PermissionSetArn": arn,
-            "CreatedDate": self.world.clock.now(),
+            "CreatedDate": self._environment.clock.now(),
             "SessionDuration": "PT1H",
         }
         self.sets[arn] = PermissionSet(described | _settings(request), tags=request.get("Tags", []))

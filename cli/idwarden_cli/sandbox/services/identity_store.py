@@ -1,20 +1,18 @@
 """The directory of users and groups behind Identity Center."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from idwarden.aws.calls import AwsError, Reply
+from idwarden_cli.sandbox.environment import Environment
 from idwarden_cli.sandbox.request import Json, Request, page
-
-if TYPE_CHECKING:
-    from idwarden_cli.sandbox.world import World
 
 IDENTITY_STORE_ID = "d-9067000000"
 _NAMES = {"Group": "DisplayName", "User": "UserName"}
 
 
 class IdentityStore:
-    def __init__(self, world: "World") -> None:
-        self._world = world
+    def __init__(self, environment: Environment) -> None:
+        self._environment = environment
         self.principals: dict[str, dict[str, Json]] = {"Group": {}, "User": {}}
 
     def __getattr__(self, method: str) -> Any:
@@ -33,7 +31,7 @@ class IdentityStore:
     def _create(self, request: Request, noun: str) -> Reply:
         if any(each[_NAMES[noun]] == request.get(_NAMES[noun]) for each in self.principals[noun].values()):
             raise AwsError("ConflictException", f"Duplicate {_NAMES[noun]}")
-        ids = {f"{noun}Id": self._world.new_id(), "IdentityStoreId": IDENTITY_STORE_ID}
+        ids = {f"{noun}Id": self._environment.new_id(), "IdentityStoreId": IDENTITY_STORE_ID}
         self.principals[noun][ids[f"{noun}Id"]] = {_NAMES[noun]: None, **request.params, **ids}
         return ids
 

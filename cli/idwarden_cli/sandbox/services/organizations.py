@@ -1,13 +1,10 @@
 """Organizations: one root, a Security and a Workloads OU, and whatever callers add."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from idwarden.aws.calls import AwsError, Reply
+from idwarden_cli.sandbox.environment import Environment
 from idwarden_cli.sandbox.request import Json, Request, page
-
-if TYPE_CHECKING:
-    from idwarden_cli.sandbox.world import World
 
 HOME, MEMBERS, SEPARATE_MANAGEMENT = "123456789012", ("111122223333", "444455556666"), "999988887777"
 ORGANIZATION_ID, ROOT, SECURITY, WORKLOADS = "o-a1b2c3d4e5", "r-ab12", "ou-ab12-5ec00001", "ou-ab12-cdef3456"
@@ -21,9 +18,9 @@ class Node:
 
 
 class Organizations:
-    def __init__(self, world: "World") -> None:
-        self._world = world
-        delegated = world.options.delegated
+    def __init__(self, environment: Environment) -> None:
+        self._environment = environment
+        delegated = environment.options.delegated
         self.management = SEPARATE_MANAGEMENT if delegated else HOME
         self.delegates = [HOME] if delegated else []
         self.units = {SECURITY: Node("Security", ROOT), WORKLOADS: Node("Workloads", ROOT)}
@@ -34,7 +31,7 @@ class Organizations:
             **({SEPARATE_MANAGEMENT: Node("management", ROOT)} if delegated else {}),
             **{
                 f"{500000000001 + n}": Node(f"member-{n + 1}", WORKLOADS)
-                for n in range(world.options.extra_accounts)
+                for n in range(environment.options.extra_accounts)
             },
         }
 
@@ -79,7 +76,7 @@ class Organizations:
         return {"Account": self._account(request["AccountId"])}
 
     def create_organizational_unit(self, request: Request) -> Reply:
-        id = f"ou-ab12-{self._world.new_id()[:8]}"
+        id = f"ou-ab12-{self._environment.new_id()[:8]}"
         self.units[id] = Node(request["Name"], request["ParentId"] if request["ParentId"] in self.units else ROOT)
         return {"OrganizationalUnit": {"Id": id, "Name": request["Name"]}}
 

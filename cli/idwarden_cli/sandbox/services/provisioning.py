@@ -1,13 +1,12 @@
 """Assignments and provisioning: they answer IN_PROGRESS, and later fail or not because of real state."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from idwarden.aws.calls import AwsError, Reply
+from idwarden_cli.sandbox.environment import Environment
 from idwarden_cli.sandbox.request import Json, Request, denied, page
-
-if TYPE_CHECKING:
-    from idwarden_cli.sandbox.world import World
+from idwarden_cli.sandbox.services.iam import Iam
+from idwarden_cli.sandbox.services.organizations import Organizations
 
 INSTANCE_ARN = "arn:aws:sso:::instance/ssoins-1111222233334444"
 _CREATION, _DELETION, _PROVISIONING = (
@@ -39,20 +38,23 @@ class Job:
 
 
 class Provisioning:
-    def __init__(self, world: "World") -> None:
-        self.world = world
+    def __init__(self, environment: Environment, organizations: Organizations, iam: Iam) -> None:
+        self._environment = environment
+        self._organizations = organizations
+        self._iam = iam
+        iam.reserved_roles = self.roles_in
         self.sets: dict[str, PermissionSet] = {}
         self.jobs: dict[str, Job] = {}
         self.running: list[Job] = []
         self.next_failures: list[str] = []  # reasons for the next jobs to fail with, whatever the state
 
     def admit(self, request: Request) -> None:
-        organization = self.world.organizations
+        organization = self._organizations
         if request.account not in (organization.management, *organization.delegates):
             raise denied(request, f"sso:{request.operation}", INSTANCE_ARN)
         if (
             request.get("InstanceArn", INSTANCE_ARN) != INSTANCE_ARN
-            or request.region != self.world.settings.identity_center[1]
+            or request.region != self._environment.settings.identity_center[1]
         ):
             raise AwsError("ResourceNotFoundException", "Could not find the instance.")
 
@@ -60,7 +62,7 @@ class Provisioning:
         self.admit(request)
         arn, management = (
             request.get("PermissionSetArn") or request["ResourceArn"],
-            self.world.organizations.management,
+            self._organizations.management,
         )
         if arn not in self.sets:
             raise AwsError(
@@ -140,7 +142,7 @@ class Provisioning:
     def finish_due(self) -> None:
         if not self.running:
             return
-        now = self.world.clock.now()
+        now = self._environment.clock.now()
         for job in [job for job in self.running if job.due <= now]:
             self.running.remove(job)
             reason = self.next_failures.pop(0) if self.next_failures else self._run(job)
@@ -156,7 +158,7 @@ class Provisioning:
         return self._start(request, type, [request["TargetId"]], target)
 
     def _start(self, request: Request, type: str, accounts: list[str], fields: Json) -> Reply:
-        now = self.world.clock.now()
+        now = self._environment.clock.now()
         status = {
             "Status": "IN_PROGRESS",
             "RequestId": request.id,
@@ -164,7 +166,7 @@ class Provisioning:
             "CreatedDate": now,
         }
         job = self.jobs[request.id] = Job(
-            type, status | fields, accounts, now + self.world.options.provisioning_seconds
+            type, status | fields, accounts, now + self._environment.options.provisioning_seconds
         )
         self.running.append(job)
         return {f"{type}Status": dict(job.status)}
@@ -218,14 +220,14 @@ class Provisioning:
         return None
 
     def _provision(self, found: PermissionSet, account: str) -> str | None:
-        if not self.world.organizations.is_active(account):
+        if not self._organizations.is_active(account):
             return f"Obtaining permissions to manage your AWS account '{account}' is taking longer than usual."
         boundary = (found.boundary or {}).get("CustomerManagedPolicyReference")
         for reference in (*found.customer, *([boundary] if boundary else [])):
             arn = f"arn:aws:iam::{account}:policy{reference.get('Path', '/')}{reference['Name']}"
-            if not self.world.iam.has_policy(account, arn):
+            if not self._iam.has_policy(account, arn):
                 return f"Received a 404 status error: Not supported policy {arn}."
-        summary = self.world.iam.summary(account)
+        summary = self._iam.summary(account)
         if account not in found.provisioned and summary["Roles"] >= summary["RolesQuota"]:
             return f"Received a 409 status error: Cannot exceed quota for RolesPerAccount: {summary['RolesQuota']}"
         if len(found.managed) + len(found.customer) > summary["AttachedPoliciesPerRoleQuota"]:

@@ -4,14 +4,12 @@ import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from idwarden.aws.calls import AwsError, Reply
+from idwarden_cli.sandbox.environment import Environment
 from idwarden_cli.sandbox.moto_bridge import call_moto
 from idwarden_cli.sandbox.request import Identity, Request
-
-if TYPE_CHECKING:
-    from idwarden_cli.sandbox.world import World
 
 _MOST_BYTES = 262_144
 
@@ -26,9 +24,11 @@ class Published:
 
 
 class Sns:
-    def __init__(self, world: "World") -> None:
-        self._world = world
-        self._topics = {each["Arn"]: each["TopicName"] for each in world.deployment.home.of_type("SNS::Topic")}
+    def __init__(self, environment: Environment) -> None:
+        self._environment = environment
+        self._topics = {
+            each["Arn"]: each["TopicName"] for each in environment.deployment.home.of_type("SNS::Topic")
+        }
         self._in_moto = False
         self.published: list[Published] = []
         self.listener: Callable[[Published], None] = lambda published: None
@@ -81,17 +81,21 @@ class Sns:
     def _hand_to_moto(self, request: Request) -> None:
         if self._in_moto:
             return
-        self._in_moto, world = True, self._world
+        self._in_moto, environment = True, self._environment
 
         def call(operation: str, **params: Any) -> None:
             call_moto(
-                world.request(
-                    Identity(world.deployment.account, "admin"), "sns", operation, world.settings.region, params
+                environment.request(
+                    Identity(environment.deployment.account, "admin"),
+                    "sns",
+                    operation,
+                    environment.settings.region,
+                    params,
                 )
             )
 
         for name in self._topics.values():
             call("CreateTopic", Name=name)
-        for each in world.deployment.home.of_type("SNS::Subscription"):
+        for each in environment.deployment.home.of_type("SNS::Subscription"):
             if each["Protocol"] == "email":
                 call("Subscribe", TopicArn=each["TopicArn"], Protocol="email", Endpoint=each["Endpoint"])

@@ -3,13 +3,10 @@
 import hashlib
 from dataclasses import dataclass
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from idwarden.aws.calls import AwsError, Reply
+from idwarden_cli.sandbox.environment import Environment
 from idwarden_cli.sandbox.request import Json, Request
-
-if TYPE_CHECKING:
-    from idwarden_cli.sandbox.world import World
 
 _MOST_BYTES, _LONGEST_DELAY = 1_048_576, 900
 
@@ -23,22 +20,23 @@ class Message:
 
 
 class Queue:
-    def __init__(self, world: "World", definition: Json) -> None:
-        self._world = world
+    def __init__(self, environment: Environment, definition: Json, queues: dict[str, "Queue"]) -> None:
+        self._environment = environment
+        self._queues = queues
         self._definition = definition
         self.messages: dict[str, Message] = {}
 
     def send(self, body: str, delay: float = 0) -> str:
-        message = Message(self._world.new_id(), body, self._world.clock.now() + delay)
+        message = Message(self._environment.new_id(), body, self._environment.clock.now() + delay)
         self.messages[message.id] = message
         return message.id
 
     def receive(self, most: int) -> list[Message]:
-        now, redrive, received = self._world.clock.now(), self._definition.get("RedrivePolicy"), []
+        now, redrive, received = self._environment.clock.now(), self._definition.get("RedrivePolicy"), []
         for message in list(islice((each for each in self.messages.values() if each.visible_at <= now), most)):
             message.receives += 1
             if redrive and message.receives > redrive["maxReceiveCount"]:
-                self._world.sqs.queues[redrive["deadLetterTargetArn"].rpartition(":")[2]].send(
+                self._queues[redrive["deadLetterTargetArn"].rpartition(":")[2]].send(
                     self.messages.pop(message.id).body
                 )
             else:
@@ -51,15 +49,21 @@ class Queue:
 
 
 class Sqs:
-    def __init__(self, world: "World") -> None:
-        self._world = world
-        self.queues = {
-            each["QueueName"]: Queue(world, each) for each in world.deployment.home.of_type("SQS::Queue")
+    def __init__(self, environment: Environment) -> None:
+        self._environment = environment
+        self.queues: dict[str, Queue] = {}
+        self.queues |= {
+            each["QueueName"]: Queue(environment, each, self.queues)
+            for each in environment.deployment.home.of_type("SQS::Queue")
         }
 
     def get_queue_url(self, request: Request) -> Reply | None:
         name = request["QueueName"]
-        return {"QueueUrl": f"{self._world.options.url}/{request.account}/{name}"} if name in self.queues else None
+        return (
+            {"QueueUrl": f"{self._environment.options.url}/{request.account}/{name}"}
+            if name in self.queues
+            else None
+        )
 
     def get_queue_attributes(self, request: Request) -> Reply | None:
         queue = self._own(request)

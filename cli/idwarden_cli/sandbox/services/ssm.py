@@ -1,20 +1,17 @@
 """Parameter Store, with the writer of each version, which moto does not keep."""
 
 import re
-from typing import TYPE_CHECKING
 
 from idwarden.aws.calls import AwsError, Reply
+from idwarden_cli.sandbox.environment import Environment
 from idwarden_cli.sandbox.request import Json, Request, page
-
-if TYPE_CHECKING:
-    from idwarden_cli.sandbox.world import World
 
 _SHOWN = ("Name", "Type", "Value", "Version", "LastModifiedDate", "ARN", "DataType")
 
 
 class Ssm:
-    def __init__(self, world: "World") -> None:
-        self._world = world
+    def __init__(self, environment: Environment) -> None:
+        self._environment = environment
         self._stores: dict[tuple[str, str], dict[str, list[Json]]] = {}
 
     def put_parameter(self, request: Request) -> Reply:
@@ -38,7 +35,7 @@ class Ssm:
             "Type": request.get("Type") or (versions[-1]["Type"] if versions else "String"),
             "Value": request["Value"],
             "Version": versions[-1]["Version"] + 1 if versions else 1,
-            "LastModifiedDate": self._world.clock.now(),
+            "LastModifiedDate": self._environment.clock.now(),
             "LastModifiedUser": request.identity.arn,
             "DataType": "text",
             "Tier": request.get("Tier", "Standard"),

@@ -1,21 +1,20 @@
 """STS. A role that idwarden deploys has its trust and policies; any other name is an administrator."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from idwarden.aws.calls import AwsError, Reply
-from idwarden.settings import NAME_PREFIX
+from idwarden.deployment.settings import NAME_PREFIX
+from idwarden_cli.sandbox.environment import Environment
 from idwarden_cli.sandbox.policies import allows
 from idwarden_cli.sandbox.request import Identity, Json, Request, denied
-
-if TYPE_CHECKING:
-    from idwarden_cli.sandbox.world import World
+from idwarden_cli.sandbox.services.organizations import Organizations
 
 
 class Sts:
-    def __init__(self, world: "World") -> None:
-        self._world = world
-        self._identities = {"testing": Identity(world.deployment.account, "admin")}
+    def __init__(self, environment: Environment, organizations: Organizations) -> None:
+        self._environment = environment
+        self._organizations = organizations
+        self._identities = {"testing": Identity(environment.deployment.account, "admin")}
 
     def identity_of(self, key: str) -> Identity:
         if key not in self._identities:
@@ -24,28 +23,28 @@ class Sts:
         if identity.policies is None or not identity.session:
             return identity
         # A session has whatever its role may do now, and nothing once the role is gone.
-        role = self._world.site(identity.account).roles.get(identity.name)
+        role = self._environment.site(identity.account).roles.get(identity.name)
         return replace(identity, policies=_policies(role) if role else ())
 
     def issue(self, identity: Identity) -> str:
-        key = "ASIA" + self._world.new_id().replace("-", "")[:16].upper()
+        key = "ASIA" + self._environment.new_id().replace("-", "")[:16].upper()
         self._identities[key] = identity
         return key
 
     def role_identity(self, account: str, name: str, session: str) -> Identity:
-        return Identity(account, name, session, policies=_policies(self._world.site(account).roles[name]))
+        return Identity(account, name, session, policies=_policies(self._environment.site(account).roles[name]))
 
     def get_caller_identity(self, request: Request) -> Reply:
         return {"Account": request.account, "Arn": request.identity.arn, "UserId": "AIDASANDBOX"}
 
     def assume_role(self, request: Request) -> Reply:
-        world, arn, session = self._world, request["RoleArn"], request["RoleSessionName"]
+        environment, arn, session = self._environment, request["RoleArn"], request["RoleSessionName"]
         account, (path, _, name) = "".join(arn.split(":")[4:5]), arn.partition(":role")[2].rpartition("/")
-        if not world.organizations.is_active(account) or not name:
+        if not self._organizations.is_active(account) or not name:
             raise denied(request, "sts:AssumeRole", arn)
         identity = Identity(account, name, session, f"{path}/")
         if name.startswith(NAME_PREFIX):
-            role, caller = world.site(account).roles.get(name), request.identity.principal
+            role, caller = environment.site(account).roles.get(name), request.identity.principal
             context = {"principal": caller, "aws:PrincipalArn": caller}
             if role is None or not allows([role["AssumeRolePolicyDocument"]], "sts:AssumeRole", arn, context):
                 raise denied(request, "sts:AssumeRole", arn)
@@ -53,7 +52,7 @@ class Sts:
         identity = replace(
             identity, source_identity=request.get("SourceIdentity") or request.identity.source_identity
         )
-        expires = world.clock.now() + request.get("DurationSeconds", 3600)
+        expires = environment.clock.now() + request.get("DurationSeconds", 3600)
         credentials = {
             "AccessKeyId": self.issue(identity),
             "SecretAccessKey": "sandbox",

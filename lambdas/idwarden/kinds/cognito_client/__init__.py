@@ -1,11 +1,16 @@
 """Cognito app clients. A resource ID is `account/region/cognito/pool/client`."""
 
+from idwarden.aws.user_pools import POOL_ARNS, POOL_ID, SERVICE, pool_ids
+from idwarden.config.documents import Body
+from idwarden.config.shapes import text
 from idwarden.kinds.cognito_client import documents, events, findings, reading, restoring, rules
-from idwarden.kinds.cognito_client.fields import NAME, SEGMENT, SERVICE
-from idwarden.kinds.protocol import Grant, Kind, Target
-from idwarden.model import Record, path_of
-
-_POOLS = ("arn:{partition}:cognito-idp:*:{account}:userpool/*",)
+from idwarden.kinds.cognito_client.fields import FIELDS, NAME, TOKEN_FIELDS, Facts
+from idwarden.kinds.exchange import Comparison, Documents, Live
+from idwarden.kinds.protocol import Grant, Scope, Where
+from idwarden.kinds.table import ReplaceAll, restores, table_kind
+from idwarden.model import Change, Finding, Record, path_of
+from idwarden.model.values import Atoms, Values
+from idwarden.primitives.frozen import replace
 
 
 def _console_url(record: Record) -> str:
@@ -13,32 +18,55 @@ def _console_url(record: Record) -> str:
     return f"/cognito/v2/idp/user-pools/{pool}/applications/app-clients/{client}?region={record.region}"
 
 
-KIND = Kind(
+_TABLE = table_kind(
     name=NAME,
     noun="app client",
-    segment=SEGMENT,
-    documents=(documents.DOCUMENT,),
-    events=(events.SOURCE,),
+    segment="cognito",
+    scope=Scope(Where.EVERYWHERE, (SERVICE,)),
+    identity={
+        "user_pool_id": text(POOL_ID, "a user pool ID, such as eu-west-1_Ab12Cd34E", 55),
+        "client_id": text(r"[\w+]+", "an app client ID", 128),
+    },
+    named_by="client_name",
+    fields=FIELDS,
+    check=documents.checked,
     reads=(
         Grant(("cognito-idp:ListUserPools",), ("*",)),
-        Grant(("cognito-idp:DescribeUserPoolClient", "cognito-idp:ListUserPoolClients"), _POOLS),
+        Grant(("cognito-idp:DescribeUserPoolClient", "cognito-idp:ListUserPoolClients"), POOL_ARNS),
     ),
-    writes=(Grant(("cognito-idp:UpdateUserPoolClient",), _POOLS),),
+    get=reading.get,
+    absent=reading.absent,
+    parents=lambda region: pool_ids(region.api(SERVICE)),
+    list=reading.clients_of,
+    events=events.CALLS,
+    write=restores(SERVICE, POOL_ARNS, ReplaceAll("UpdateUserPoolClient", restoring.update_params)),
     rules=rules.RULES,
-    rates={SERVICE: 1},  # the quota is 5 a second for each operation and pool
-    regions=lambda settings, account: settings.all_regions,
-    changes=events.changes,
-    locate=events.locate,
-    list_page=reading.list_page,
-    read=reading.read,
-    target=lambda declared, live: Target(declared[0].values),
-    compare=findings.compare,
-    describe=findings.compare,
-    effect=findings.effect,
-    plan=restoring.plan,
-    capture=documents.capture,
-    amend=documents.amend,
-    name_of=lambda resource, values: values.get("client_name"),
     console_url=_console_url,
-    notices=findings.notices,
+)
+
+
+def _compare(comparison: Comparison[Facts]) -> list[Finding]:
+    others = [each for each in comparison.differences if each.field not in TOKEN_FIELDS]
+    return [*findings.token_findings(comparison), *_TABLE.compare(replace(comparison, differences=others))]
+
+
+def _capture(resource: str, live: Live[Facts]) -> Body:
+    return documents.with_flows_unset(_TABLE.documents.capture(resource, live), live.facts.flows_unset)
+
+
+def _amend(declared: Documents, adopted: Atoms) -> list[Body]:
+    unset = documents.declares_flows_unset(declared)
+    return [documents.with_flows_unset(body, unset) for body in _TABLE.documents.amend(declared, adopted)]
+
+
+def _notices(change: Change, before: Values, target: Values) -> list[Finding]:
+    return _TABLE.events.notices(change, before, target) or findings.lost_fields(change, before, target)
+
+
+KIND = replace(
+    _TABLE,
+    documents=replace(_TABLE.documents, capture=_capture, amend=_amend),
+    events=replace(_TABLE.events, locate=events.locate, notices=_notices),
+    compare=_compare,
+    effect=lambda difference: findings.lifetime_effect(difference) or _TABLE.effect(difference),
 )

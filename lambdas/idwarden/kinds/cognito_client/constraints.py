@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from idwarden.durations import UNITS, parse_duration
 from idwarden.kinds.cognito_client.fields import LEGACY_FLOWS, TOKENS
-from idwarden.values import Values
+from idwarden.model.values import Values
+from idwarden.primitives.durations import UNITS, parse_duration
 
 
 def conflicts(values: Values) -> Iterator[tuple[str, str]]:

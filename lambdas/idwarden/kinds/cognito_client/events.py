@@ -1,90 +1,91 @@
 """What CloudTrail's events say about app clients."""
 
-import re
-from typing import Any
-
 from idwarden.aws.cloud import Cloud
-from idwarden.events import HIDDEN, Event, MalformedEvent, pick, pick_mapping, pick_text
-from idwarden.frozen import replace
-from idwarden.kinds.cognito_client.documents import CLIENT_ID, POOL_ID
-from idwarden.kinds.cognito_client.fields import FIELDS, NAME, SEGMENT, SERVICE, TOKENS, from_api
+from idwarden.aws.user_pools import SERVICE
+from idwarden.kinds.cognito_client.fields import FIELDS, MAY_SURVIVE, TOKEN_FIELDS, TOKENS, from_api
 from idwarden.kinds.cognito_client.reading import DYNAMIC, clients_of
-from idwarden.kinds.protocol import EventSource, Where
-from idwarden.model import Change, Place, path_of
-from idwarden.values import EXISTS, Values
+from idwarden.kinds.table import Address, Call, Calls, Does, Sent
+from idwarden.kinds.table.calls import for_each_candidate
+from idwarden.model import Change, Finding, Place, Severity, path_of
+from idwarden.model.events import HIDDEN, Event, MalformedEvent, pick, pick_mapping, pick_text
+from idwarden.model.values import EXISTS
+from idwarden.primitives.frozen import replace
 
-_CREATE, _UPDATE, _DELETE_POOL = "CreateUserPoolClient", "UpdateUserPoolClient", "DeleteUserPool"
-_DELETES = ("DeleteUserPoolClient", _DELETE_POOL)
-SOURCE = EventSource(
+_DELETE_POOL = "DeleteUserPool"
+
+
+def _identify(event: Event) -> list[str | None]:
+    reply = pick_mapping(event.response, "userPoolClient")
+    pool, client = (pick_text(event.request, key) or pick_text(reply, key) for key in ("userPoolId", "clientId"))
+    if not (pool or event.refusal):
+        raise MalformedEvent(f"the {event.name} event names no valid user pool and client")
+    return [pool, client]
+
+
+def _created(event: Event) -> Sent:
+    dynamic = pick_text(event.response, "userPoolClient", "clientType") == "DCR"
+    return replace(_updated(event), details={DYNAMIC: True} if dynamic else {})
+
+
+def _updated(event: Event) -> Sent:
+    """An update resets what it leaves out, except perhaps the fields that may survive."""
+    request, reply = event.request, pick_mapping(event.response, "userPoolClient")
+    omitted = [
+        name for name, field in FIELDS.items() if field.given_in(request) is None and name not in TOKEN_FIELDS
+    ]
+    doubtful = set(omitted).intersection(MAY_SURVIVE)
+    for token in TOKENS:
+        if FIELDS[token.lifetime].given_in(request) is None:
+            omitted.append(token.lifetime)
+            doubtful.add(token.lifetime)
+        if FIELDS[token.unit].given_in(request) is None:
+            doubtful |= {token.lifetime, token.unit}
+    asked, details = from_api(request) | {EXISTS: True}, {"omitted": omitted} if omitted else {}
+    if pick(reply, "ClientName") not in (None, HIDDEN):
+        # The reply shows which of them survived. The caller did not send those.
+        result = from_api(reply) | {EXISTS: True}
+        survived = {name for name in doubtful if result.get(name) != asked.get(name)}
+        survived -= {token.lifetime for token in TOKENS if token.lifetime not in omitted}
+        return Sent({name: value for name, value in result.items() if name not in survived}, details=details)
+    certain = {name: value for name, value in asked.items() if name not in doubtful}
+    return Sent(certain, {name: asked[name] for name in sorted(doubtful) if asked.get(name) is not None}, details)
+
+
+def _secret(code: str, message: str) -> Finding:
+    return Finding(code, Severity.HIGH, message, fix="If nobody expected it, rotate the client's secrets.")
+
+
+_SECRET_ADDED = _secret("secret_added", "A client secret was added. Whoever has it can act as this client.")
+_SECRET_DELETED = _secret("secret_deleted", "A client secret was deleted. Apps that still use it now fail.")
+CALLS = Calls(
     "cognito",
     SERVICE,
-    Where.EVERYWHERE,
-    names=(_CREATE, _UPDATE, *_DELETES, "AddUserPoolClientSecret", "DeleteUserPoolClientSecret"),
-    history=(_CREATE, _UPDATE, *_DELETES),
+    _identify,
+    (
+        Call("CreateUserPoolClient", Does.CREATE, _created),
+        Call("UpdateUserPoolClient", Does.UPDATE, _updated),
+        Call("DeleteUserPoolClient", Does.DELETE),
+        Call(_DELETE_POOL, Does.DELETE),
+        Call("AddUserPoolClientSecret", Does.OTHER, notice=_SECRET_ADDED),
+        Call("DeleteUserPoolClientSecret", Does.OTHER, notice=_SECRET_DELETED),
+    ),
 )
 
 
-def changes(event: Event) -> list[Change]:
-    place, reply = Place(event.account, event.region, SEGMENT), pick_mapping(event.response, "userPoolClient")
-    pool = pick_text(event.request, "userPoolId") or pick_text(reply, "userPoolId")
-    client = pick_text(event.request, "clientId") or pick_text(reply, "clientId")
-    valid_pool = bool(pool and re.fullmatch(POOL_ID, pool, re.ASCII) and len(pool) <= 55)
-    valid_client = bool(client and re.fullmatch(CLIENT_ID, client, re.ASCII) and len(client) <= 128)
-    if event.refusal:
-        # AWS may have refused the call for the very IDs that it names, or logged no parameters at all.
-        named = pool and client and valid_pool and valid_client
-        return [event.change(NAME, place.resource(f"{pool}/{client}") if named else str(place))]
-    if not pool or not valid_pool or (client and not valid_client):
-        raise MalformedEvent(f"the {event.name} event names no valid user pool and client")
-    resource = place.resource(pool, client) if client else place.resource(pool)
-    if event.name in _DELETES:
-        return [event.change(NAME, resource, values={EXISTS: False})]
-    if event.name not in (_CREATE, _UPDATE):
-        return [event.change(NAME, resource)]
-    values, perhaps, omitted = _sent(event.request, reply)
-    details: dict[str, Any] = {"omitted": omitted} if event.name == _UPDATE and omitted else {}
-    values, creates = {**values, EXISTS: True}, event.name == _CREATE
-    if creates and pick_text(reply, "clientType") == "DCR":
-        details = {DYNAMIC: True}
-    return [event.change(NAME, resource, values=values, perhaps=perhaps, details=details, creates=creates)]
-
-
-def _sent(request: dict[str, Any], reply: dict[str, Any]) -> tuple[Values, Values, list[str]]:
-    """What the call set, what it may have reset by leaving it out, and all that it left out."""
-    omitted = [field.name for field in FIELDS.values() if pick(request, field.api) is None]
-    doubtful = {name for name in omitted if FIELDS[name].may_survive}
-    for token in TOKENS:
-        if pick(request, f"{token.api}Validity") is None:
-            omitted.append(token.lifetime)
-            doubtful.add(token.lifetime)
-        if pick(request, "TokenValidityUnits", token.api) is None:
-            doubtful |= {token.lifetime, token.unit}
-    asked = from_api(request)
-    if pick(reply, "ClientName") not in (None, HIDDEN):
-        # The reply settles which reading applies. A value that merely survived was not sent.
-        result = from_api(reply)
-        survived = {name for name in doubtful if result.get(name) != asked.get(name)}
-        survived -= {token.lifetime for token in TOKENS if token.lifetime not in omitted}
-        return {name: value for name, value in result.items() if name not in survived}, {}, omitted
-    certain = {name: value for name, value in asked.items() if name not in doubtful}
-    return certain, {name: asked[name] for name in sorted(doubtful) if asked.get(name) is not None}, omitted
-
-
 def locate(cloud: Cloud, change: Change) -> list[Change]:
-    """A change that names only a pool concerns all of its clients, or one whose ID CloudTrail hid."""
+    """CloudTrail may hide a client's ID. Its name, or its being gone, often still tells which one is meant."""
     pool = path_of(change.resource)
     if not pool or "/" in pool:
         return [change]
     known = cloud.memo.known(f"{change.resource}/")
     if change.trigger.event_name == _DELETE_POOL:
         return [replace(change, resource=resource) for resource in known] or [change]
-    listed = {f"{change.resource}/{id}": name for id, name in clients_of(cloud, Place.of(change.resource), pool)}
+    clients = clients_of(Address(cloud, Place.of(change.resource), (pool,)))
+    listed = {f"{change.resource}/{id}": name for id, name in clients.items()}
     if change.values.get(EXISTS) is False:
         candidates = [resource for resource in known if resource not in listed]
     else:
         candidates = [resource for resource, name in listed.items() if name == change.values.get("client_name")]
     if len(candidates) == 1:
         return [replace(change, resource=candidates[0])]
-    # Its values must not be pinned on a client that it may not have touched.
-    hint = replace(change, values={}, perhaps={}, details={}, vague=True, creates=False)
-    return [hint, *(replace(hint, resource=resource, rescan=True) for resource in sorted({*known, *listed}))]
+    return for_each_candidate(change, (*known, *listed))

@@ -4,14 +4,15 @@ import re
 from typing import Any
 from urllib.parse import urlsplit
 
-from idwarden.config.shapes import BOOLEAN, Shape, choice, duration, integer, listing, mapping, nullable, text
-from idwarden.durations import UNITS, format_duration
-from idwarden.events import HIDDEN, pick
-from idwarden.frozen import frozen
+from idwarden.config.shapes import BOOLEAN, choice, integer, mapping, nullable, text
+from idwarden.kinds.table import FLAG, Duration, FieldTable, Scalar, SetOf, Struct
+from idwarden.kinds.table.fields import Field
 from idwarden.model import Severity
-from idwarden.values import Values
+from idwarden.model.values import Values
+from idwarden.primitives.durations import UNITS, format_duration
+from idwarden.primitives.frozen import frozen
 
-NAME, SEGMENT, SERVICE = "CognitoAppClient", "cognito", "cognito-idp"
+NAME = "CognitoAppClient"
 UNITS_FIELD = "token_validity_units"
 LEGACY_FLOWS = ("ADMIN_NO_SRP_AUTH", "CUSTOM_AUTH_FLOW_ONLY", "USER_PASSWORD_AUTH")
 DEFAULT_FLOWS = ["ALLOW_CUSTOM_AUTH", "ALLOW_REFRESH_TOKEN_AUTH", "ALLOW_USER_SRP_AUTH"]
@@ -35,6 +36,10 @@ READ_ONLY = {
 }
 
 
+# The docs say that an update resets these if it leaves them out. Reports say that it keeps them.
+MAY_SURVIVE = ("client_name", "auth_session_validity", "refresh_token_rotation", "enable_token_revocation")
+
+
 @frozen
 class Token:
     noun: str
@@ -42,7 +47,7 @@ class Token:
     api: str
     default: str
     default_unit: str
-    shape: Shape
+    type: Duration
 
     @property
     def lifetime(self) -> str:
@@ -54,14 +59,16 @@ class Token:
 
 
 @frozen
-class Field:
-    name: str
-    api: str
-    shape: Shape
-    default: Any
-    noun: str
-    severity: Severity
-    may_survive: bool = False  # the docs say that omitting it resets it; reports say that it is kept
+class Facts:
+    flows_unset: bool = False
+    rotation_unset: bool = False
+    unknown_fields: tuple[str, ...] = ()  # their names only: a new field could be a new secret
+
+
+def _rotation(given: dict[str, Any]) -> dict[str, Any]:
+    if given.get("feature", "DISABLED") == "DISABLED":
+        return ROTATION_OFF
+    return {"feature": given["feature"], "retry_grace_period_seconds": given.get("retry_grace_period_seconds") or 0}
 
 
 def _url(written: str) -> str:
@@ -79,12 +86,6 @@ def _url(written: str) -> str:
     return written
 
 
-def _rotation(given: dict[str, Any]) -> dict[str, Any]:
-    if given.get("feature", "DISABLED") == "DISABLED":
-        return ROTATION_OFF
-    return {"feature": given["feature"], "retry_grace_period_seconds": given.get("retry_grace_period_seconds") or 0}
-
-
 def _analytics(given: dict[str, Any]) -> dict[str, Any] | None:
     # With an application's ARN, AWS fills in a role of its own, and refuses to be given it back.
     dropped = ("role_arn", "application_id", "external_id") if given.get("application_arn") else ()
@@ -92,13 +93,7 @@ def _analytics(given: dict[str, Any]) -> dict[str, Any] | None:
     return {"user_data_shared": False, **kept} if kept.keys() - {"user_data_shared"} else None
 
 
-TOKENS = (
-    Token("access token", "access_token", "AccessToken", "1h", "hours", duration("5m", "24h")),
-    Token("ID token", "id_token", "IdToken", "1h", "hours", duration("5m", "24h")),
-    Token("refresh token", "refresh_token", "RefreshToken", "30d", "days", duration("60m", "3650d")),
-)
 _URL = text().then(_url)
-_ATTRIBUTES = listing(text(longest=2048))
 _FLOW = choice(
     "ALLOW_ADMIN_USER_PASSWORD_AUTH",
     "ALLOW_CUSTOM_AUTH",
@@ -111,89 +106,87 @@ _FLOW = choice(
     *LEGACY_FLOWS,
     future="ALLOW_[A-Z_]+",
 )
-_ROTATION = mapping(
-    {"feature": choice("ENABLED", "DISABLED"), "retry_grace_period_seconds": integer(0, 60)}, ("feature",)
+_ROTATION = Struct(
+    mapping({"feature": choice("ENABLED", "DISABLED"), "retry_grace_period_seconds": integer(0, 60)}, ("feature",)),
+    {"feature": "Feature", "retry_grace_period_seconds": "RetryGracePeriodSeconds"},
+    _rotation,
 )
 _ANALYTICS = mapping({name: BOOLEAN if name == "user_data_shared" else text(longest=2048) for name in ANALYTICS})
 _NAME = text(r"[\w\s+=,.@-]+", "a client name, which has letters, digits, spaces and +=,.@_- only", 128)
 _SCOPE = text(r"[\x21\x23-\x5B\x5D-\x7E]+", "a scope", 256)
+
+
+_ATTRIBUTES = SetOf(text(longest=2048))
+_DEFAULTS_APPLY = "An empty list widens access to the default attributes."
+_PLAIN_PASSWORD, _APPS_FAIL = "Passwords can now be sent as they are.", "Apps that use it now fail."
 _LOW, _MEDIUM, _HIGH = Severity.LOW, Severity.MEDIUM, Severity.HIGH
 
+TOKENS = (
+    Token("access token", "access_token", "AccessToken", "1h", "hours", Duration("5m", "24h")),
+    Token("ID token", "id_token", "IdToken", "1h", "hours", Duration("5m", "24h")),
+    Token("refresh token", "refresh_token", "RefreshToken", "30d", "days", Duration("60m", "3650d")),
+)
 # fmt: off
-FIELDS = {field.name: field for field in (
-    Field("client_name", "ClientName", _NAME, None, "the name", _LOW, may_survive=True),
-    Field("auth_session_validity", "AuthSessionValidity", duration("3m", "15m", "minutes"), "3m",
-          "the time to finish signing in", _LOW, may_survive=True),
-    Field("refresh_token_rotation", "RefreshTokenRotation", _ROTATION.then(_rotation), ROTATION_OFF,
-          "refresh token rotation", _HIGH, may_survive=True),
-    Field("enable_token_revocation", "EnableTokenRevocation", BOOLEAN, True,
-          "token revocation", _HIGH, may_survive=True),
-    Field("explicit_auth_flows", "ExplicitAuthFlows", listing(_FLOW), DEFAULT_FLOWS, "sign-in flow", _HIGH),
-    Field("prevent_user_existence_errors", "PreventUserExistenceErrors", choice("ENABLED", "LEGACY"), "LEGACY",
-          "hiding of user-existence errors", _MEDIUM),
-    Field("supported_identity_providers", "SupportedIdentityProviders", listing(text(longest=32)), [],
-          "identity provider", _HIGH),
-    Field("allowed_oauth_flows_user_pool_client", "AllowedOAuthFlowsUserPoolClient", BOOLEAN, False,
-          "OAuth", _HIGH),
-    Field("allowed_oauth_flows", "AllowedOAuthFlows", listing(choice("code", "implicit", "client_credentials")),
-          [], "OAuth flow", _HIGH),
-    Field("allowed_oauth_scopes", "AllowedOAuthScopes", listing(_SCOPE, 50), [], "OAuth scope", _HIGH),
-    Field("callback_urls", "CallbackURLs", listing(_URL, 100), [], "callback URL", _HIGH),
-    Field("logout_urls", "LogoutURLs", listing(_URL, 100), [], "logout URL", _MEDIUM),
-    Field("default_redirect_uri", "DefaultRedirectURI", nullable(_URL), None, "the default redirect URI", _MEDIUM),
-    Field("read_attributes", "ReadAttributes", _ATTRIBUTES, [], "readable attribute", _MEDIUM),
-    Field("write_attributes", "WriteAttributes", _ATTRIBUTES, [], "writable attribute", _HIGH),
-    Field("enable_propagate_additional_user_context_data", "EnablePropagateAdditionalUserContextData", BOOLEAN,
-          False, "trust in user context data from the app", _MEDIUM),
-    Field("analytics_configuration", "AnalyticsConfiguration", nullable(_ANALYTICS.then(_analytics)), None,
-          "the analytics configuration", _LOW),
-)}
+FIELDS = FieldTable(
+    Field("client_name", "ClientName", Scalar(_NAME), None, _LOW, "the name"),
+    *(Field(each.lifetime, f"{each.api}Validity", each.type, each.default, _HIGH, each.noun) for each in TOKENS),
+    *(Field(each.unit, f"TokenValidityUnits.{each.api}", Scalar(choice(*UNITS)), each.default_unit, _LOW, "unit")
+      for each in TOKENS),
+    Field("auth_session_validity", "AuthSessionValidity", Duration("3m", "15m", "minutes"), "3m", _LOW,
+          "the time to finish signing in"),
+    Field("refresh_token_rotation", "RefreshTokenRotation", _ROTATION, ROTATION_OFF, _HIGH,
+          "refresh token rotation"),
+    Field("enable_token_revocation", "EnableTokenRevocation", FLAG, True, _HIGH, "token revocation",
+          when={False: "Signing out no longer invalidates a stolen refresh token."}),
+    Field("explicit_auth_flows", "ExplicitAuthFlows", SetOf(_FLOW), DEFAULT_FLOWS, _HIGH, "sign-in flow",
+          when=dict.fromkeys(("ALLOW_USER_PASSWORD_AUTH", "ALLOW_ADMIN_USER_PASSWORD_AUTH"), _PLAIN_PASSWORD),
+          when_removed=_APPS_FAIL),
+    Field("prevent_user_existence_errors", "PreventUserExistenceErrors", Scalar(choice("ENABLED", "LEGACY")),
+          "LEGACY", _MEDIUM, "hiding of user-existence errors",
+          when={"LEGACY": "Anyone can now find out which user names exist."}),
+    Field("supported_identity_providers", "SupportedIdentityProviders", SetOf(text(longest=32)), [], _HIGH,
+          "identity provider", "Its users can now sign in.", "Its users can no longer sign in."),
+    Field("allowed_oauth_flows_user_pool_client", "AllowedOAuthFlowsUserPoolClient", FLAG, False, _HIGH, "OAuth",
+          when={False: "Managed login and the OAuth endpoints stop working for it."}),
+    Field("allowed_oauth_flows", "AllowedOAuthFlows", SetOf(choice("code", "implicit", "client_credentials")), [],
+          _HIGH, "OAuth flow", when_removed=_APPS_FAIL, when={"implicit": "Tokens now travel in URLs."}),
+    Field("allowed_oauth_scopes", "AllowedOAuthScopes", SetOf(_SCOPE, 50), [], _HIGH, "OAuth scope",
+          when_removed="Apps that ask for it now fail."),
+    Field("callback_urls", "CallbackURLs", SetOf(_URL, 100), [], _HIGH, "callback URL",
+          "Authorization codes and tokens can be sent there.", "Sign-ins that return there now fail."),
+    Field("logout_urls", "LogoutURLs", SetOf(_URL, 100), [], _MEDIUM, "logout URL"),
+    Field("default_redirect_uri", "DefaultRedirectURI", Scalar(nullable(_URL)), None, _MEDIUM,
+          "the default redirect URI"),
+    Field("read_attributes", "ReadAttributes", _ATTRIBUTES, [], _MEDIUM, "readable attribute",
+          when_emptied=_DEFAULTS_APPLY),
+    Field("write_attributes", "WriteAttributes", _ATTRIBUTES, [], _HIGH, "writable attribute",
+          when_emptied=_DEFAULTS_APPLY),
+    Field("enable_propagate_additional_user_context_data", "EnablePropagateAdditionalUserContextData", FLAG, False,
+          _MEDIUM, "trust in user context data from the app",
+          when={True: "The app can now name the IP address that is judged."}),
+    Field("analytics_configuration", "AnalyticsConfiguration", Struct(nullable(_ANALYTICS), ANALYTICS, _analytics),
+          None, _LOW, "the analytics configuration"),
+)
 # fmt: on
-UPDATABLE = {
-    "TokenValidityUnits",
-    *(f"{token.api}Validity" for token in TOKENS),
-    *(each.api for each in FIELDS.values()),
-}
+TOKEN_FIELDS = {name for token in TOKENS for name in (token.lifetime, token.unit)}
+UPDATABLE = {field.api.partition(".")[0] for field in FIELDS.values()}
 
 
 def from_api(client: dict[str, Any]) -> Values:
-    """Copies by allow-list, with AWS's defaults filled in. A value of an unexpected type is left out."""
-    values: Values = {}
+    """A lifetime is a number and a unit, which the table cannot read one at a time."""
+    values = {name: value for name, value in FIELDS.from_api(client).items() if name not in TOKEN_FIELDS}
+    tokens: Values = {}
     for token in TOKENS:
-        unit = pick(client, "TokenValidityUnits", token.api) or token.default_unit
-        number = pick(client, f"{token.api}Validity") or 0
-        if isinstance(unit, str) and unit in UNITS and isinstance(number, int) and 0 <= number < 10**10:
-            values[token.lifetime] = format_duration(number * UNITS[unit]) if number else token.default
-            values[token.unit] = unit
-    for field in FIELDS.values():
-        try:
-            values[field.name] = _value(field, pick(client, field.api))
-        except TypeError:
-            continue
-    return values
-
-
-def _value(field: Field, given: Any) -> Any:
-    if given is None or given == [] or given == {} or given == "":
-        return field.default
-    if given == HIDDEN:
-        raise TypeError
-    if isinstance(field.default, list):
-        return sorted({_typed(member, str) for member in _typed(given, list)})
-    if field.name == "auth_session_validity":
-        return format_duration(_typed(given, int) * 60)
-    if field.name == "refresh_token_rotation":
-        feature, grace = (
-            _typed(pick(given, "Feature"), str),
-            _typed(pick(given, "RetryGracePeriodSeconds") or 0, int),
+        unit, number = (
+            FIELDS[token.unit].given_in(client) or token.default_unit,
+            FIELDS[token.lifetime].given_in(client) or 0,
         )
-        return _rotation({"feature": feature, "retry_grace_period_seconds": grace})
-    if field.name == "analytics_configuration":
-        return _analytics({name: pick(given, api) for name, api in ANALYTICS.items()})
-    return _typed(given, bool if isinstance(field.default, bool) else str)
+        if isinstance(unit, str) and unit in UNITS and isinstance(number, int) and 0 <= number < 10**10:
+            tokens[token.lifetime] = format_duration(number * UNITS[unit]) if number else token.default
+            tokens[token.unit] = unit
+    return tokens | values
 
 
-def _typed(value: Any, expected: type) -> Any:
-    if not isinstance(value, expected):
-        raise TypeError
-    return value
+def to_api(values: Values) -> dict[str, Any]:
+    params = FIELDS.to_api(values)
+    return params | {(key := f"{token.api}Validity"): params[key] // UNITS[values[token.unit]] for token in TOKENS}

@@ -1,65 +1,26 @@
-"""What a change to an app client means for the people who sign in with it."""
+"""What a change to an app client means, where one field's row in the table cannot say it."""
 
-from idwarden.durations import UNITS, compare_lengths, parse_duration
-from idwarden.kinds.cognito_client.fields import FIELDS, TOKENS, UNITS_FIELD, Field, Token
-from idwarden.kinds.protocol import Comparison, Effect
+from idwarden.kinds.cognito_client.fields import FIELDS, TOKEN_FIELDS, TOKENS, UNITS_FIELD, Facts, Token
+from idwarden.kinds.exchange import Comparison, Effect
 from idwarden.model import Change, Finding, Severity
-from idwarden.text import count, series, show
-from idwarden.values import Difference, Values, by_field, missing_and_extra
-
-_CONSEQUENCES = {
-    ("enable_token_revocation", False): "Signing out no longer invalidates a stolen refresh token.",
-    ("prevent_user_existence_errors", "LEGACY"): "Anyone can now find out which user names exist.",
-    ("allowed_oauth_flows_user_pool_client", False): "Managed login and the OAuth endpoints stop working for it.",
-    ("enable_propagate_additional_user_context_data", True): "The app can now name the IP address that is judged.",
-}
-_WHEN_ADDED = {
-    "callback_urls": "Authorization codes and tokens can be sent there.",
-    "supported_identity_providers": "Its users can now sign in.",
-    "implicit": "Tokens now travel in URLs.",
-    "ALLOW_USER_PASSWORD_AUTH": "Passwords can now be sent as they are.",
-    "ALLOW_ADMIN_USER_PASSWORD_AUTH": "Passwords can now be sent as they are.",
-}
-_WHEN_REMOVED = {
-    "callback_urls": "Sign-ins that return there now fail.",
-    "supported_identity_providers": "Its users can no longer sign in.",
-    "explicit_auth_flows": "Apps that use it now fail.",
-    "allowed_oauth_flows": "Apps that use it now fail.",
-    "allowed_oauth_scopes": "Apps that ask for it now fail.",
-}
-_SECRET_EVENTS = {
-    "AddUserPoolClientSecret": (
-        "secret_added",
-        "A client secret was added. Whoever has it can act as this client.",
-    ),
-    "DeleteUserPoolClientSecret": (
-        "secret_deleted",
-        "A client secret was deleted. Apps that still use it now fail.",
-    ),
-}
+from idwarden.model.values import Difference, Values, by_field
+from idwarden.primitives.durations import UNITS, compare_lengths, parse_duration
+from idwarden.primitives.text import count, series, show
 
 
-def compare(comparison: Comparison) -> list[Finding]:
-    changed, target, live = by_field(comparison.differences), comparison.target, comparison.live.values
+def token_findings(comparison: Comparison[Facts]) -> list[Finding]:
+    """A lifetime and its unit are one finding."""
+    changed = by_field(comparison.differences)
     findings = [_lifetime(token, changed) for token in TOKENS if token.lifetime in changed]
-    if units := [token for token in TOKENS if token.unit in changed and token.lifetime not in changed]:
-        findings.append(_units(units, target, live))
-    for name, field in FIELDS.items():
-        if name in changed:
-            findings.append(_field(field, changed[name], target[name], live.get(name)))
-    return findings
+    units = [token for token in TOKENS if token.unit in changed and token.lifetime not in changed]
+    return [*findings, _units(units, comparison.target, comparison.live.values)] if units else findings
 
 
-def effect(difference: Difference) -> Effect:
-    """An update sends the whole client, so no call is a grant of one named value."""
-    name, before, after = difference.field, difference.desired, difference.live
-    if any(name == token.lifetime for token in TOKENS):
-        widens = parse_duration(after or "0s") > parse_duration(before or "0s")
-    elif difference.member:
-        widens = after or name.endswith("_attributes")  # an empty list of attributes means the default ones
-    else:
-        widens = name in FIELDS and FIELDS[name].severity is not Severity.LOW
-    return Effect.WIDENING if widens else Effect.OTHER
+def lifetime_effect(difference: Difference) -> Effect | None:
+    if not any(difference.field == token.lifetime for token in TOKENS):
+        return None
+    longer = parse_duration(difference.live or "0s") > parse_duration(difference.desired or "0s")
+    return Effect.WIDENING if longer else Effect.OTHER
 
 
 def _lifetime(token: Token, changed: dict[str, list[Difference]]) -> Finding:
@@ -104,46 +65,8 @@ def _units(tokens: list[Token], target: Values, live: Values) -> Finding:
     )
 
 
-def _field(field: Field, found: list[Difference], desired: object, live: object) -> Finding:
-    if isinstance(desired, list):
-        message = _set_message(field, found, emptied=not live)
-    else:
-        meaning = _CONSEQUENCES.get((field.name, live), "") if isinstance(live, str | bool) else ""
-        message = f"{field.noun[0].upper()}{field.noun[1:]} is now {_state(live)}, not {_state(desired)}. {meaning}"
-    atoms = tuple(difference.atom for difference in found)
-    return Finding(
-        "value_changed", field.severity, message.strip(), field.name, desired, live, atoms=atoms, restorable=True
-    )
-
-
-def _state(value: object) -> str:
-    return ("on" if value else "off") if isinstance(value, bool) else show(value)
-
-
-def _set_message(field: Field, found: list[Difference], emptied: bool) -> str:
-    missing, extra = missing_and_extra(found)
-    sentences = []
-    if extra:
-        meanings = dict.fromkeys(_WHEN_ADDED[key] for key in (field.name, *extra) if key in _WHEN_ADDED)
-        sentences += [f"Added {count(len(extra), field.noun)}: {series(extra)}.", *meanings]
-    if missing:
-        sentences.append(
-            f"{'Cleared' if emptied else 'Removed'} {count(len(missing), field.noun)}: {series(missing)}."
-        )
-        if emptied and field.name.endswith("_attributes"):
-            sentences.append("An empty list widens access to the default attributes.")
-        elif field.name in _WHEN_REMOVED:
-            sentences.append(_WHEN_REMOVED[field.name])
-    return " ".join(sentences)
-
-
-def notices(change: Change, before: Values, target: Values) -> list[Finding]:
-    if change.refusal or change.rescan:
-        return []
-    if secret := _SECRET_EVENTS.get(change.trigger.event_name or ""):
-        return [
-            Finding(secret[0], Severity.HIGH, secret[1], fix="If nobody expected it, rotate the client's secrets.")
-        ]
+def lost_fields(change: Change, before: Values, target: Values) -> list[Finding]:
+    """What an update wiped by leaving it out."""
     lost = [
         name
         for name in change.details.get("omitted", ())
@@ -170,7 +93,7 @@ def notices(change: Change, before: Values, target: Values) -> list[Finding]:
 def _unmanaged_loss(name: str, before: object, after: object) -> Finding:
     return Finding(
         "unmanaged_field_lost",
-        FIELDS[name].severity if name in FIELDS else Severity.MEDIUM,
+        Severity.MEDIUM if name in TOKEN_FIELDS else FIELDS[name].severity,
         f"{name} was lost, and is unmanaged, so idwarden does not write it. Last known: {show(before)}.",
         name,
         live=after,

@@ -5,13 +5,13 @@ from urllib.parse import urlsplit
 
 from idwarden.config.documents import Body
 from idwarden.config.shapes import listing, text
-from idwarden.durations import parse_duration
-from idwarden.hosts import host_matches
 from idwarden.kinds.cognito_client.fields import TOKENS
 from idwarden.kinds.protocol import BuiltinRule
 from idwarden.model import Finding, Severity
-from idwarden.text import series
-from idwarden.values import Values
+from idwarden.model.values import Values
+from idwarden.primitives.durations import parse_duration
+from idwarden.primitives.hosts import host_matches
+from idwarden.primitives.text import series
 
 _PASSWORD_FLOWS = (
     "ALLOW_USER_PASSWORD_AUTH",
@@ -63,7 +63,7 @@ RULES = (
         "token_lifetime",
         "A token lasts longer than allowed.",
         _lifetimes,
-        {token.name: token.shape for token in TOKENS},
+        {token.name: token.type.shape for token in TOKENS},
     ),
     _forbid(
         "implicit_grant",

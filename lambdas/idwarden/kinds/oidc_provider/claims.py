@@ -5,14 +5,13 @@ from collections.abc import Callable, Iterator
 from copy import deepcopy
 from dataclasses import field
 
-from idwarden import actors
-from idwarden.frozen import frozen, replace
-from idwarden.kinds.oidc_provider.documents import owners_of
 from idwarden.kinds.oidc_provider.identity import too_many
+from idwarden.kinds.oidc_provider.owners import owners_of
 from idwarden.kinds.oidc_provider.parameters import Version
-from idwarden.model import Actor, Change, Finding, Severity
-from idwarden.text import command
-from idwarden.values import digest
+from idwarden.model import Actor, Change, Finding, Severity, actors
+from idwarden.model.values import digest
+from idwarden.primitives.frozen import frozen, replace
+from idwarden.primitives.text import command
 
 
 @frozen
@@ -38,7 +37,7 @@ class Claims:
 
 
 @frozen
-class Court:
+class ClaimContext:
     """What a claim is judged against."""
 
     resource: str
@@ -57,7 +56,7 @@ def role_of(arn: str) -> str:
 
 
 def judged(
-    claims: Claims, court: Court, parameters: dict[str, Version], changes: tuple[Change, ...], now: float
+    claims: Claims, context: ClaimContext, parameters: dict[str, Version], changes: tuple[Change, ...], now: float
 ) -> Claims:
     claims = deepcopy(claims)  # changed in place from here on
     named = set()
@@ -65,11 +64,11 @@ def judged(
         _note(claims, change, parameters)
         named.add(change.details.get("parameter"))
     for name in sorted({*claims.accepted, *claims.refused, *claims.judged}):
-        _release(claims, court, name, parameters.get(name), now)
+        _release(claims, context, name, parameters.get(name), now)
     # Older claims come first, both to bind an owner and to fill the list.
     for name, version in sorted(parameters.items(), key=lambda pair: pair[1].modified):
-        if version.url in (court.url, None) or name in (*named, *claims.accepted, *claims.judged):
-            _judge(claims, court, version)
+        if version.url in (context.url, None) or name in (*named, *claims.accepted, *claims.judged):
+            _judge(claims, context, version)
     claims = replace(
         claims, missing={name: since for name, since in claims.missing.items() if name in claims.accepted}
     )
@@ -95,7 +94,7 @@ def _note(claims: Claims, change: Change, parameters: dict[str, Version]) -> Non
                 del claims.accepted[name]  # the operator's word stands in for the release
 
 
-def _release(claims: Claims, court: Court, name: str, present: Version | None, now: float) -> None:
+def _release(claims: Claims, context: ClaimContext, name: str, present: Version | None, now: float) -> None:
     held, deletion = claims.accepted.get(name), claims.deletions.get(name)
     if held and present and present.modified == held.modified:
         claims.deletions.pop(name, None)  # it deleted an earlier parameter of that name, in the same second
@@ -113,33 +112,33 @@ def _release(claims: Claims, court: Court, name: str, present: Version | None, n
         if deletion:
             claims.missing.pop(name, None)
             why = f"{deletion.by} deleted it, and only {claims.bindings.get(held.owner)} can release it"
-            claims.refused[name] = _refusal(court, replace(held, writer=deletion.by), "claim_refused", why)
+            claims.refused[name] = _refusal(context, replace(held, writer=deletion.by), "claim_refused", why)
         else:
             claims.missing.setdefault(name, now)
 
 
-def _judge(claims: Claims, court: Court, latest: Version) -> None:
+def _judge(claims: Claims, context: ClaimContext, latest: Version) -> None:
     name, owner = latest.name, latest.owner
 
     def basis() -> str:
-        return digest([latest.modified, latest.number, court.claimants, claims.bindings.get(owner)])
+        return digest([latest.modified, latest.number, context.claimants, claims.bindings.get(owner)])
 
     if claims.judged.get(name) == basis():
         return
-    held, versions = claims.accepted.get(name), court.history(name)
-    if not held and all(version.url != court.url for version in versions):
+    held, versions = claims.accepted.get(name), context.history(name)
+    if not held and all(version.url != context.url for version in versions):
         claims.judged[name] = basis()
         return
     refusal = None
     for version in versions:
         if (held and version.modified <= held.modified and version is not versions[-1]) or (
-            name not in claims.accepted and version.url not in (court.url, None)
+            name not in claims.accepted and version.url not in (context.url, None)
         ):
             refusal = None
             continue
-        if (refusal := _objection(claims, court, version)) is None:
+        if (refusal := _objection(claims, context, version)) is None:
             claims.deletions.pop(name, None)
-            if version.url == court.url:
+            if version.url == context.url:
                 claims.bindings.setdefault(owner, role_of(version.writer))
                 claims.accepted[name] = version
             else:
@@ -150,30 +149,35 @@ def _judge(claims: Claims, court: Court, latest: Version) -> None:
     claims.judged[name] = "" if refusal and refusal.code == "audience_limit" else basis()
 
 
-def _objection(claims: Claims, court: Court, version: Version) -> Finding | None:
+def _objection(claims: Claims, context: ClaimContext, version: Version) -> Finding | None:
     bound, held = claims.bindings.get(version.owner), claims.accepted.get(version.name)
-    if not actors.matches(court.claimants, Actor(version.writer), court.account):
+    if not actors.matches(context.claimants, Actor(version.writer), context.account):
         return _refusal(
-            court, version, "claim_refused", f"{version.writer} wrote it, and is not among the provider's claimants"
+            context,
+            version,
+            "claim_refused",
+            f"{version.writer} wrote it, and is not among the provider's claimants",
         )
     if held and held.modified == version.modified:
         return None  # it still stands after a rebind
     if bound not in (None, role_of(version.writer)):
         return _refusal(
-            court, version, "claim_refused", f"{version.writer} wrote it, and {version.owner} is bound to {bound}"
+            context, version, "claim_refused", f"{version.writer} wrote it, and {version.owner} is bound to {bound}"
         )
     if version.problem:
-        return _refusal(court, version, "claim_malformed", version.problem)
-    before = owners_of([*court.declared, *claims.pairs()])
-    after = owners_of([*court.declared, *claims.pairs(but=version.name), (version.owner, list(version.audiences))])
-    full = too_many(after, len(set(court.live) - after.keys() - before.keys()))
-    if full and version.url == court.url and not {*before, *court.live}.issuperset(version.audiences):
-        return _refusal(court, version, "audience_limit", f"{full[0].lower()}{full[1:-1]}")
+        return _refusal(context, version, "claim_malformed", version.problem)
+    before = owners_of([*context.declared, *claims.pairs()])
+    after = owners_of(
+        [*context.declared, *claims.pairs(but=version.name), (version.owner, list(version.audiences))]
+    )
+    full = too_many(after, len(set(context.live) - after.keys() - before.keys()))
+    if full and version.url == context.url and not {*before, *context.live}.issuperset(version.audiences):
+        return _refusal(context, version, "audience_limit", f"{full[0].lower()}{full[1:-1]}")
     return None
 
 
-def _refusal(court: Court, version: Version, code: str, why: str) -> Finding:
-    rebind = command("idwarden", "rebind", court.resource, f"--owner={version.owner}")
+def _refusal(context: ClaimContext, version: Version, code: str, why: str) -> Finding:
+    rebind = command("idwarden", "rebind", context.resource, f"--owner={version.owner}")
     fixes = {
         "claim_refused": (
             f"Write it with the owner's role, or add the role to claimants. If the role has changed, run: {rebind}"

@@ -1,35 +1,31 @@
 """The `OidcProvider` and `OidcAudienceClaim` documents."""
 
-from collections.abc import Iterator
-
 from idwarden.config.documents import (
-    ACCEPTED_SOURCE,
     ACCOUNT,
-    BASELINE_SOURCE,
     OWNER,
+    POLICY_SETTINGS,
     ROLE_PATTERN,
-    STEWARDSHIP,
     Body,
     Document,
     document_type,
     identifier,
 )
 from idwarden.config.shapes import At, choice, listing, mapping, text
+from idwarden.kinds.exchange import Documents, Live
+from idwarden.kinds.oidc_provider.facts import Facts
 from idwarden.kinds.oidc_provider.identity import (
     AUDIENCE_LIST,
     AUDIENCES,
     NAME,
     THUMBPRINTS,
-    Owners,
     normal_url,
     resource_id,
     too_many,
 )
-from idwarden.kinds.protocol import Documents, Live
+from idwarden.kinds.oidc_provider.owners import declared_claims, owners_of
 from idwarden.model import Place, path_of
-from idwarden.values import Atoms, overlay
+from idwarden.model.values import Atoms, overlay
 
-CAPTURED = {BASELINE_SOURCE, ACCEPTED_SOURCE}
 _IDENTITY = {
     "account": identifier(ACCOUNT),
     "url": identifier(text().then(lambda url: f"https://{normal_url(url)}")),
@@ -51,7 +47,7 @@ PROVIDER = document_type(
     NAME,
     _IDENTITY,
     {
-        **STEWARDSHIP,
+        **POLICY_SETTINGS,
         "spec": mapping(
             {
                 AUDIENCES: AUDIENCE_LIST,
@@ -73,27 +69,11 @@ CLAIM = document_type(
 )
 
 
-def declared_claims(documents: Documents) -> Iterator[tuple[str, list[str]]]:
-    return ((_owner(document), document.values.get(AUDIENCES, [])) for document in documents)
-
-
-def _owner(document: Document) -> str:
-    return str(document.body.get("owner", document.source if document.source in CAPTURED else "the provider"))
-
-
-def owners_of(claims: list[tuple[str, list[str]]]) -> Owners:
-    owners: dict[str, set[str]] = {}
-    for owner, audiences in claims:
-        for audience in audiences:
-            owners.setdefault(audience, set()).add(owner)
-    return {audience: sorted(each) for audience, each in sorted(owners.items())}
-
-
 def review(documents: Documents) -> list[str]:
     return [*filter(None, [too_many(owners_of([*declared_claims(documents)]))])]
 
 
-def capture(resource: str, live: Live) -> Body:
+def capture(resource: str, live: Live[Facts]) -> Body:
     """Leaves out the thumbprints, which IAM fills in by itself, and what others have claimed."""
     audiences = [audience for audience in live.values[AUDIENCES] if audience not in live.facts.owners]
     return {

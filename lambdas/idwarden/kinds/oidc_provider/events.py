@@ -4,15 +4,16 @@ import re
 from typing import Any
 
 from idwarden.aws.cloud import Cloud
-from idwarden.events import Event, MalformedEvent, pick, pick_text
-from idwarden.frozen import replace
+from idwarden.aws.policies import statements_of
 from idwarden.kinds.oidc_provider import parameters
 from idwarden.kinds.oidc_provider.identity import AUDIENCES, NAME, SEGMENT, THUMBPRINTS, normal_url, resource_id
 from idwarden.kinds.oidc_provider.reading import ROLES, index, provider_urls
-from idwarden.kinds.oidc_provider.trust import statements_of, trusted_urls
+from idwarden.kinds.oidc_provider.trust import trusted_urls
 from idwarden.kinds.protocol import EventSource, Where
 from idwarden.model import GLOBAL, Change, Place, path_of
-from idwarden.values import EXISTS, MAIN_PART, Values, member_atom
+from idwarden.model.events import Event, MalformedEvent, pick, pick_text
+from idwarden.model.values import EXISTS, MAIN_PART, Values, member_atom
+from idwarden.primitives.frozen import replace
 
 _CREATE, _DELETE = "CreateOpenIDConnectProvider", "DeleteOpenIDConnectProvider"
 _ADD, _REMOVE = "AddClientIDToOpenIDConnectProvider", "RemoveClientIDFromOpenIDConnectProvider"

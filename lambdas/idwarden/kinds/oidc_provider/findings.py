@@ -5,16 +5,18 @@ from fnmatch import fnmatchcase
 
 from idwarden.config.documents import Body, main_document
 from idwarden.config.shapes import listing, text
-from idwarden.frozen import replace
-from idwarden.hosts import issuer_matches
+from idwarden.kinds.exchange import Comparison, Effect
+from idwarden.kinds.oidc_provider.facts import Facts
 from idwarden.kinds.oidc_provider.identity import AUDIENCES, THUMBPRINTS, too_many
-from idwarden.kinds.protocol import BuiltinRule, Comparison, Effect
+from idwarden.kinds.protocol import BuiltinRule
 from idwarden.model import Change, Finding, Severity
-from idwarden.text import command, count, series
-from idwarden.values import Difference, Values, by_field
+from idwarden.model.values import Difference, Values, by_field
+from idwarden.primitives.frozen import replace
+from idwarden.primitives.hosts import issuer_matches
+from idwarden.primitives.text import command, count, series
 
 
-def compare(comparison: Comparison) -> list[Finding]:
+def compare(comparison: Comparison[Facts]) -> list[Finding]:
     changed, main = by_field(comparison.differences), main_document(comparison.documents)
     unclaimed = main.spec.get("unclaimed_audiences", "report") if main else "report"
     findings = [
@@ -31,12 +33,20 @@ def compare(comparison: Comparison) -> list[Finding]:
     if full and any(each.desired for each in changed.get(AUDIENCES, ())):
         findings = [replace(each, restorable=each.restorable and not each.desired) for each in findings]
         findings.append(
-            Finding("audience_limit", Severity.HIGH, full, AUDIENCES, details={"refused": True}, marks=("full",))
+            Finding(
+                "audience_limit",
+                Severity.HIGH,
+                full,
+                AUDIENCES,
+                details={"refused": True},
+                marks=("full",),
+                blocks_apply=True,
+            )
         )
     return [*findings, *_thumbprints(comparison, changed)]
 
 
-def describe(comparison: Comparison) -> list[Finding]:
+def describe(comparison: Comparison[Facts]) -> list[Finding]:
     changed = by_field(comparison.differences)
     audiences = changed.get(AUDIENCES, [])
     groups = ([each for each in audiences if each.live], [each for each in audiences if not each.live])
@@ -49,7 +59,7 @@ def effect(difference: Difference) -> Effect:
     return Effect.GRANT if difference.field == AUDIENCES else Effect.WIDENING
 
 
-def _audiences(comparison: Comparison, found: list[Difference]) -> Finding:
+def _audiences(comparison: Comparison[Facts], found: list[Difference]) -> Finding:
     """These were all added, or all removed."""
     audiences, added, arn = [each.member for each in found], found[0].live, comparison.live.arn or ""
     operation = "remove-client-id-from" if added else "add-client-id-to"
@@ -73,7 +83,7 @@ def _audiences(comparison: Comparison, found: list[Difference]) -> Finding:
     )
 
 
-def _thumbprints(comparison: Comparison, changed: dict[str, list[Difference]]) -> Iterator[Finding]:
+def _thumbprints(comparison: Comparison[Facts], changed: dict[str, list[Difference]]) -> Iterator[Finding]:
     if THUMBPRINTS in changed:
         desired, live = comparison.target[THUMBPRINTS], comparison.live.values[THUMBPRINTS]
         message = (
@@ -86,7 +96,7 @@ def _thumbprints(comparison: Comparison, changed: dict[str, list[Difference]]) -
         )
 
 
-def _missing(comparison: Comparison, difference: Difference) -> Finding:
+def _missing(comparison: Comparison[Facts], difference: Difference) -> Finding:
     facts, audience, actor = comparison.live.facts, difference.member, comparison.actors.get(difference.atom)
     owners = facts.owners.get(audience, [])
     whose = f"The audience {audience}, claimed by {series(owners) or 'an operator'},"
@@ -123,7 +133,7 @@ def _missing(comparison: Comparison, difference: Difference) -> Finding:
     )
 
 
-def _extra(comparison: Comparison, difference: Difference, unclaimed: str) -> Finding:
+def _extra(comparison: Comparison[Facts], difference: Difference, unclaimed: str) -> Finding:
     audience, atoms = difference.member, (difference.atom,)
     if owners := comparison.live.facts.released.get(audience):
         message = f"The audience {audience} was released by {series(owners)}, and nobody else claims it."

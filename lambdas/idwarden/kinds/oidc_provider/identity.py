@@ -4,7 +4,7 @@ import re
 
 from idwarden.config.shapes import listing, text
 from idwarden.model import GLOBAL, Place
-from idwarden.text import count, series
+from idwarden.primitives.text import count, series
 
 NAME, SEGMENT = "OidcProvider", "oidc"
 AUDIENCES, THUMBPRINTS = "audiences", "thumbprints"

@@ -5,10 +5,10 @@ from typing import Any
 
 from idwarden.aws.calls import AwsError
 from idwarden.aws.cloud import Api, Cloud
-from idwarden.clock import epoch
 from idwarden.config.shapes import At
-from idwarden.frozen import frozen
 from idwarden.kinds.oidc_provider.identity import AUDIENCE_LIST, normal_url
+from idwarden.primitives.clock import epoch
+from idwarden.primitives.frozen import frozen
 
 PATH = "/idwarden/oidc-claims"
 

@@ -2,48 +2,31 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import field
 from functools import partial
 from typing import Any
 
 from idwarden.aws.calls import Reply
 from idwarden.aws.cloud import Cloud
-from idwarden.clock import MINUTE, epoch
-from idwarden.codec import decode, encode
 from idwarden.config.documents import BASELINE_SOURCE, main_document
-from idwarden.frozen import frozen, replace
-from idwarden.hosts import issuer_matches
+from idwarden.kinds.exchange import Documents, Live, Page, ReadRequest, Target
 from idwarden.kinds.oidc_provider import parameters, trust
-from idwarden.kinds.oidc_provider.claims import Claims, Court, judged, unexplained_deletions
-from idwarden.kinds.oidc_provider.documents import CAPTURED, declared_claims, owners_of
-from idwarden.kinds.oidc_provider.identity import AUDIENCES, NAME, THUMBPRINTS, Owners
-from idwarden.kinds.oidc_provider.unread_claims import UnreadClaim, deleted_by_others, noted
-from idwarden.kinds.protocol import Documents, Live, Look, Page, Target
+from idwarden.kinds.oidc_provider.claims import ClaimContext, Claims, judged, unexplained_deletions
+from idwarden.kinds.oidc_provider.facts import Facts
+from idwarden.kinds.oidc_provider.identity import AUDIENCES, NAME, THUMBPRINTS
+from idwarden.kinds.oidc_provider.owners import CAPTURED, declared_claims, owners_of
+from idwarden.kinds.oidc_provider.unread_claims import deleted_by_others, noted
 from idwarden.model import Cause, Change, Finding, Place, Severity, Trigger, path_of
-from idwarden.text import command, series
-from idwarden.values import EXISTS, MAIN_PART, member_atom
+from idwarden.model.values import EXISTS, member_atom
+from idwarden.primitives.clock import MINUTE, epoch
+from idwarden.primitives.codec import decode, encode
+from idwarden.primitives.frozen import replace
+from idwarden.primitives.hosts import issuer_matches
+from idwarden.primitives.text import command, series
 
 ROLES = "roles"
 
 
-@frozen
-class Facts:
-    """Also the kind's memory, and so a stored format."""
-
-    claims: Claims = field(default_factory=Claims)
-    owners: Owners = field(default_factory=dict)
-    released: Owners = field(
-        default_factory=dict
-    )  # until the audience is gone, so that it is not taken for unclaimed
-    delivered: tuple[str, ...] = ()  # claimed audiences that have been seen on the provider
-    trusts: tuple[trust.Trust, ...] = ()
-    renewed: tuple[str, ...] = ()  # claimed, and either on the provider or with a new owner
-    declared: bool = False
-    new: bool = False
-    unread: dict[str, UnreadClaim] = field(default_factory=dict)  # by parameter name
-
-
-def target(documents: Documents, live: Live) -> Target:
+def target(documents: Documents, live: Live[Facts]) -> Target:
     main, facts = main_document(documents), live.facts
     values = {THUMBPRINTS: main.values[THUMBPRINTS]} if main and THUMBPRINTS in main.values else {}
     mentioned = any(each.spec.keys() & {AUDIENCES, "claimants", "unclaimed_audiences"} for each in documents)
@@ -58,33 +41,38 @@ def target(documents: Documents, live: Live) -> Target:
     return Target(values, frozenset({AUDIENCES, EXISTS} if shared else {AUDIENCES}), renewed)
 
 
-def read(cloud: Cloud, look: Look) -> Live:
-    account, url = Place.of(look.resource).account, path_of(look.resource)
+def read(cloud: Cloud, request: ReadRequest) -> Live[Facts]:
+    account, url = Place.of(request.resource).account, path_of(request.resource)
     if not url or url.startswith("/"):
-        return _stray_claim(cloud, look, account, url)
+        return _stray_claim(cloud, request, account, url)
     arn = f"arn:{cloud.settings.partition}:iam::{account}:oidc-provider/{url}"
     provider = cloud.api("iam", account).find(
         "GetOpenIDConnectProvider", "NoSuchEntity", OpenIDConnectProviderArn=arn
     )
     audiences, before = (
         sorted(set(provider.get("ClientIDList", ()))) if provider else [],
-        decode(Facts, look.memory),
+        decode(Facts, request.memory),
     )
     # `capture` describes the provider alone.
-    present = None if look.whole and not look.thorough else parameters.current(cloud, account)
+    present = None if request.whole and not request.thorough else parameters.current(cloud, account)
     claims, waiting = (
-        (before.claims, []) if present is None else _claims(cloud, look, before.claims, audiences, present)
+        (before.claims, []) if present is None else _claims(cloud, request, before.claims, audiences, present)
     )
     read_before = {*before.claims.accepted, *before.claims.refused, *before.claims.judged}
-    unread = noted(before.unread, look.changes, {*read_before, *(present or ())}, cloud.clock.now())
-    facts = _with_owners(replace(before, claims=claims, unread=unread), look, audiences)
+    unread = noted(before.unread, request.changes, {*read_before, *(present or ())}, cloud.clock.now())
+    facts = _with_owners(replace(before, claims=claims, unread=unread), request, audiences)
     lost = set(facts.delivered) - set(audiences)
     if not provider and url not in trust.BUILT_IN_ISSUERS:
         facts = replace(facts, trusts=(), new=False, delivered=())
-    elif ROLES in look.parts or look.thorough or lost or (provider and not look.previous and not look.whole):
-        facts = replace(facts, trusts=_trusts(cloud, look, before.trusts))
-    if provider and not look.previous:
-        created = any(change.values.get(EXISTS) for change in look.changes)
+    elif (
+        ROLES in request.parts
+        or request.thorough
+        or lost
+        or (provider and not request.previous and not request.whole)
+    ):
+        facts = replace(facts, trusts=_trusts(cloud, request, before.trusts))
+    if provider and not request.previous:
+        created = any(change.values.get(EXISTS) for change in request.changes)
         facts = replace(facts, new=created or epoch(provider["CreateDate"]) > cloud.memo.installed())
     settled = [
         since + cloud.settings.timing.settle + 1
@@ -95,15 +83,14 @@ def read(cloud: Cloud, look: Look) -> Live:
         values=_values(provider, url, audiences),
         name=url,
         arn=arn,
-        parts=frozenset({MAIN_PART}),
         memory=encode(facts),
         findings=(
             *claims.refused.values(),
-            *unexplained_deletions(claims, look.resource),
+            *unexplained_deletions(claims, request.resource),
             *deleted_by_others(unread),
             *trust.too_wide(facts.trusts, url),
-            *_undeclared(cloud, look, facts, audiences),
-            *_waiting(cloud, look, facts, waiting, exists=provider is not None),
+            *_undeclared(cloud, request, facts, audiences),
+            *_waiting(cloud, request, facts, waiting, exists=provider is not None),
         ),
         history_at=min(settled, default=None),
         expected=_is_expected(cloud, url),
@@ -124,27 +111,31 @@ def _values(provider: Reply | None, url: str, audiences: list[str]) -> dict[str,
 
 
 def _claims(
-    cloud: Cloud, look: Look, claims: Claims, audiences: list[str], present: dict[str, parameters.Version]
+    cloud: Cloud, request: ReadRequest, claims: Claims, audiences: list[str], present: dict[str, parameters.Version]
 ) -> tuple[Claims, list[str]]:
     """The claims that count, and the owners of those that wait for the provider's document."""
-    account, url, main = Place.of(look.resource).account, path_of(look.resource), main_document(look.documents)
+    account, url, main = (
+        Place.of(request.resource).account,
+        path_of(request.resource),
+        main_document(request.documents),
+    )
     if main is None:
         waiting = [version for version in present.values() if version.url == url]
         index(cloud, url, (f"{account}{version.name}" for version in waiting))
         return replace(claims, refused={}, judged={}, missing={}, searched=()), [
             version.owner for version in waiting
         ]
-    claimants, declared = tuple(main.spec.get("claimants", ())), [*declared_claims(look.documents)]
-    court = Court(
-        look.resource, account, url, claimants, declared, audiences, partial(parameters.history, cloud, account)
+    claimants, declared = tuple(main.spec.get("claimants", ())), [*declared_claims(request.documents)]
+    context = ClaimContext(
+        request.resource, account, url, claimants, declared, audiences, partial(parameters.history, cloud, account)
     )
-    now, after = cloud.clock.now(), judged(claims, court, present, look.changes, cloud.clock.now())
+    now, after = cloud.clock.now(), judged(claims, context, present, request.changes, cloud.clock.now())
     index(
         cloud,
         url,
         (f"{account}{name}" for name in {*after.accepted, *after.refused} - {*claims.accepted, *claims.refused}),
     )
-    if look.searched:
+    if request.searched:
         after = replace(
             after,
             searched=tuple(
@@ -161,8 +152,8 @@ def index(cloud: Cloud, url: str, keys: Iterable[str]) -> None:
             cloud.memo.put(key, [*known[-9:], url])
 
 
-def _with_owners(facts: Facts, look: Look, audiences: list[str]) -> Facts:
-    documents, declared = look.documents, main_document(look.documents) is not None
+def _with_owners(facts: Facts, request: ReadRequest, audiences: list[str]) -> Facts:
+    documents, declared = request.documents, main_document(request.documents) is not None
     # A baseline is taken after a read, so that read could not yet note its audiences as delivered.
     baselined = declared and not facts.declared and documents[0].source == BASELINE_SOURCE
     seen = {*audiences, *facts.delivered, *(documents[0].spec.get(AUDIENCES, ()) if baselined else ())}
@@ -193,10 +184,10 @@ def _roles(cloud: Cloud, account: str, max_age: float) -> list[dict[str, Any]]:
     return cloud.cached(("roles", account), max_age, federated)
 
 
-def _trusts(cloud: Cloud, look: Look, before: tuple[trust.Trust, ...]) -> tuple[trust.Trust, ...]:
-    account, url = Place.of(look.resource).account, path_of(look.resource)
+def _trusts(cloud: Cloud, request: ReadRequest, before: tuple[trust.Trust, ...]) -> tuple[trust.Trust, ...]:
+    account, url = Place.of(request.resource).account, path_of(request.resource)
     # A sweep has just listed the roles, and they serve all of the account's providers.
-    sweeping = look.changes and all(change.trigger.type is Cause.SWEEP for change in look.changes)
+    sweeping = request.changes and all(change.trigger.type is Cause.SWEEP for change in request.changes)
     found = tuple(trust.trusts(_roles(cloud, account, MINUTE if sweeping else 0), account, url))
     flawed = {each.role for each in found if each.flaw} - {each.role for each in before if each.flaw}
     index(cloud, url, (f"{account}/role/{role}" for role in flawed))
@@ -207,8 +198,8 @@ def _is_expected(cloud: Cloud, url: str) -> bool:
     return any(issuer_matches(url, pattern) for pattern in cloud.settings.expected_issuers)
 
 
-def _undeclared(cloud: Cloud, look: Look, facts: Facts, audiences: list[str]) -> Iterator[Finding]:
-    url, declared = path_of(look.resource), any(each.source != BASELINE_SOURCE for each in look.documents)
+def _undeclared(cloud: Cloud, request: ReadRequest, facts: Facts, audiences: list[str]) -> Iterator[Finding]:
+    url, declared = path_of(request.resource), any(each.source != BASELINE_SOURCE for each in request.documents)
     if facts.new and not declared and not _is_expected(cloud, url):
         yield Finding(
             "undeclared_provider",
@@ -217,14 +208,16 @@ def _undeclared(cloud: Cloud, look: Look, facts: Facts, audiences: list[str]) ->
             "that issuer can assume any role that trusts it, which is a known way for an intruder to keep access.",
             fix=(
                 "Delete it if nobody expected it. Otherwise declare it, or run: "
-                f"{command('idwarden', 'accept', look.resource)}"
+                f"{command('idwarden', 'accept', request.resource)}"
             ),
             atoms=(EXISTS,),
         )
 
 
-def _waiting(cloud: Cloud, look: Look, facts: Facts, waiting: list[str], *, exists: bool) -> Iterator[Finding]:
-    account, url = Place.of(look.resource).account, path_of(look.resource)
+def _waiting(
+    cloud: Cloud, request: ReadRequest, facts: Facts, waiting: list[str], *, exists: bool
+) -> Iterator[Finding]:
+    account, url = Place.of(request.resource).account, path_of(request.resource)
     owners = sorted({*waiting, *(() if exists else (owner for each in facts.owners.values() for owner in each))})
     if owners:
         lacking = "an OidcProvider document that names claimants" if exists else "the provider to be created"
@@ -234,7 +227,7 @@ def _waiting(cloud: Cloud, look: Look, facts: Facts, waiting: list[str], *, exis
             f"The claims of {series(owners)} are waiting for {lacking}.",
             details={"owners": owners},
         )
-    if not exists and (owners or look.documents):
+    if not exists and (owners or request.documents):
         for near in (
             each for each in provider_urls(cloud, account) if each.lower().rstrip("/") == url.lower().rstrip("/")
         ):
@@ -253,16 +246,14 @@ def _waiting(cloud: Cloud, look: Look, facts: Facts, waiting: list[str], *, exis
             )
 
 
-def _stray_claim(cloud: Cloud, look: Look, account: str, name: str) -> Live:
+def _stray_claim(cloud: Cloud, request: ReadRequest, account: str, name: str) -> Live[Facts]:
     versions = parameters.history(cloud, account, name) if name else []
     if not versions or any(version.url for version in versions):
         unread = noted(
-            decode(Facts, look.memory).unread, look.changes, {name} if versions else (), cloud.clock.now()
+            decode(Facts, request.memory).unread, request.changes, {name} if versions else (), cloud.clock.now()
         )
         findings, facts = tuple(deleted_by_others(unread)), Facts(unread=unread)
-        return Live(
-            {EXISTS: False}, name if findings else None, memory=encode(facts), findings=findings, facts=facts
-        )
+        return Live({EXISTS: False}, facts, name if findings else None, findings=findings, memory=encode(facts))
     finding = Finding(
         "claim_malformed",
         Severity.MEDIUM,
@@ -270,7 +261,7 @@ def _stray_claim(cloud: Cloud, look: Look, account: str, name: str) -> Live:
         fix='Write {"url": "https://...", "audiences": ["..."]} as a String parameter.',
         details={"parameter": name, "claim_owner": versions[-1].owner, "by": [versions[-1].writer]},
     )
-    return Live({EXISTS: False}, name, findings=(finding,), facts=Facts())
+    return Live({EXISTS: False}, Facts(), name, findings=(finding,))
 
 
 def provider_urls(cloud: Cloud, account: str) -> list[str]:

@@ -1,14 +1,12 @@
 """Which roles trust a provider, and whether they let in a shared issuer's other tenants."""
 
-import json
 import re
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 from typing import Any
-from urllib.parse import unquote
 
-from idwarden.frozen import frozen
+from idwarden.aws.policies import Statement, statements_of
 from idwarden.model import Finding, Severity
+from idwarden.primitives.frozen import frozen
 
 # Trusted by name, with no provider in the account.
 BUILT_IN_ISSUERS = ("cognito-identity.amazonaws.com",)
@@ -60,23 +58,8 @@ class Trust:
     flaw: str | None = None
 
 
-def statements_of(policy: Any) -> list[dict[str, Any]]:
-    if isinstance(policy, str):
-        try:
-            policy = json.loads(policy if policy.lstrip().startswith("{") else unquote(policy))
-        except (ValueError, RecursionError):
-            return []
-    return (
-        [each for each in _list(policy.get("Statement")) if isinstance(each, dict)]
-        if isinstance(policy, dict)
-        else []
-    )
-
-
-def trusted_urls(statement: dict[str, Any], account: str) -> list[str]:
-    principal = statement.get("Principal")
-    federated = _texts(principal.get("Federated")) if isinstance(principal, dict) else []
-    own = f":iam::{account}:oidc-provider/"
+def trusted_urls(statement: Statement, account: str) -> list[str]:
+    own, federated = f":iam::{account}:oidc-provider/", statement.principals("Federated")
     return [each.partition(own)[2] or each for each in federated if own in each or each in BUILT_IN_ISSUERS]
 
 
@@ -85,20 +68,12 @@ def trusts(roles: list[dict[str, Any]], account: str, url: str) -> Iterator[Trus
         statements = [
             each
             for each in statements_of(role.get("AssumeRolePolicyDocument"))
-            if (
-                url in trusted_urls(each, account)
-                or (each.get("Effect") == "Deny" and each.get("Principal") == "*")
-            )
-            and any(
-                fnmatchcase("sts:assumerolewithwebidentity", action.lower())
-                for action in _texts(each.get("Action"))
-            )
+            if (url in trusted_urls(each, account) or (each.effect == "Deny" and each.texts("Principal") == ["*"]))
+            and each.names_action("sts:AssumeRoleWithWebIdentity")
         ]
-        fenced = any(_denies_other_tenants(each, url) for each in statements if each.get("Effect") == "Deny")
-        for statement in (each for each in statements if each.get("Effect") == "Allow"):
-            audiences = [
-                value for _, claim, values in _tests(statement, url, "") if claim == "aud" for value in values
-            ]
+        fenced = any(_denies_other_tenants(each, url) for each in statements if each.effect == "Deny")
+        for statement in (each for each in statements if each.effect == "Allow"):
+            audiences = [each for _, claim, values in _tests(statement, url) if claim == "aud" for each in values]
             yield Trust(role["RoleName"], tuple(audiences), None if fenced else _flaw(statement, url))
 
 
@@ -121,9 +96,9 @@ def too_wide(found: tuple[Trust, ...], url: str) -> Iterator[Finding]:
         )
 
 
-def _flaw(statement: dict[str, Any], url: str) -> str | None:
+def _flaw(statement: Statement, url: str) -> str | None:
     issuer = SHARED_ISSUERS.get(url)
-    tests = list(_tests(statement, url, ""))
+    tests = list(_tests(statement, url))
     # The conditions must all hold, so one that pins is enough.
     if issuer is None or any(_pins(issuer, *test) for test in tests):
         return None
@@ -137,36 +112,25 @@ def _flaw(statement: dict[str, Any], url: str) -> str | None:
     return f"{issuer.claim} may be {loose[0]}" if loose else f"it has no condition on {issuer.claim}"
 
 
-def _denies_other_tenants(statement: dict[str, Any], url: str) -> bool:
-    tests, conditions = list(_tests(statement, url, "Not")), statement.get("Condition")
-    alone = len(tests) == 1 and isinstance(conditions, dict) and sum(map(len, conditions.values())) == 1
+def _denies_other_tenants(statement: Statement, url: str) -> bool:
+    tests = list(_tests(statement, url, "Not"))
+    alone = len(tests) == len(statement.conditions) == 1
     return alone and url in SHARED_ISSUERS and _pins(SHARED_ISSUERS[url], *tests[0])
 
 
-def _tests(statement: dict[str, Any], url: str, negation: str) -> Iterator[tuple[bool, str, list[str]]]:
+def _tests(statement: Statement, url: str, negation: str = "") -> Iterator[tuple[bool, str, list[str]]]:
     """Each test of one of the issuer's claims: whether wildcards count in it, the claim, and the values."""
-    conditions = statement.get("Condition")
-    for operator, keys in conditions.items() if isinstance(conditions, dict) else ():
-        match = re.fullmatch(
-            rf"(ForAnyValue:|ForAllValues:)?String{negation}(Equals(?:IgnoreCase)?|Like)(IfExists)?", operator
-        )
-        for key, values in keys.items() if match and isinstance(keys, dict) else ():
-            issuer, _, claim = key.lower().rpartition(":")
+    operators = rf"(ForAnyValue:|ForAllValues:)?String{negation}(Equals(?:IgnoreCase)?|Like)(IfExists)?"
+    for condition in statement.conditions:
+        issuer, _, claim = condition.key.lower().rpartition(":")
+        if issuer == url.lower() and (match := re.fullmatch(operators, condition.operator)):
             # These two pass when the claim is absent, which `sub` and `aud` never are.
-            lenient = match and (match[1] == "ForAllValues:" or match[3]) and claim not in ("sub", "aud")
-            if match and issuer == url.lower() and not lenient:
-                yield match[2] == "Like", claim, _texts(values)
+            lenient = (match[1] == "ForAllValues:" or match[3]) and claim not in ("sub", "aud")
+            if not lenient:
+                yield match[2] == "Like", claim, condition.values
 
 
 def _pins(issuer: SharedIssuer, like: bool, claim: str, values: list[str]) -> bool:
     return claim in issuer.pins and all(
         not like or re.match(f"{_EXACT}|{issuer.pins[claim]}", value) for value in values
     )
-
-
-def _list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
-
-
-def _texts(value: Any) -> list[str]:
-    return [str(each) for each in _list(value) if isinstance(each, str | int)]

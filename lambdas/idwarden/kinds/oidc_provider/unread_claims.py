@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Iterable, Iterator
 
-from idwarden.clock import DAY
-from idwarden.frozen import frozen, replace
 from idwarden.kinds.oidc_provider.claims import role_of
 from idwarden.model import Change, Finding, Severity
+from idwarden.primitives.clock import DAY
+from idwarden.primitives.frozen import frozen, replace
 
 _KEPT = 7 * DAY
 

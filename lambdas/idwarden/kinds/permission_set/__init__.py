@@ -3,22 +3,16 @@
 A name cannot change and is unique, so a document names its set offline, and a set that is made anew keeps its ID.
 """
 
-from idwarden.kinds.permission_set import (
-    catalogue,
-    documents,
-    effects,
-    events,
-    findings,
-    instance,
-    reading,
-    restoring,
-    rules,
-)
+from idwarden.aws.identity_center import SERVICE
+from idwarden.aws.identity_center import covered_callers as covered_callers
+from idwarden.kinds.permission_set import catalogue, documents, effects, events, findings, reading, restoring, rules
 from idwarden.kinds.permission_set.assignments import ous_of, pin
-from idwarden.kinds.permission_set.fields import ASSIGNMENTS, NAME, SEGMENT, SERVICE, STALE
+from idwarden.kinds.permission_set.explaining import explained
+from idwarden.kinds.permission_set.fields import ASSIGNMENTS, NAME, SEGMENT, STALE
 from idwarden.kinds.permission_set.listing import list_page
-from idwarden.kinds.protocol import Grant, Kind
-from idwarden.model import Record, path_of
+from idwarden.kinds.protocol import DocumentFormat, Events, Grant, Kind, Parts, Restores, Scope, Where
+from idwarden.model import Record
+from idwarden.model import path_of as path_of
 
 _SSO = tuple(f"arn:{{partition}}:sso:::{each}" for each in ("instance/*", "permissionSet/*", "account/*"))
 _READS = (
@@ -50,8 +44,17 @@ KIND = Kind(
     name=NAME,
     noun="permission set",
     segment=SEGMENT,
-    documents=(documents.DOCUMENT,),
-    events=(events.SOURCE,),
+    scope=Scope(Where.IDENTITY_CENTER, (SERVICE,)),
+    documents=DocumentFormat(
+        (documents.DOCUMENT,),
+        documents.capture,
+        documents.amend,
+        target=reading.target,
+        spec_of=documents.spec_of,
+        pin=pin,
+        piecewise=frozenset({ASSIGNMENTS}),
+    ),
+    events=Events((events.SOURCE,), events.changes, events.locate, catalogue.notices, debounced=True),
     reads=(
         Grant(
             ("sso:ListInstances", *(f"identitystore:{each}" for each in _DIRECTORY)),
@@ -62,32 +65,19 @@ KIND = Kind(
         Grant(("iam:GetAccountSummary",), ("*",)),
         Grant(("iam:GetPolicy", "iam:GetPolicyVersion"), ("arn:{partition}:iam::{account}:policy/*",)),
     ),
-    writes=(Grant(tuple(f"sso:{each}" for each in restoring.OPERATIONS), _SSO, identity_center_only=True),),
-    rules=rules.RULES,
-    rates={SERVICE: 5},  # of 20 a second, for the whole API and everyone's pipelines
-    regions=lambda settings, account: (
-        settings.identity_center[1:] if account == settings.identity_center[0] else ()
-    ),
-    changes=events.changes,
-    locate=events.locate,
     list_page=list_page,
     read=reading.read,
-    target=reading.target,
     compare=findings.compare,
-    describe=findings.describe,
     effect=effects.effect,
-    plan=restoring.plan,
-    capture=documents.capture,
-    amend=documents.amend,
-    name_of=lambda resource, values: path_of(resource),
     console_url=_console_url,
-    notices=catalogue.notices,
-    pin=pin,
-    callers=instance.covered_callers,
-    ous_of=ous_of,
-    spec_of=documents.spec_of,
-    partitioned=ASSIGNMENTS,
-    piecewise=frozenset({ASSIGNMENTS}),
+    rules=rules.RULES,
+    restores=Restores(
+        (Grant(tuple(f"sso:{each}" for each in restoring.OPERATIONS), _SSO, identity_center_only=True),),
+        restoring.plan,
+    ),
+    parts=Parts(ASSIGNMENTS, ous_of),
+    describe=findings.describe,
+    explain=explained,
     derived=frozenset({STALE}),
-    debounced=True,
+    temporary_grants=ASSIGNMENTS,
 )

@@ -6,12 +6,13 @@ from collections.abc import Iterable
 from idwarden.aws.calls import AwsError
 from idwarden.aws.cloud import Cloud
 from idwarden.aws.directory import ACTIVE, Directory, directory
-from idwarden.clock import MINUTE
+from idwarden.aws.identity_center import NOT_FOUND, Instance, instance_of
 from idwarden.config.documents import NOT_YET_KNOWN, Body, Document
-from idwarden.frozen import replace
+from idwarden.kinds.exchange import UnknownName
 from idwarden.kinds.permission_set.fields import ASSIGNMENTS
-from idwarden.kinds.permission_set.instance import NOT_FOUND, Instance, instance_of
 from idwarden.model import Place
+from idwarden.primitives.clock import MINUTE
+from idwarden.primitives.frozen import replace
 
 PRINCIPAL_KEYS = ("group", "group_id", "user", "user_id")
 _NOUNS = {"GROUP": ("Group", "DisplayName"), "USER": ("User", "UserName")}
@@ -53,7 +54,7 @@ def pin(cloud: Cloud, document: Document, stored: Document | None) -> Document:
             else:
                 problems.append(f"the directory has no {type.lower()} named {name!r}.")
     if problems:
-        raise ValueError(f"assignments: {' '.join(problems)}")
+        raise UnknownName(ASSIGNMENTS, " ".join(problems))
     return replace(document, pins=pins)
 
 

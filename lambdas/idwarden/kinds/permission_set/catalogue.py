@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
-from idwarden.frozen import frozen, replace
 from idwarden.model import Change, Finding, Severity
-from idwarden.text import command, count, series
-from idwarden.values import Values
+from idwarden.model.values import Values
+from idwarden.primitives.frozen import frozen, replace
+from idwarden.primitives.text import command, count, series
 
 UNKNOWN = "unknown"
 

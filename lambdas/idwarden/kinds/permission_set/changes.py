@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator
 
+from idwarden.kinds.exchange import Comparison
 from idwarden.kinds.permission_set.assignments import by_principal
 from idwarden.kinds.permission_set.fields import ASSIGNMENTS, Facts
 from idwarden.kinds.permission_set.rules import gives_administrator
-from idwarden.kinds.protocol import Comparison
 from idwarden.model import Finding, Place, Severity
-from idwarden.text import command, count, series
-from idwarden.values import Difference
+from idwarden.model.values import Difference
+from idwarden.primitives.text import command, count, series
 
 _NAMED = 5
 
 
-def assignment_changes(comparison: Comparison, found: list[Difference]) -> Iterator[Finding]:
+def assignment_changes(comparison: Comparison[Facts], found: list[Difference]) -> Iterator[Finding]:
     facts, administrator = comparison.live.facts, gives_administrator(comparison.live.values)
     for given in (True, False):
         if not (members := [each.member for each in found if bool(each.live) is given]):
@@ -54,7 +54,7 @@ def where(accounts: list[str], facts: Facts) -> str:
     return named[0] if len(named) == 1 else f"{count(len(named), 'account')}: {series(named)}"
 
 
-def undo_command(comparison: Comparison, member: str, *, given: bool) -> str | None:
+def undo_command(comparison: Comparison[Facts], member: str, *, given: bool) -> str | None:
     account, type, id = member.split("/")
     options = (
         "--target-id",
@@ -73,7 +73,7 @@ def how_to_undo(line: str | None, changes: int) -> str | None:
     return line and f"To undo {'it' if changes == 1 else 'the first'}, run: {line}"
 
 
-def aws_command(comparison: Comparison, operation: str, *options: str) -> str | None:
+def aws_command(comparison: Comparison[Facts], operation: str, *options: str) -> str | None:
     """Nothing once the set has been deleted."""
     facts, arn = comparison.live.facts, comparison.live.arn
     region = facts.primary_region or Place.of(comparison.resource).region

@@ -4,18 +4,20 @@ import json
 import re
 from typing import Any
 
+from idwarden.aws.policies import canonical_policy, parsed
 from idwarden.config.documents import (
     ACCOUNT,
     GRANTORS,
     OU,
+    POLICY_SETTINGS,
     REGION,
-    STEWARDSHIP,
     Body,
     Document,
     document_type,
     identifier,
 )
 from idwarden.config.shapes import At, Shape, choice, duration, listing, mapping, nullable, suggestion, text
+from idwarden.kinds.exchange import Documents, Live
 from idwarden.kinds.permission_set.assignments import (
     PRINCIPAL_KEYS,
     amended,
@@ -32,13 +34,13 @@ from idwarden.kinds.permission_set.fields import (
     MANAGED,
     NAME,
     SEGMENT,
-    canonical_policy,
+    Facts,
     reference_from,
     reference_spec,
 )
-from idwarden.kinds.protocol import Documents, Live
+from idwarden.kinds.table import Policy
 from idwarden.model import Place, path_of
-from idwarden.values import Atoms, Values, field_of, overlay
+from idwarden.model.values import Atoms, Values, field_of, overlay
 
 SET_NAME = r"[\w+=,.@-]{1,32}"
 _MOST_POLICIES, _MOST_BYTES, _MOST_VISIBLE_BYTES = 20, 32_768, 10_240
@@ -73,7 +75,7 @@ def _read_policy(value: Any, at: At) -> Any:
     if value in ("", {}):
         return None
     try:
-        policy = json.loads(value, parse_float=str) if isinstance(value, str) else value
+        policy = parsed(value)
         written = json.dumps(policy, separators=(",", ":"), ensure_ascii=False)
     except (ValueError, RecursionError):
         raise ValueError("this text is not a JSON policy.") from None
@@ -126,6 +128,7 @@ def _sorted(items: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return [item for _, item in sorted({json.dumps(item): item for item in items}.items())]
 
 
+INLINE_TYPE = Policy(nullable(Shape(_read_policy, {"type": ["object", "string"]})))
 _SPEC = {
     "description": nullable(
         text(r"[\t\n\r\x20-\x7e\xa1-\xff]+", "a description, which has Latin-1 characters only", 700)
@@ -136,7 +139,7 @@ _SPEC = {
     ),
     MANAGED: listing(_POLICY_ARN),
     CUSTOMER: listing(_REFERENCE).then(_sorted),
-    INLINE: nullable(Shape(_read_policy, {"type": ["object", "string"]})),
+    INLINE: INLINE_TYPE.shape,
     BOUNDARY: nullable(Shape(_read_boundary, {"anyOf": [_BOUNDARY.schema, _REFERENCE.schema, {"type": "string"}]})),
     ASSIGNMENTS: listing(Shape(_read_entry, _ENTRY.schema)).then(_sorted),
     "assignment_scope": choice("all", "groups"),
@@ -182,7 +185,7 @@ DOCUMENT = document_type(
         "region": identifier(REGION),
         "name": identifier(text(SET_NAME, "a permission set's name")),
     },
-    {**STEWARDSHIP, **GRANTORS, "spec": mapping(_SPEC)},
+    {**POLICY_SETTINGS, **GRANTORS, "spec": mapping(_SPEC)},
     _build,
 )
 
@@ -192,14 +195,14 @@ def to_spec(values: Values) -> Body:
     return spec | ({CUSTOMER: _sorted([*map(reference_spec, values[CUSTOMER])])} if CUSTOMER in values else {})
 
 
-def spec_of(values: Values, live: Live | None) -> Values:
+def spec_of(values: Values, live: Live[Facts] | None) -> Values:
     spec = values | to_spec(values)
     if ASSIGNMENTS in values:
         spec[ASSIGNMENTS] = as_rules_see(values[ASSIGNMENTS], live.facts.names if live else {})
     return spec
 
 
-def capture(resource: str, live: Live) -> Body:
+def capture(resource: str, live: Live[Facts]) -> Body:
     place, spec = Place.of(resource), to_spec(live.values)
     if spec["description"] is None:
         del spec["description"]  # AWS has no way to clear one

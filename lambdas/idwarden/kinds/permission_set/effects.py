@@ -1,18 +1,17 @@
 """Whether a change to a permission set gives access, or may take it away."""
 
-import json
 import re
 from collections.abc import Iterable
 from typing import Any
-from urllib.parse import unquote
 
 from idwarden.aws.calls import AwsError
 from idwarden.aws.cloud import Cloud
-from idwarden.durations import parse_duration
-from idwarden.kinds.permission_set.fields import ASSIGNMENTS, BOUNDARY, CUSTOMER, INLINE, MANAGED, policy_from
+from idwarden.aws.policies import UNREADABLE, Statement, policy_from, statements_of
+from idwarden.kinds.exchange import Effect
+from idwarden.kinds.permission_set.fields import ASSIGNMENTS, BOUNDARY, CUSTOMER, INLINE, MANAGED
 from idwarden.kinds.permission_set.rules import grants_everything
-from idwarden.kinds.protocol import Effect
-from idwarden.values import Difference
+from idwarden.model.values import Difference
+from idwarden.primitives.durations import parse_duration
 
 # AWS's own policies that exist to deny, such as AWSDenyAll and AWSCompromisedKeyQuarantineV3.
 _DENYING = r"Deny|Quarantine|AllowListForIdentityContext|/root-task/"
@@ -28,7 +27,7 @@ def effect(difference: Difference) -> Effect:
     if name in (MANAGED, CUSTOMER, BOUNDARY):
         return Effect.MAY_DENY if after else Effect.WIDENING
     if name == INLINE:
-        if any(each not in _denials(before) for each in _denials(after)) or "unreadable" in (after or ()):
+        if any(each not in _denials(before) for each in _denials(after)) or UNREADABLE in (after or ()):
             return Effect.MAY_DENY
         return Effect.GRANT if grants_everything(after) else Effect.WIDENING
     if name == "session_duration":
@@ -44,7 +43,7 @@ def only_allows(cloud: Cloud, reference: str, accounts: Iterable[str]) -> bool:
         ]
     except AwsError:
         return False
-    return bool(policies) and not any("unreadable" in policy or _denials(policy) for policy in policies)
+    return bool(policies) and not any(UNREADABLE in policy or _denials(policy) for policy in policies)
 
 
 def _read(cloud: Cloud, account: str, reference: str) -> dict[str, Any] | None:
@@ -52,12 +51,11 @@ def _read(cloud: Cloud, account: str, reference: str) -> dict[str, Any] | None:
     if not (found := iam.find("GetPolicy", "NoSuchEntity", PolicyArn=arn)):
         return None
     version = iam.call("GetPolicyVersion", PolicyArn=arn, VersionId=found["Policy"]["DefaultVersionId"])
-    document = version["PolicyVersion"]["Document"]
-    return policy_from(unquote(document) if isinstance(document, str) else json.dumps(document))
+    return policy_from(version["PolicyVersion"]["Document"])
 
 
-def _denials(policy: dict[str, Any] | None) -> list[dict[str, Any]]:
-    return [each for each in (policy or {}).get("Statement", ()) if each.get("Effect") != "Allow"]
+def _denials(policy: dict[str, Any] | None) -> list[Statement]:
+    return [each for each in statements_of(policy) if each.effect != "Allow"]
 
 
 def _seconds(length: Any) -> int:

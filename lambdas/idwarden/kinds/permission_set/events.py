@@ -4,16 +4,17 @@ import re
 from typing import Any
 
 from idwarden.aws.cloud import Cloud
-from idwarden.events import Event, pick, pick_text
-from idwarden.frozen import replace
+from idwarden.aws.identity_center import administrators, instance_of, name_for
+from idwarden.aws.policies import policy_from
 from idwarden.kinds.permission_set import fields
+from idwarden.kinds.permission_set.async_requests import REQUESTS
 from idwarden.kinds.permission_set.documents import SET_NAME
 from idwarden.kinds.permission_set.fields import ASSIGNMENTS, BOUNDARY, CUSTOMER, INLINE, MANAGED, NAME, SEGMENT
-from idwarden.kinds.permission_set.following import REQUESTS
-from idwarden.kinds.permission_set.instance import administrators, instance_of, name_for
 from idwarden.kinds.protocol import EventSource, Where
 from idwarden.model import Change, Place, path_of
-from idwarden.values import EXISTS, MAIN_PART, Values, member_atom
+from idwarden.model.events import Event, pick, pick_text
+from idwarden.model.values import EXISTS, MAIN_PART, Values, member_atom
+from idwarden.primitives.frozen import replace
 
 _SET_ARN = r"arn:aws[a-z-]*:sso:::permissionSet/[\w.-]{1,40}/ps-[\w./-]{1,40}"
 _EDITS = (
@@ -109,7 +110,7 @@ def _values(event: Event) -> Values:
             return {INLINE: None}
         case "DeletePermissionsBoundaryFromPermissionSet":
             return {BOUNDARY: None}
-    if policy := fields.policy_from(pick_text(request, "inlinePolicy")):
+    if policy := policy_from(pick_text(request, "inlinePolicy")):
         return {INLINE: policy}
     if boundary := fields.boundary_from(pick(request, "permissionsBoundary")):
         return {BOUNDARY: boundary}

@@ -1,15 +1,14 @@
 """A permission set's fields, and the way between AWS's spelling and ours."""
 
-import json
 from dataclasses import field
 from typing import Any
 
-from idwarden.durations import format_duration, parse_duration
-from idwarden.events import pick, pick_text
-from idwarden.frozen import frozen
-from idwarden.values import Values
+from idwarden.model.events import pick, pick_text
+from idwarden.model.values import Values
+from idwarden.primitives.durations import format_duration, parse_duration
+from idwarden.primitives.frozen import frozen
 
-NAME, SEGMENT, SERVICE = "PermissionSet", "sso", "sso-admin"
+NAME, SEGMENT = "PermissionSet", "sso"
 MANAGED, CUSTOMER, INLINE, BOUNDARY = (
     "managed_policies",
     "customer_managed_policies",
@@ -29,7 +28,6 @@ EMPTY: Values = {
     INLINE: None,
     BOUNDARY: None,
 }
-_LISTS = ("Action", "NotAction", "Resource", "NotResource")
 
 
 @frozen
@@ -85,52 +83,3 @@ def boundary_from(data: Any) -> dict[str, Any] | None:
 
 def boundary_reference(values: Values) -> str | None:
     return reference_from((values.get(BOUNDARY) or {}).get("customer_managed_policy_reference"))
-
-
-def policy_from(text: str | None) -> dict[str, Any] | None:
-    if not text:
-        return None
-    try:
-        return canonical_policy(json.loads(text, parse_float=str))
-    except (ValueError, RecursionError):
-        return {"unreadable": text[:2000]}
-
-
-def canonical_policy(policy: Any) -> dict[str, Any]:
-    """One spelling for one meaning, which is itself a valid policy: order and lists of one do not count."""
-    if not isinstance(policy, dict):
-        raise ValueError("a policy is a mapping with a Statement.")
-    given = policy.get("Statement", [])
-    statements = {
-        json.dumps(_statement(each), sort_keys=True) for each in (given if isinstance(given, list) else [given])
-    }
-    return {
-        **{key: policy[key] for key in ("Version", "Id") if policy.get(key)},
-        "Statement": [*map(json.loads, sorted(statements))],
-    }
-
-
-def _statement(statement: Any) -> dict[str, Any]:
-    if not isinstance(statement, dict):
-        raise ValueError("a statement is a mapping.")
-    result = {
-        key: _strings(value) if key in _LISTS else value
-        for key, value in statement.items()
-        if value not in ("", {})
-    }
-    if "Condition" in result:
-        operators = result["Condition"]
-        if not isinstance(operators, dict) or not all(isinstance(tests, dict) for tests in operators.values()):
-            raise ValueError("a Condition maps operators to keys and values.")
-        result["Condition"] = {
-            name: {key: _strings(value) for key, value in tests.items()} for name, tests in operators.items()
-        }
-    return result
-
-
-def _strings(value: Any) -> str | list[str]:
-    items = value if isinstance(value, list) else [value]
-    if not all(isinstance(item, str | int | float) for item in items):
-        raise ValueError("a policy's values are texts, or lists of texts.")
-    texts = sorted({str(item).lower() if isinstance(item, bool) else str(item) for item in items})
-    return texts[0] if len(texts) == 1 else texts

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from idwarden.durations import compare_lengths, parse_duration
-from idwarden.frozen import replace
+from idwarden.kinds.exchange import Comparison
 from idwarden.kinds.permission_set.assignments import by_principal
 from idwarden.kinds.permission_set.changes import (
     assignment_changes,
@@ -13,18 +12,19 @@ from idwarden.kinds.permission_set.changes import (
     where,
     who,
 )
-from idwarden.kinds.permission_set.fields import ASSIGNMENTS, BOUNDARY, CUSTOMER, INLINE, MANAGED, STALE
+from idwarden.kinds.permission_set.fields import ASSIGNMENTS, BOUNDARY, CUSTOMER, INLINE, MANAGED, STALE, Facts
 from idwarden.kinds.permission_set.publishing import unwanted_edits
 from idwarden.kinds.permission_set.rules import gives_administrator, grants_everything, is_administrator_policy
-from idwarden.kinds.protocol import Comparison
 from idwarden.model import Finding, Severity
-from idwarden.text import count, series, show
-from idwarden.values import Difference, by_field, member_atom, missing_and_extra
+from idwarden.model.values import Difference, by_field, member_atom, missing_and_extra
+from idwarden.primitives.durations import compare_lengths, parse_duration
+from idwarden.primitives.frozen import replace
+from idwarden.primitives.text import count, series, show
 
 _MOST_PRINCIPALS = 20
 
 
-def compare(comparison: Comparison) -> list[Finding]:
+def compare(comparison: Comparison[Facts]) -> list[Finding]:
     findings: list[Finding] = []
     for name, found in by_field(comparison.differences).items():
         if name == ASSIGNMENTS:
@@ -36,7 +36,7 @@ def compare(comparison: Comparison) -> list[Finding]:
     return findings
 
 
-def describe(comparison: Comparison) -> list[Finding]:
+def describe(comparison: Comparison[Facts]) -> list[Finding]:
     findings: list[Finding] = []
     for name, found in by_field(comparison.differences).items():
         if name == ASSIGNMENTS:
@@ -46,7 +46,7 @@ def describe(comparison: Comparison) -> list[Finding]:
     return findings
 
 
-def _edit(comparison: Comparison, name: str, found: list[Difference]) -> Finding:
+def _edit(comparison: Comparison[Facts], name: str, found: list[Difference]) -> Finding:
     desired, live = comparison.target[name], comparison.live.values[name]
     severity, message = _policies(name, found) if name in (MANAGED, CUSTOMER) else _scalar(found[0])
     if name == BOUNDARY and live is None and gives_administrator(comparison.live.values):
@@ -60,7 +60,7 @@ def _edit(comparison: Comparison, name: str, found: list[Difference]) -> Finding
         comparison, "detach-managed-policy-from-permission-set", "--managed-policy-arn", found[0].member
     )
     fix = f"To undo it, provision the set after you run: {undo}"
-    return replace(finding, fix=fix, details={"undo": undo}) if undo else finding
+    return replace(finding, fix=fix, details={"undo": undo}, fix_undoes=True) if undo else finding
 
 
 def not_provisioned(accounts: list[str]) -> Finding:
@@ -114,7 +114,7 @@ def _policies(name: str, found: list[Difference]) -> tuple[Severity, str]:
     return Severity.HIGH, " ".join(sentences)
 
 
-def _assignments(comparison: Comparison, found: list[Difference]) -> Iterator[Finding]:
+def _assignments(comparison: Comparison[Facts], found: list[Difference]) -> Iterator[Finding]:
     spec, facts = comparison.documents[0].spec, comparison.live.facts
     in_scope = [
         each
@@ -135,7 +135,7 @@ def _assignments(comparison: Comparison, found: list[Difference]) -> Iterator[Fi
 
 
 def _assignment(
-    comparison: Comparison, principal: str, accounts: list[str], *, adding: bool, in_words: bool
+    comparison: Comparison[Facts], principal: str, accounts: list[str], *, adding: bool, in_words: bool
 ) -> Finding:
     facts, (code, remedy) = (
         comparison.live.facts,
@@ -170,6 +170,7 @@ def _assignment(
         marks=(f"{code} {principal}",),  # more accounts are not a new finding
         atoms=tuple(member_atom(ASSIGNMENTS, member) for member in members),
         restorable=opted_in and not hopeless,
+        fix_undoes=bool(undo),
     )
 
 
@@ -188,7 +189,7 @@ def _as_one(findings: list[Finding], *, adding: bool) -> Finding:
     )
 
 
-def _stale(comparison: Comparison, found: list[Difference]) -> Iterator[Finding]:
+def _stale(comparison: Comparison[Facts], found: list[Difference]) -> Iterator[Finding]:
     facts = comparison.live.facts
     behind = [each for each in found if each.member not in facts.explained]
     if not behind or comparison.live.busy:

@@ -4,13 +4,13 @@ import math
 from typing import Any
 
 from idwarden.aws.cloud import Cloud
-from idwarden.clock import DAY, MINUTE, epoch
+from idwarden.aws.identity_center import Instance, instance_of, name_for
+from idwarden.kinds.exchange import Page
+from idwarden.kinds.permission_set.async_requests import REQUESTS, describe
 from idwarden.kinds.permission_set.fields import NAME
-from idwarden.kinds.permission_set.following import REQUESTS, describe
-from idwarden.kinds.permission_set.instance import Instance, instance_of, name_for
-from idwarden.kinds.protocol import Page
 from idwarden.model import Cause, Change, Place, Trigger
-from idwarden.values import MAIN_PART
+from idwarden.model.values import MAIN_PART
+from idwarden.primitives.clock import DAY, MINUTE, epoch
 
 _LISTS = [None, *((type, status) for type in REQUESTS for status in ("FAILED", "IN_PROGRESS"))]
 

@@ -7,12 +7,12 @@ from typing import Any
 
 from idwarden.aws.calls import AwsError
 from idwarden.aws.cloud import Cloud
-from idwarden.frozen import frozen, replace
 from idwarden.kinds.permission_set.catalogue import explain
 from idwarden.kinds.permission_set.fields import CUSTOMER, MANAGED, boundary_reference
 from idwarden.model import Finding, Severity
-from idwarden.text import count, series
-from idwarden.values import Values
+from idwarden.model.values import Values
+from idwarden.primitives.frozen import frozen, replace
+from idwarden.primitives.text import count, series
 
 _LOWEST_POLICY_QUOTA = 10
 _ONE_BY_ONE = 16
@@ -43,13 +43,13 @@ class Obstacle:
 
 
 @frozen
-class Survey:
+class Preflight:
     signature: str = ""  # of what was checked
     obstacles: tuple[Obstacle, ...] = ()
     unchecked: tuple[str, ...] = ()
 
 
-def survey(cloud: Cloud, needs: Needs, accounts: list[str], new: set[str], inactive: frozenset[str]) -> Survey:
+def survey(cloud: Cloud, needs: Needs, accounts: list[str], new: set[str], inactive: frozenset[str]) -> Preflight:
     """`new` accounts have no role for the set yet."""
 
     def check(account: str) -> list[Obstacle] | None:
@@ -72,7 +72,7 @@ def survey(cloud: Cloud, needs: Needs, accounts: list[str], new: set[str], inact
         for obstacle in obstacles or ():
             known = merged.get(key := f"{obstacle.code} {obstacle.facts.get('policy', '')}", obstacle)
             merged[key] = replace(known, accounts=(*known.accounts, account))
-    return Survey(
+    return Preflight(
         obstacles=tuple(merged.values()),
         unchecked=tuple(account for account in accounts if results[account] is None),
     )
@@ -99,7 +99,7 @@ def _check(cloud: Cloud, needs: Needs, account: str, new: bool) -> Iterator[Obst
             yield Obstacle("role_quota", {"quota": summary["RolesQuota"], "count": summary["Roles"]})
 
 
-def predictions(found: Survey, reported: set[tuple[str, str | None]]) -> Iterator[Finding]:
+def predictions(found: Preflight, reported: set[tuple[str, str | None]]) -> Iterator[Finding]:
     """`reported` holds the code and policy of each failure that has already happened."""
     for obstacle in found.obstacles:
         if (obstacle.code, obstacle.facts.get("policy")) not in reported:

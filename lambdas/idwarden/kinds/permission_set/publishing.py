@@ -2,17 +2,17 @@
 
 from typing import Any
 
+from idwarden.kinds.exchange import Author, Comparison
 from idwarden.kinds.permission_set.fields import PUBLISHED, Facts
-from idwarden.kinds.protocol import Author, Comparison
-from idwarden.values import Difference, Values, digest, member_atom, overlay
+from idwarden.model.values import Difference, Values, digest, member_atom, overlay
 
 
-def restored_values(comparison: Comparison, edits: list[Difference]) -> Values:
+def restored_values(comparison: Comparison[Facts], edits: list[Difference]) -> Values:
     return overlay(comparison.live.values, {each.atom: each.desired for each in edits})
 
 
 def unwanted_edits(
-    comparison: Comparison, restoring: list[Difference], *, to_new_account: bool = False
+    comparison: Comparison[Facts], restoring: list[Difference], *, to_new_account: bool = False
 ) -> list[str]:
     """The fields with a value that is neither desired, nor accepted, nor already in every account."""
     values, facts = restored_values(comparison, restoring), comparison.live.facts

@@ -5,24 +5,25 @@ from dataclasses import field
 from idwarden.aws.calls import AwsError, Reply
 from idwarden.aws.cloud import Cloud
 from idwarden.aws.directory import ACTIVE, Account, directory
-from idwarden.clock import epoch
-from idwarden.codec import decode, encode
+from idwarden.aws.identity_center import NOT_FOUND, Instance, find_set, instance_of
+from idwarden.aws.policies import policy_from
 from idwarden.config.documents import Document, main_document
-from idwarden.frozen import frozen, replace
-from idwarden.kinds.permission_set import fields, following
+from idwarden.kinds.exchange import AsyncRequests, Documents, Effect, Live, ReadRequest, Target
+from idwarden.kinds.permission_set import async_requests, fields
 from idwarden.kinds.permission_set.assignments import by_principal, desired_assignments, name_of
+from idwarden.kinds.permission_set.async_requests import ALL_ACCOUNTS, Requests
 from idwarden.kinds.permission_set.catalogue import BY_CODE
 from idwarden.kinds.permission_set.effects import only_allows
 from idwarden.kinds.permission_set.fields import ASSIGNMENTS, BOUNDARY, CUSTOMER, INLINE, MANAGED, STALE, Facts
 from idwarden.kinds.permission_set.findings import not_provisioned
-from idwarden.kinds.permission_set.following import ALL_ACCOUNTS, Requests
-from idwarden.kinds.permission_set.instance import NOT_FOUND, Instance, find_set, instance_of
-from idwarden.kinds.permission_set.preflight import Needs, Survey, predictions, survey
+from idwarden.kinds.permission_set.preflight import Needs, Preflight, predictions, survey
 from idwarden.kinds.permission_set.rules import gives_administrator
-from idwarden.kinds.protocol import Documents, Effect, Live, Look, Target
 from idwarden.model import Cause, Finding, Place, Severity, path_of
-from idwarden.text import series
-from idwarden.values import EXISTS, MAIN_PART, Values, digest, field_of, member_atom
+from idwarden.model.values import EXISTS, MAIN_PART, Values, digest, field_of, member_atom
+from idwarden.primitives.clock import epoch
+from idwarden.primitives.codec import decode, encode
+from idwarden.primitives.frozen import frozen, replace
+from idwarden.primitives.text import series
 
 _FEW_ACCOUNTS = 10
 _NAMES_A_LOOK = 50
@@ -38,79 +39,81 @@ class Remembered:
     published: dict[str, str] = field(default_factory=dict)
     names: dict[str, str | None] = field(default_factory=dict)
     requests: Requests = field(default_factory=Requests)
-    survey: Survey = field(default_factory=Survey)
+    survey: Preflight = field(default_factory=Preflight)
     published_members: dict[str, list[str]] = field(default_factory=dict)
     allowing: tuple[str, ...] = ()  # customer managed policies that had no Deny when they were attached
     existed: bool = False  # a set of this name has been read before
     administrator: bool = False  # a version that some account has may give administrator access
 
 
-def target(documents: Documents, live: Live) -> Target:
+def target(documents: Documents, live: Live[Facts]) -> Target:
     values = {**documents[0].values, STALE: []}
     if ASSIGNMENTS in values:
         values[ASSIGNMENTS] = list(live.facts.desired_assignments)
     return Target(values)
 
 
-def read(cloud: Cloud, look: Look) -> Live:
-    instance = instance_of(cloud, Place.of(look.resource))
+def read(cloud: Cloud, asked: ReadRequest) -> Live[Facts]:
+    instance = instance_of(cloud, Place.of(asked.resource))
     if instance is None:
         raise AwsError("InstanceNotFound", "There is no Identity Center instance in this region.")
     try:
-        return _Reading(cloud, instance, look).live()
+        return _Reading(cloud, instance, asked).live()
     except AwsError as error:
         if error.code != NOT_FOUND:
             raise
     # The set went, or was made anew, between two calls or since its main part was last read.
-    return _Reading(cloud, instance, replace(look, parts=look.parts | {MAIN_PART})).live()
+    return _Reading(cloud, instance, replace(asked, parts=asked.parts | {MAIN_PART})).live()
 
 
 class _Reading:
-    def __init__(self, cloud: Cloud, instance: Instance, look: Look) -> None:
+    def __init__(self, cloud: Cloud, instance: Instance, asked: ReadRequest) -> None:
         self._cloud = cloud
         self._instance = instance
-        self._look = look
-        self._name = path_of(look.resource)
-        self._document: Document | None = main_document(look.documents)
-        self._memory = decode(Remembered, look.memory)
-        self._values: Values = dict(look.previous)
+        self._asked = asked
+        self._name = path_of(asked.resource)
+        self._document: Document | None = main_document(asked.documents)
+        self._memory = decode(Remembered, asked.memory)
+        self._values: Values = dict(asked.previous)
         self._now = cloud.clock.now()
         self._created: float | None = None
         self._first = not (self._memory.arn or self._memory.existed)
 
-    def live(self) -> Live:
-        look, timing = self._look, self._cloud.settings.timing
+    def live(self) -> Live[Facts]:
+        asked, timing = self._asked, self._cloud.settings.timing
         # Requests come first, so that what is read next includes their effect.
-        requests = following.noted(self._memory.requests, look.changes, look.tokens, self._now)
-        requests, finished = following.polled(self._instance, requests, self._now)
-        parts = {*look.parts, *(each.account for each in finished if each.type != "provision")}
-        if finished or not (look.previous and self._memory.arn):
+        requests = async_requests.noted(self._memory.requests, asked.changes, asked.tokens, self._now)
+        requests, finished = async_requests.polled(self._instance, requests, self._now)
+        parts = {*asked.parts, *(each.account for each in finished if each.type != "provision")}
+        if finished or not (asked.previous and self._memory.arn):
             parts.add(MAIN_PART)
         if MAIN_PART in parts and not self._read_main():
             memory = encode(Remembered(existed=not self._first))
-            return Live({EXISTS: False}, self._name or None, memory=memory, facts=Facts(names=self._memory.names))
+            return Live({EXISTS: False}, Facts(names=self._memory.names), self._name or None, memory=memory)
 
-        moved = any("moved" in change.details for change in look.changes)
+        moved = any(change.after_move for change in asked.changes)
         desired = desired_assignments(self._cloud, self._document, moved=moved)
         accounts = self._accounts_with_assignments(desired)
-        if look.whole or (look.thorough and len(accounts) <= _FEW_ACCOUNTS):
+        if asked.whole or (asked.thorough and len(accounts) <= _FEW_ACCOUNTS):
             parts.update(accounts)
         self._read_assignments(parts - {MAIN_PART, ALL_ACCOUNTS}, desired)
 
         present = set(self._values[ASSIGNMENTS])
-        requests, shown = following.seen_through(
+        requests, shown = async_requests.seen_through(
             requests, lambda member, value: member[:12] in parts and (member in present) == value
         )
         finished += shown
-        requests, endings = following.settled(
+        requests, results = async_requests.settled(
             requests, finished, fields.boundary_reference(self._values), self._name
         )
-        running, accounts_known = following.under_way(requests, timing, self._now), self._organization()
+        running, accounts_known = async_requests.under_way(requests, timing, self._now), self._organization()
         busy, inactive = bool(running), frozenset(id for id, each in accounts_known.items() if each.state != ACTIVE)
         put_off = MAIN_PART in parts and self._survey(desired, requests, inactive, busy, forced=bool(finished))
         self._judge_attached_policies(desired)
         found = self._memory.survey
-        requests = following.outlived(requests, self._values[STALE], self._values[ASSIGNMENTS], found, self._now)
+        requests = async_requests.outlived(
+            requests, self._values[STALE], self._values[ASSIGNMENTS], found, self._now
+        )
         if MAIN_PART in parts and (published := self._published()):
             self._memory = replace(
                 self._memory,
@@ -122,15 +125,16 @@ class _Reading:
             self._memory = replace(self._memory, administrator=True)
         reported = {(each.code, each.facts.get("policy")) for each in requests.failures.values()}
         standing = [
-            *following.findings(requests, found, self._name, timing, self._now),
+            *async_requests.findings(requests, found, self._name, timing, self._now),
             *predictions(found, reported),
         ]
         # A failure that a later success has already made up for is still recorded.
         past = [
             replace(end.failure, severity=Severity.INFO)
-            for end in endings
+            for end in results
             if end.failure and not any(each.marks == end.failure.marks for each in standing)
         ]
+        put_off_until = self._now + timing.debounce if put_off else None
         return Live(
             values=self._values,
             name=self._name,
@@ -139,22 +143,23 @@ class _Reading:
             all_parts=tuple(accounts) if len(accounts) > _FEW_ACCOUNTS else (),
             memory=encode(replace(self._memory, requests=requests)),
             findings=(*standing, *past[:5], *self._remarks(busy or bool(requests.failures))),
-            endings=tuple(endings),
-            requests=frozenset(running),
-            requested={
-                atom: value
-                for each in sorted(running.values(), key=lambda each: each.since)
-                for atom, value in each.sets.items()
-            },
+            requests=AsyncRequests(
+                under_way=frozenset(running),
+                will_set={
+                    atom: value
+                    for each in sorted(running.values(), key=lambda each: each.since)
+                    for atom, value in each.sets.items()
+                },
+                results=tuple(results),
+                failed=bool(requests.failures),
+                poll_at=async_requests.next_poll(requests, timing, self._now) or put_off_until,
+            ),
             created=self._created,
             effects={member_atom(CUSTOMER, each): Effect.GRANT for each in self._memory.allowing},
-            failed=bool(requests.failures),
-            recheck_at=following.next_poll(requests, timing, self._now)
-            or (self._now + timing.debounce if put_off else None),
             facts=replace(
                 self._facts(desired, requests, inactive),
                 account_names={id: account.name for id, account in accounts_known.items()},
-                writing=not running.keys().isdisjoint(look.tokens),
+                writing=not running.keys().isdisjoint(asked.tokens),
             ),
         )
 
@@ -166,7 +171,7 @@ class _Reading:
         """
         if self._memory.provisioned:
             return None if self._values[STALE] else self._values
-        applied = any(change.trigger.type is Cause.APPLY for change in self._look.changes)
+        applied = any(change.trigger.type is Cause.APPLY for change in self._asked.changes)
         if not self._document or (self._first and applied):
             return self._values
         return fields.EMPTY if self._first else None
@@ -174,7 +179,7 @@ class _Reading:
     def _judge_attached_policies(self, desired: tuple[str, ...]) -> None:
         attached = {
             atom.partition(":")[2]
-            for change in self._look.changes
+            for change in self._asked.changes
             for atom, value in change.values.items()
             if value is True and field_of(atom) == CUSTOMER
         }
@@ -206,7 +211,7 @@ class _Reading:
             **fields.settings_from(described),
             MANAGED: sorted(policy["Arn"] for policy in managed),
             CUSTOMER: sorted(filter(None, map(fields.reference_from, customer))),
-            INLINE: fields.policy_from(api.call("GetInlinePolicyForPermissionSet", **about).get("InlinePolicy")),
+            INLINE: policy_from(api.call("GetInlinePolicyForPermissionSet", **about).get("InlinePolicy")),
             BOUNDARY: fields.boundary_from(boundary.get("PermissionsBoundary")),
             ASSIGNMENTS: self._values.get(ASSIGNMENTS, []),
             STALE: self._provisioned(arn, ProvisioningStatus="LATEST_PERMISSION_SET_NOT_PROVISIONED")
@@ -225,8 +230,8 @@ class _Reading:
         )
 
     def _accounts_with_assignments(self, desired: tuple[str, ...]) -> list[str]:
-        declared = ASSIGNMENTS in self._document.values if self._document else self._look.whole
-        if not (declared or self._look.listing_parts):
+        declared = ASSIGNMENTS in self._document.values if self._document else self._asked.whole
+        if not (declared or self._asked.listing_parts):
             return []
         return sorted(
             {*self._memory.provisioned, *(member[:12] for member in (*desired, *self._values[ASSIGNMENTS]))}
@@ -244,13 +249,13 @@ class _Reading:
         members = sorted({*fresh, *(member for member in self._values[ASSIGNMENTS] if member[:12] not in accounts)})
         self._values[ASSIGNMENTS] = members
         # Those who have just been given the set, or have just lost it, are named in an alert.
-        called = {atom.partition(":")[2] for change in self._look.changes for atom in change.perhaps}
+        called = {atom.partition(":")[2] for change in self._asked.changes for atom in change.perhaps}
         awaited = {atom.partition(":")[2] for each in self._memory.requests.pending.values() for atom in each.sets}
         principals = [*by_principal(called) | by_principal({*members, *desired, *awaited})]
         known = self._memory.names
-        asking = [each for each in principals if self._look.thorough or each not in known]
+        asking = [each for each in principals if self._asked.thorough or each not in known]
         # In order of need: a sweep may not get round to all of them.
-        asking = sorted(asking, key=known.__contains__)[: None if self._look.whole else _NAMES_A_LOOK]
+        asking = sorted(asking, key=known.__contains__)[: None if self._asked.whole else _NAMES_A_LOOK]
         # A gathered alert, or a write-back, may still name those who lost the set most recently.
         current = set(principals)
         former = [each for each in known if each not in current][-_FORMER_NAMES:]
@@ -281,8 +286,8 @@ class _Reading:
         accounts = sorted(provisioned | failed | {member[:12] for member in desired})
         signature, earlier = digest(encode(needs)), self._memory.survey
         news = bool(failed) or bool(earlier.obstacles)
-        if self._look.thorough or (not busy and signature != earlier.signature) or (forced and news):
-            if self._look.urgent and len(accounts) > _FEW_ACCOUNTS and not self._look.thorough:
+        if self._asked.thorough or (not busy and signature != earlier.signature) or (forced and news):
+            if self._asked.urgent and len(accounts) > _FEW_ACCOUNTS and not self._asked.thorough:
                 return True
             found = survey(self._cloud, needs, accounts, set(accounts) - provisioned, inactive)
             self._memory = replace(self._memory, survey=replace(found, signature=signature))
@@ -323,7 +328,7 @@ class _Reading:
             each
             for each in requests.failures.values()
             if not (each.code in BY_CODE and BY_CODE[each.code].transient)
-            and not following.is_mended(each, self._memory.survey)
+            and not async_requests.is_mended(each, self._memory.survey)
         ]
         explained = {account for failure in lasting for account in failure.accounts}
         pinned = {id: name.partition(":")[2] for name, id in self._document.pins.items()} if self._document else {}
@@ -340,5 +345,5 @@ class _Reading:
             inactive=inactive,
             explained=frozenset(self._values[STALE] if ALL_ACCOUNTS in explained else explained),
             obstructed=frozenset(account for each in self._memory.survey.obstacles for account in each.accounts),
-            whole=self._look.whole,
+            whole=self._asked.whole,
         )

@@ -1,19 +1,20 @@
 """The writes that restore a permission set: edits, then provisioning, and in later rounds assignments."""
 
-import json
 from collections.abc import Iterator
 from typing import Any
 
-from idwarden.durations import iso_duration, parse_duration
-from idwarden.frozen import replace
+from idwarden.aws.identity_center import SERVICE
+from idwarden.kinds.exchange import Comparison, Step, Unsafe
 from idwarden.kinds.permission_set import fields
-from idwarden.kinds.permission_set.fields import ASSIGNMENTS, BOUNDARY, CUSTOMER, INLINE, MANAGED, SERVICE, STALE
-from idwarden.kinds.permission_set.following import REQUESTS
+from idwarden.kinds.permission_set.async_requests import REQUESTS
+from idwarden.kinds.permission_set.documents import INLINE_TYPE
+from idwarden.kinds.permission_set.fields import ASSIGNMENTS, BOUNDARY, CUSTOMER, INLINE, MANAGED, STALE, Facts
 from idwarden.kinds.permission_set.publishing import restored_values, unwanted_edits
-from idwarden.kinds.protocol import Comparison, Step, Unsafe
 from idwarden.model import Finding, Severity
-from idwarden.text import series
-from idwarden.values import MAIN_PART, Difference, Values
+from idwarden.model.values import MAIN_PART, Difference, Values
+from idwarden.primitives.durations import iso_duration, parse_duration
+from idwarden.primitives.frozen import replace
+from idwarden.primitives.text import series
 
 OPERATIONS = (
     "AttachCustomerManagedPolicyReferenceToPermissionSet",
@@ -32,7 +33,7 @@ OPERATIONS = (
 _REQUESTS_AT_ONCE = 3  # of the 10 that everyone shares
 
 
-def plan(comparison: Comparison) -> list[Step]:
+def plan(comparison: Comparison[Facts]) -> list[Step]:
     live, facts = comparison.live, comparison.live.facts
     if MAIN_PART not in live.parts:
         return []  # whether it is safe can be told only from the main part
@@ -89,19 +90,19 @@ def plan(comparison: Comparison) -> list[Step]:
     ]
 
 
-def _step(comparison: Comparison, description: str, operation: str, **params: Any) -> Step:
+def _step(comparison: Comparison[Facts], description: str, operation: str, **params: Any) -> Step:
     facts = comparison.live.facts
     about = {"InstanceArn": facts.instance_arn, "PermissionSetArn": comparison.live.arn}
     return Step(description, SERVICE, operation, about | params, facts.primary_region)
 
 
-def _request(comparison: Comparison, type: str, description: str, **params: Any) -> Step:
+def _request(comparison: Comparison[Facts], type: str, description: str, **params: Any) -> Step:
     request = REQUESTS[type]
     step = _step(comparison, description, request.started_by, **params)
     return replace(step, token=lambda reply: f"{type}:{reply[request.status]['RequestId']}")
 
 
-def _edits(comparison: Comparison, edits: list[Difference]) -> Iterator[Step]:
+def _edits(comparison: Comparison[Facts], edits: list[Difference]) -> Iterator[Step]:
     values = restored_values(comparison, edits)
     if changed := [each.field for each in edits if each.field in fields.SETTINGS]:
         # An omitted relay state is cleared, so all three are sent.
@@ -117,7 +118,7 @@ def _edits(comparison: Comparison, edits: list[Difference]) -> Iterator[Step]:
             yield replace(_put_or_delete(comparison, each, values), atoms=(each.atom,))
 
 
-def _attach_or_detach(comparison: Comparison, difference: Difference) -> Step:
+def _attach_or_detach(comparison: Comparison[Facts], difference: Difference) -> Step:
     verb, link = ("Attach", "To") if difference.desired else ("Detach", "From")
     description, member = f"{verb.lower()} {difference.member}", difference.member
     if difference.field == MANAGED:
@@ -126,14 +127,14 @@ def _attach_or_detach(comparison: Comparison, difference: Difference) -> Step:
     return _step(comparison, description, operation, CustomerManagedPolicyReference=fields.reference_api(member))
 
 
-def _put_or_delete(comparison: Comparison, difference: Difference, values: Values) -> Step:
+def _put_or_delete(comparison: Comparison[Facts], difference: Difference, values: Values) -> Step:
     name, desired = difference.field, difference.desired
     api = "InlinePolicy" if name == INLINE else "PermissionsBoundary"
     if desired is None:
         return _step(comparison, f"delete {name}", f"Delete{api}FromPermissionSet")
     content: Any
     if name == INLINE:
-        content = json.dumps(desired, separators=(",", ":"), ensure_ascii=False)
+        content = INLINE_TYPE.to_api(desired)
     elif reference := fields.boundary_reference(values):
         content = {"CustomerManagedPolicyReference": fields.reference_api(reference)}
     else:
@@ -141,7 +142,7 @@ def _put_or_delete(comparison: Comparison, difference: Difference, values: Value
     return _step(comparison, f"set {name}", f"Put{api}ToPermissionSet", **{api: content})
 
 
-def _assignment(comparison: Comparison, difference: Difference) -> Step:
+def _assignment(comparison: Comparison[Facts], difference: Difference) -> Step:
     account, type, id = difference.member.split("/")
     verb, name = (
         "assign" if difference.desired else "unassign",

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from typing import Any
 
+from idwarden.aws.policies import statements_of
 from idwarden.config.documents import Body
 from idwarden.config.shapes import duration
-from idwarden.durations import parse_duration
 from idwarden.kinds.permission_set.fields import INLINE, MANAGED
 from idwarden.kinds.protocol import BuiltinRule
 from idwarden.model import Finding, Severity
-from idwarden.values import Values
+from idwarden.model.values import Values
+from idwarden.primitives.durations import parse_duration
 
 
 def is_administrator_policy(arn: str) -> bool:
@@ -17,14 +18,9 @@ def is_administrator_policy(arn: str) -> bool:
 
 
 def grants_everything(policy: dict[str, Any] | None) -> bool:
-    def has(statement: dict[str, Any], key: str, *everything: str) -> bool:
-        value = statement.get(key, [])
-        return not set(everything).isdisjoint(value if isinstance(value, list) else [value])
-
-    statements = (policy or {}).get("Statement", ())
     return any(
-        each.get("Effect") == "Allow" and has(each, "Action", "*", "*:*") and has(each, "Resource", "*")
-        for each in statements
+        each.effect == "Allow" and {"*", "*:*"}.intersection(each.texts("Action")) and "*" in each.texts("Resource")
+        for each in statements_of(policy)
     )
 
 

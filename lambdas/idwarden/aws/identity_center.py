@@ -1,0 +1,78 @@
+"""The organization's Identity Center instance, and the way between a set's name and its ARN."""
+
+import math
+from typing import Any
+
+from idwarden.aws.calls import Reply
+from idwarden.aws.cloud import Api, Cloud
+from idwarden.aws.directory import directory
+from idwarden.model import Place
+from idwarden.primitives.clock import HOUR
+from idwarden.primitives.frozen import frozen
+
+SERVICE = "sso-admin"
+NOT_FOUND = "ResourceNotFoundException"
+
+
+@frozen
+class Instance:
+    arn: str
+    store: str
+    management: str | None
+    primary_region: str
+    api: Api
+    directory: Api
+
+    def about(self, set_arn: str) -> dict[str, Any]:
+        return {"InstanceArn": self.arn, "PermissionSetArn": set_arn}
+
+    def describe(self, set_arn: str) -> Reply | None:
+        reply = self.api.find("DescribePermissionSet", NOT_FOUND, **self.about(set_arn))
+        return reply["PermissionSet"] if reply else None
+
+
+def instance_of(cloud: Cloud, place: Place) -> Instance | None:
+    api, key = cloud.api(SERVICE, place.account, place.region), ("sso instance", place)
+    listed = cloud.cached(key, HOUR, lambda: list(api.items("ListInstances", "Instances")))
+    # An account may also have an instance of its own, which has no permission sets.
+    usable = sorted(listed, key=lambda each: each.get("OwnerAccountId") == place.account)
+    if not usable:
+        cloud.forget(key)
+        return None
+    found, store = usable[0], cloud.api("identitystore", place.account, place.region)
+    primary = found.get("PrimaryRegion") or place.region
+    return Instance(
+        found["InstanceArn"], found["IdentityStoreId"], found.get("OwnerAccountId"), primary, api, store
+    )
+
+
+def name_for(cloud: Cloud, instance: Instance, arn: str) -> str | None:
+    """A name never changes, and is noted so that it is still known once the set has been deleted."""
+
+    def look_up() -> str | None:
+        if (name := cloud.memo.get(arn)) is None and (described := instance.describe(arn)):
+            cloud.memo.put(arn, name := described["Name"])
+        return str(name) if name else None
+
+    if (name := cloud.cached(arn, math.inf, look_up)) is None:
+        cloud.forget(arn)
+    return name
+
+
+def find_set(cloud: Cloud, instance: Instance, name: str, likely_arn: str | None) -> Reply | None:
+    if likely_arn and (described := instance.describe(likely_arn)) and described["Name"] == name:
+        return described
+    for arn in instance.api.items("ListPermissionSets", "PermissionSets", InstanceArn=instance.arn, MaxResults=100):
+        if name_for(cloud, instance, arn) == name:
+            return instance.describe(arn)
+    return None
+
+
+def administrators(cloud: Cloud, place: Place) -> set[str]:
+    """The accounts that can edit the sets. An event from any other is not to be believed."""
+    organization = directory(cloud)
+    return {place.account, *organization.identity_center_delegates, *filter(None, [organization.management])}
+
+
+def covered_callers(cloud: Cloud, place: Place) -> list[str]:
+    return sorted(administrators(cloud, place) & {place.account, *directory(cloud).covered(cloud.settings)})

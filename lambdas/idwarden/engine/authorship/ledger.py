@@ -1,0 +1,218 @@
+"""Keeping the ledger: entering calls and sightings, and folding in what can no longer change."""
+
+import math
+from collections.abc import Callable, Collection, Iterable
+
+from idwarden.engine.authorship.origins import ReplayContext, Replayed
+from idwarden.engine.authorship.replay import replay
+from idwarden.kinds.exchange import RequestResult
+from idwarden.model import Cause, Change, Standing
+from idwarden.model.values import EXISTS, Atoms, field_of, flatten, overlay, put, value_at
+from idwarden.primitives.frozen import replace
+from idwarden.store.state import Entry, Intent, Ledger, Origin, Overwrite, change_id
+
+_MOST_ENTRIES = 1500
+_MOST_LETTERS = 1_000_000
+_MOST_KEPT_AUTHORS = 500
+_MOMENT = 0.001
+
+
+def entered(ledger: Ledger, changes: Collection[Change], context: ReplayContext) -> Ledger:
+    reported = [change.time for change in changes if change.trigger.type is Cause.EVENT]
+    ledger = replace(ledger, covered_since=min([ledger.covered_since, *reported]))
+    entries = {entry.id: entry for entry in ledger.entries}
+    for change in changes:
+        if not (change.values or change.perhaps or change.vague):
+            continue
+        id, time = change_id(change), _time_of(change, ledger, context)
+        if time >= max(ledger.through, ledger.covered_since):
+            # An update shows that the resource exists, and must not pass for its creation.
+            values = {
+                name: each for name, each in change.values.items() if change.creates or name != EXISTS or not each
+            }
+            entry = Entry(id, time, values, change.perhaps, change.vague, change.actor, change.trigger)
+            entries.setdefault(id, replace(entry, creates=change.creates, watched=context.watched, unheard=True))
+    return replace(ledger, entries=tuple(entries.values()))
+
+
+def _time_of(change: Change, ledger: Ledger, context: ReplayContext) -> float:
+    """A call counts as later than its event says, if the live values show that it was."""
+    sent = flatten(change.values) | change.perhaps
+
+    def named(atoms: Iterable[str]) -> list[str]:
+        return [atom for atom in atoms if atom in sent or field_of(atom) in change.values]
+
+    def is_live(atom: str) -> bool:
+        return bool(value_at(sent, atom) == value_at(context.live, atom))
+
+    for own in ledger.entries:
+        # Events have whole seconds, so one from the second of a restore may have come after it.
+        same_second = own.standing is Standing.OWN and change.time == math.floor(own.time)
+        if same_second and (written := named(own.values)) and all(map(is_live, written)):
+            return own.time + _MOMENT
+    # Where nobody is trusted, entries are folded in without a search of the history, so an event can be too late.
+    if context.policy.trusts_anyone or not ledger.covered_since <= change.time < ledger.through:
+        return change.time
+    unexplained = (
+        atom for atom in named({*sent, *ledger.base}) if value_at(sent, atom) != value_at(ledger.base, atom)
+    )
+    return ledger.through if any(map(is_live, unexplained)) else change.time
+
+
+def without_overwritten(change: Change, write: Overwrite | None, context: ReplayContext) -> Change:
+    """A deployer whose call overlapped a restore, and resent the value that it undid, did not introduce that."""
+    if not (write and write.overlaps(change)) or context.policy.standing(change.actor) is not Standing.DEPLOYER:
+        return change
+    sent, read = flatten(change.values), flatten(write.read)
+    undone = {
+        atom: written
+        for atom, written in write.wrote.items()
+        if field_of(atom) in change.values
+        and value_at(sent, atom) == value_at(read, atom) != value_at(context.live, atom)
+    }
+    return replace(change, values=overlay(change.values, undone))
+
+
+def answered(ledger: Ledger, endings: Iterable[RequestResult]) -> Ledger:
+    """Once a request has ended, it is known whether its call set anything."""
+    worked = {end.trigger.event_id: not end.failure for end in endings if end.trigger and end.trigger.event_id}
+
+    def settled(entry: Entry) -> Entry:
+        if not (entry.perhaps and entry.trigger and entry.trigger.event_id in worked):
+            return entry
+        return replace(entry, values=entry.perhaps if worked[entry.trigger.event_id] else {}, perhaps={})
+
+    return replace(ledger, entries=tuple(map(settled, ledger.entries))) if worked else ledger
+
+
+def discovered(ledger: Ledger, context: ReplayContext, parts: frozenset[str], now: float) -> Ledger:
+    """Gives a base to the parts that are read for the first time.
+
+    They start from the desired values, so that a call whose event is still on its way can yet claim a difference.
+    """
+    new = parts.difference(ledger.parts)
+    if not new:
+        return ledger
+    wanted, base, found = flatten(context.target), dict(ledger.base), {}
+    for atom in sorted({*context.live, *wanted}):
+        if context.part_of(atom) in new:
+            live, name = value_at(context.live, atom), field_of(atom)
+            before = value_at(wanted, atom) if name in context.target or name == context.field_in_parts else live
+            put(base, atom, before)
+            if before != live:
+                found[atom] = live
+    ledger = replace(
+        ledger,
+        base=base,
+        parts=tuple(sorted({*ledger.parts, *new})),
+        first_reads=ledger.first_reads | dict.fromkeys(sorted(new), now),
+    )
+    return sighted(ledger, found, Standing.FOUND, now) if found else ledger
+
+
+def sighted(ledger: Ledger, atoms: Atoms, standing: Standing, now: float, *, watched: bool = False) -> Ledger:
+    entry = Entry(f"{standing}-{now}", now, atoms, standing=standing, watched=watched)
+    return replace(ledger, entries=(*ledger.entries, entry))
+
+
+def unexpected(ledger: Ledger, replayed: Replayed, context: ReplayContext, fresh: Callable[[str], bool]) -> Atoms:
+    """The live values that the entries do not lead to.
+
+    A desired value is left out, and so is the one that a recent call replaced: after a call that is known, it is
+    more likely a stale read than another change.
+    """
+    wanted = flatten(context.target) | {atom: value for atom, (value, _) in replayed.adopted.items()}
+
+    def may_be_stale(atom: str, live: object) -> bool:
+        origin = replayed.origins.get(atom)
+        if field_of(atom) in context.target:
+            # Whoever undid a responder's settled value has to be looked for.
+            settled_fix = origin and origin.standing is Standing.BREAK_GLASS and origin.time < ledger.through
+            return bool(live == value_at(wanted, atom) and not settled_fix)
+        return bool(origin and origin.actor and origin.time >= ledger.through and _was(origin, live))
+
+    return {
+        atom: live
+        for atom in sorted({*replayed.atoms, *context.live})
+        if (live := value_at(context.live, atom)) != value_at(replayed.atoms, atom)
+        and fresh(atom)
+        and not may_be_stale(atom, live)
+    }
+
+
+def _was(origin: Origin, value: object) -> bool:
+    return bool(origin.former) and origin.former[-1].value == value
+
+
+def restored(ledger: Ledger, atoms: Atoms, intent: Intent) -> Ledger:
+    """Enters idwarden's own write. Its event is not waited for, because the intent says it all."""
+    id, early = f"{Standing.OWN}-{intent.time}", tuple(atom for atom in intent.early if atom in atoms)
+    unheard = next((entry.unheard for entry in ledger.entries if entry.id == id and entry.early), bool(early))
+    own = Entry(id, intent.time, atoms, standing=Standing.OWN, unheard=unheard, early=early)
+
+    def placed(entry: Entry) -> Entry:
+        # Events have whole seconds. One from the second of the write that had not arrived by then comes after it.
+        after = not entry.standing and entry.id not in intent.known and entry.time == math.floor(intent.time)
+        return replace(entry, time=intent.time + _MOMENT) if after else entry
+
+    return replace(ledger, entries=(*(placed(entry) for entry in ledger.entries if entry.id != own.id), own))
+
+
+def heard(ledger: Ledger, ids: Collection[str]) -> Ledger:
+    entries = tuple(replace(entry, unheard=False) if entry.id in ids else entry for entry in ledger.entries)
+    return replace(ledger, entries=entries)
+
+
+def closed(
+    ledger: Ledger, context: ReplayContext, horizon: float, *, searched: bool
+) -> tuple[Ledger, Replayed | None]:
+    """Folds the entries before `horizon` into the base. Only now is an adoption final."""
+    through, trusting = max(math.floor(horizon), ledger.through), context.trusting
+    remaining = [entry for entry in ledger.entries if entry.time >= through]
+    if len(remaining) > _MOST_ENTRIES or sum(len(str(entry.values)) for entry in remaining) > _MOST_LETTERS:
+        # Too much to store. Closing early forgoes CloudTrail's history, so nothing is adopted.
+        through, trusting = math.floor(sorted(entry.time for entry in remaining)[len(remaining) // 2]) + 1, False
+    folding = [entry for entry in ledger.entries if entry.time < through]
+    if not folding:
+        return replace(ledger, through=through) if searched else ledger, None
+    folded = replay(ledger, replace(context, trusting=trusting), through)
+    created = any(entry.creates for entry in folding)
+    return replace(
+        ledger,
+        through=through,
+        base=folded.atoms,
+        origins=_bounded(folded.origins, context),
+        entries=tuple(entry for entry in ledger.entries if entry.time >= through),
+        first_reads={part: time for part, time in ledger.first_reads.items() if time >= through and not created},
+        lapses={key: lapse for key, lapse in folded.lapses.items() if lapse.time > through - context.settle},
+    ), folded
+
+
+def _bounded(origins: dict[str, Origin], context: ReplayContext) -> dict[str, Origin]:
+    """Forgets the oldest removals among the authors that are kept only for a baseline that may never come."""
+    removals = [
+        atom
+        for atom, origin in origins.items()
+        if not origin.watched and field_of(atom) not in context.target and atom not in context.live
+    ]
+    forgotten = set(sorted(removals, key=lambda atom: origins[atom].time)[:-_MOST_KEPT_AUTHORS])
+    return {atom: origin for atom, origin in origins.items() if atom not in forgotten}
+
+
+def tidied(ledger: Ledger, context: ReplayContext, wanted: Atoms, fresh: Callable[[str], bool]) -> Ledger:
+    """With nobody else's entry open, and no early restore to check, a desired value needs no explanation."""
+    if any(entry.standing is not Standing.OWN or entry.early for entry in ledger.entries):
+        return ledger
+    replayed = replay(ledger, context)
+    base, origins = replayed.atoms, replayed.origins
+    for atom in {*base, *wanted, *origins}:
+        live = value_at(context.live, atom)
+        if fresh(atom) and field_of(atom) in context.target and live == value_at(wanted, atom):
+            origin = origins.get(atom)
+            if origin and value_at(base, atom) == live and (origin.owed_to or (atom == EXISTS and live)):
+                continue  # a wrong restore and an outsider's resource stand until somebody accepts them
+            if origin and origin.standing is Standing.BREAK_GLASS and value_at(base, atom) != live:
+                continue  # whoever undid it has yet to be found
+            put(base, atom, live)
+            origins.pop(atom, None)
+    return replace(ledger, base=base, origins=origins, entries=())

@@ -1,0 +1,348 @@
+"""What one entry does to one atom: its value, its author, its clock, and whether somebody must be told."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import cache
+from typing import Any
+
+from idwarden.config.documents import Accepted
+from idwarden.model import Actor, Standing, Trigger
+from idwarden.model.values import EXISTS, Atoms, Difference, Values, field_of, flatten, is_member, put, value_at
+from idwarden.policy.resolution import Policy
+from idwarden.primitives.frozen import frozen, replace
+from idwarden.store.state import Entry, FormerValue, Ledger, Origin, StoppedClock
+
+_HELD = (Standing.BREAK_GLASS, Standing.DOUBT, Standing.UNKNOWN)
+_MOST_FORMER = 6
+
+
+@frozen
+class ReplayContext:
+    """What a replay needs to know besides the entries."""
+
+    policy: Policy
+    target: Values
+    live: Atoms
+    applied_at: dict[str, float]
+    accepted: Mapping[str, Accepted]
+    fixed: frozenset[str]  # fields that a deployer cannot change
+    field_in_parts: str | None
+    temporary_grants: str | None  # the field to which a grantor may add members
+    part_of: Callable[[str], str]
+    is_grant: Callable[[Difference], bool]
+    settle: float
+    watched: bool = False  # any change of an outsider's is news
+    declared_at: float = 0  # when a file last declared something of the resource
+    baselined_at: float = 0
+    trusting: bool = True  # false where calls may be missing, so that nothing is adopted
+
+    def decided_at(self, atom: str) -> float:
+        """When somebody last applied this field, or accepted this member. Nothing older is adopted."""
+        return max(self.applied_at.get(field_of(atom), 0), self.applied_at.get(atom, 0))
+
+    def guarded(self, name: str) -> bool:
+        """Whether a change to this field could be somebody's that must not be reverted."""
+        policy = self.policy
+        return bool(
+            policy.break_glass_roles
+            or (policy.trusted_deployers and name not in self.fixed)
+            or (policy.temporary_grantors and name == self.temporary_grants)
+        )
+
+    def approves(self, atom: str, value: Any, time: float) -> bool:
+        """Whether a person has since accepted the value that was set at `time`, or declared the new resource."""
+        accepted = self.accepted.get(atom)
+        if accepted and accepted.value == value and time <= accepted.time:
+            return True
+        return atom == EXISTS and value is True and time < self.declared_at
+
+
+class Reason(Enum):
+    """Why a move is news."""
+
+    UNTRUSTED = auto()  # neither a deployer nor a grantor made it
+    REVERTED_FIX = auto()  # a deployer overwrote a responder's value, or an accepted one
+    WRONG_RESTORE = auto()  # an early restore undid a trusted role's value
+
+
+@frozen
+class NotableChange:
+    """A change to one atom that somebody must be told of."""
+
+    reason: Reason
+    atom: str
+    before: FormerValue
+    after: Any
+    actor: Actor | None  # who is to be named
+    trigger: Trigger | None
+    repeated: bool = False  # the atom was already somebody's untrusted value
+
+
+@frozen
+class EndedValue:
+    """The end of an untrusted value."""
+
+    atom: str
+    origin: Origin
+    value: Any
+    entry: Entry
+
+
+@dataclass
+class Replayed:
+    atoms: Atoms
+    origins: dict[str, Origin]
+    lapses: dict[str, StoppedClock]
+    adopted: dict[str, tuple[Any, Entry]] = field(default_factory=dict)
+    replaced: dict[str, Atoms] = field(default_factory=dict)  # by entry: the values that it found, and changed
+    moves: dict[str, list[NotableChange]] = field(default_factory=dict)  # by entry that no alert has told of
+    ended_values: list[EndedValue] = field(default_factory=list)
+
+
+class OriginTracker:
+    """Builds a `Replayed` from the ledger's base, one atom and entry at a time."""
+
+    def __init__(self, ledger: Ledger, context: ReplayContext) -> None:
+        self._context = context
+        self._wanted = flatten(context.target)
+        self._unknown: set[str] = set()
+        self.standing = cache(context.policy.standing)
+        self.result = Replayed(dict(ledger.base), {}, dict(ledger.lapses))
+        for atom, origin in ledger.origins.items():
+            if kept := self._judged_today(atom, origin):
+                self.result.origins[atom] = kept
+
+    def start_afresh(self, creation: Entry) -> None:
+        """Before its creation a resource had no values. Managed ones keep the desired value to differ from."""
+        atoms, origins = self.result.atoms, self.result.origins
+        for atom in [*atoms, *origins]:
+            if field_of(atom) not in self._context.target:
+                origins.pop(atom, None)
+                if field_of(atom) in creation.values:
+                    atoms.pop(atom, None)
+        atoms[EXISTS] = False
+
+    def assume_changed(self, atom: str, value: Any, *, known: bool) -> None:
+        """The next call sets `value`. With `known`, it names a member or deletes, so it found the opposite."""
+        if known:
+            put(self.result.atoms, atom, not value)
+        else:
+            self._unknown.add(atom)
+
+    def set(self, atom: str, value: Any, entry: Entry, standing: Standing) -> None:
+        result = self.result
+        previous, origin = value_at(result.atoms, atom), result.origins.get(atom)
+        known = atom not in self._unknown
+        self._unknown.discard(atom)
+        if value == previous and known:
+            if origin:
+                result.origins[atom] = _after_resend(
+                    origin, entry, standing, named=is_member(atom) and field_of(atom) not in entry.values
+                )
+            return
+        if value != previous:
+            result.replaced.setdefault(entry.id, {})[atom] = previous
+            put(result.atoms, atom, value)
+        if result.origins.pop(atom, None) and origin and origin.former and not origin.owed_to:
+            result.ended_values.append(EndedValue(atom, origin, previous, entry))
+        before = FormerValue(not value if atom == EXISTS else previous, _stored(entry.actor), known)
+        if origin and origin.owed_to and value == origin.former[0].value:
+            successor = _given_back(origin, previous)
+        elif standing is Standing.OWN:
+            successor = self._after_restore(atom, value, before, origin, entry)
+        else:
+            successor = self._after_change(atom, value, before, origin, entry, standing)
+        if successor:
+            result.origins[atom] = successor
+        if standing is Standing.DEPLOYER and self._manages(atom) and entry.time > self._context.decided_at(atom):
+            result.adopted[atom] = value, entry
+            self._wanted[atom] = value
+
+    def _manages(self, atom: str) -> bool:
+        return field_of(atom) in self._context.target
+
+    def _tell(self, entry: Entry, move: NotableChange) -> None:
+        if entry.unheard:
+            self.result.moves.setdefault(entry.id, []).append(move)
+
+    def _after_restore(
+        self, atom: str, value: Any, before: FormerValue, origin: Origin | None, entry: Entry
+    ) -> Origin | None:
+        """An early restore may turn out to have undone a trusted role's value, which that role is then owed."""
+        if atom not in entry.early or self._context.approves(atom, value, entry.time):
+            return None
+        owner: Standing
+        if origin and origin.standing in (Standing.BREAK_GLASS, Standing.GRANTOR):
+            owner, actor, trigger, since = origin.standing, origin.actor, origin.trigger, origin.time
+        elif (
+            before.value == value_at(self._wanted, atom)
+            and self._context.decided_at(atom) < entry.time
+            and field_of(atom) not in self._context.fixed
+        ):
+            # Its call may be folded in already, and then only the adopted value is left of it.
+            call = self.result.adopted[atom][1] if atom in self.result.adopted else entry
+            owner, actor, trigger, since = Standing.DEPLOYER, call.actor, call.trigger, call.time
+        else:
+            return None
+        self._tell(entry, NotableChange(Reason.WRONG_RESTORE, atom, before, value, actor, trigger))
+        return Origin(Standing.OWN, entry.time, actor, trigger, since=since, former=(before,), owed_to=owner)
+
+    def _after_change(
+        self, atom: str, value: Any, before: FormerValue, origin: Origin | None, entry: Entry, standing: Standing
+    ) -> Origin | None:
+        caller, managed = self.standing(entry.actor), self._manages(atom)
+        if caller is Standing.DEPLOYER and self._is_fix(atom, before.value, origin, entry):
+            self._tell(entry, NotableChange(Reason.REVERTED_FIX, atom, before, value, entry.actor, entry.trigger))
+        if standing is Standing.DEPLOYER or self._context.approves(atom, value, entry.time):
+            return None
+        if not managed and standing is not Standing.GRANTOR and not self._worth_an_author(atom, entry, caller):
+            return None
+
+        former = _extended(origin, before)
+        if managed:
+            undone = value == value_at(self._wanted, atom) and not (
+                entry.watched and (atom, value) == (EXISTS, True)
+            )
+        else:
+            undone = bool(origin) and self._is_back(value, former) and not entry.creates
+        untrusted = origin is not None and origin.standing is not Standing.GRANTOR
+        gives_back = undone and caller is Standing.OUTSIDER and self._was_revoked(atom, value, before, origin)
+        if gives_back or self._is_news(atom, entry, standing, caller, undone=undone, untrusted=untrusted):
+            self._tell(
+                entry, NotableChange(Reason.UNTRUSTED, atom, before, value, entry.actor, entry.trigger, untrusted)
+            )
+        if undone:
+            if managed and origin and origin.standing is standing is Standing.OUTSIDER:
+                self.result.lapses[_clock_of(atom, entry)] = StoppedClock(origin.started, entry.time)
+            return None
+        unexplained = standing is Standing.UNKNOWN
+        # Restoring this would also undo the held value that it replaced.
+        replaces_held = origin and (origin.standing in _HELD or origin.owed_to is Standing.BREAK_GLASS)
+        if managed and replaces_held and standing in (Standing.OUTSIDER, Standing.FOUND):
+            standing = Standing.DOUBT
+        since = self._clock_start(atom, origin, entry) if standing is Standing.OUTSIDER else 0
+        if (atom, value) == (EXISTS, True):
+            former = (before,)
+        return Origin(standing, entry.time, entry.actor, entry.trigger, unexplained, since, former, entry.watched)
+
+    def _worth_an_author(self, atom: str, entry: Entry, caller: Standing) -> bool:
+        """Of an unmanaged value. Where nobody is trusted yet, its author is kept for a later baseline."""
+        if entry.standing is Standing.FOUND or caller is Standing.DEPLOYER or (entry.creates and atom != EXISTS):
+            return False
+        if (
+            field_of(atom) == self._context.field_in_parts
+        ):  # never in a baseline, and grantors take their grants back
+            return entry.watched and entry.actor is not None and caller is not Standing.GRANTOR
+        return True
+
+    def _is_back(self, value: Any, former: tuple[FormerValue, ...]) -> bool:
+        # While nobody is trusted, any of the authors may yet turn out to be a deployer.
+        one_judgement = self._context.policy.trusted_deployers or len(former) == 1
+        return bool(one_judgement and former[0].known and value == former[0].value)
+
+    def _was_revoked(self, atom: str, value: Any, before: FormerValue, origin: Origin | None) -> bool:
+        """Going back to the earlier value is news too, if that undoes a responder's fix or another's revocation."""
+        if not (origin and origin.actor and before.by):
+            return False
+        by_another = self._context.watched and origin.actor.identity != before.by.identity
+        return origin.standing is Standing.BREAK_GLASS or (
+            by_another and self._context.is_grant(Difference(atom, before.value, value))
+        )
+
+    def _is_news(
+        self, atom: str, entry: Entry, standing: Standing, caller: Standing, *, undone: bool, untrusted: bool
+    ) -> bool:
+        if not entry.actor or caller is Standing.DEPLOYER or standing is Standing.GRANTOR:
+            return False
+        if entry.creates and atom != EXISTS:
+            return False
+        if entry.watched and self._context.watched:
+            return not (undone and (untrusted or caller is Standing.GRANTOR))
+        return self._manages(atom) and not undone and entry.time > self._context.decided_at(atom)
+
+    def _is_fix(self, atom: str, previous: Any, origin: Origin | None, entry: Entry) -> bool:
+        if origin and origin.standing is Standing.BREAK_GLASS:
+            return True
+        accepted = self._context.accepted.get(atom)
+        if accepted is None or (atom, accepted.value) == (EXISTS, True):
+            return False
+        return bool(accepted.value == previous and entry.time >= math.floor(accepted.time))
+
+    def _clock_start(self, atom: str, origin: Origin | None, entry: Entry) -> float:
+        if origin and origin.standing is Standing.OUTSIDER:
+            return origin.started
+        lapse = self.result.lapses.get(_clock_of(atom, entry))
+        if lapse and entry.time - lapse.time < self._context.settle:
+            return lapse.since
+        if not (is_member(atom) and field_of(atom) in entry.values):
+            return 0
+        # The same call may swap this member for another bad one, which is undone later in the replay.
+        sent = entry.values[field_of(atom)]
+        swapped = (
+            each.started
+            for other, each in self.result.origins.items()
+            if field_of(other) == field_of(atom)
+            and each.standing is Standing.OUTSIDER
+            and (other.partition(":")[2] in sent) != value_at(self.result.atoms, other)
+        )
+        return min(swapped, default=0)
+
+    def _judged_today(self, atom: str, origin: Origin) -> Origin | None:
+        """An author is judged by today's policy, unless their value is drift. Nothing if it is in order now."""
+        value = value_at(self.result.atoms, atom)
+        if self._context.approves(atom, value, origin.time):
+            return None
+        if self._manages(atom) and (atom, value) != (EXISTS, True):
+            return origin
+        if origin.standing is Standing.GRANTOR or not self._context.policy.trusted_deployers:
+            return origin
+        deployers = [
+            index for index, each in enumerate(origin.former) if self.standing(each.by) is Standing.DEPLOYER
+        ]
+        former = origin.former[deployers[-1] + 1 :] if deployers else origin.former
+        if not former or self._is_back(value, former):
+            return None
+        responder = self.standing(origin.actor) is Standing.BREAK_GLASS
+        if not (deployers or responder):
+            return origin
+        return replace(origin, former=former, standing=Standing.BREAK_GLASS if responder else origin.standing)
+
+
+def _after_resend(origin: Origin, entry: Entry, standing: Standing, *, named: bool) -> Origin:
+    if origin.owed_to and not entry.standing:
+        return replace(origin, standing=Standing.DOUBT)  # the caller may have meant it, so it is not written back
+    if named and standing is Standing.BREAK_GLASS and origin.standing is Standing.OUTSIDER:
+        # Unlike a form that resends everything, a call that names one member means it.
+        return replace(origin, standing=standing, actor=entry.actor, trigger=entry.trigger, time=entry.time)
+    if standing is Standing.DEPLOYER and origin.standing in (Standing.OUTSIDER, Standing.UNKNOWN):
+        return replace(origin, standing=Standing.DOUBT)
+    return replace(origin, time=entry.time) if standing is origin.standing is Standing.GRANTOR else origin
+
+
+def _given_back(origin: Origin, previous: Any) -> Origin | None:
+    """The value is the trusted role's again, as if it had never been restored. A deployer's is simply desired."""
+    if origin.owed_to is None or origin.owed_to is Standing.DEPLOYER:
+        return None
+    former = (FormerValue(previous, _stored(origin.actor)),)
+    return Origin(origin.owed_to, origin.started, origin.actor, origin.trigger, former=former)
+
+
+def _extended(origin: Origin | None, before: FormerValue) -> tuple[FormerValue, ...]:
+    """One author's run of calls is one step. The oldest step always stays, since it has the value to go back to."""
+    former = origin.former if origin and not origin.owed_to else ()
+    if former and former[-1].by == before.by:
+        return former
+    return (*former[:1], *former[1:][2 - _MOST_FORMER :], before)
+
+
+def _clock_of(atom: str, entry: Entry) -> str:
+    """Where calls send a whole list, one bad member in place of another is the same exposure."""
+    return field_of(atom) if field_of(atom) in entry.values else atom
+
+
+def _stored(actor: Actor | None) -> Actor | None:
+    if actor is None:
+        return None
+    return Actor(actor.arn if ":federated-user/" in actor.arn else actor.role or actor.arn)

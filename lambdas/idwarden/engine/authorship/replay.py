@@ -1,0 +1,177 @@
+"""Whose change is it? A value belongs to whoever introduced it, and sending it again does not make it yours.
+
+Replaying the entries in order of time gives the same answer whatever order they arrived in. This file puts
+the entries in order, and `origins.py` applies each one.
+"""
+
+import math
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any
+
+from idwarden.engine.authorship.origins import OriginTracker, ReplayContext, Replayed
+from idwarden.model import Standing
+from idwarden.model.values import EXISTS, field_of, flatten, is_member, value_at
+from idwarden.primitives.frozen import replace
+from idwarden.store.state import Entry, Ledger
+
+_NOT_SENT = object()
+_CLOCK_SKEW = 1
+
+
+def replay(ledger: Ledger, context: ReplayContext, until: float = math.inf) -> Replayed:
+    """The state after the entries before `until`."""
+    return _Replay(ledger, context).run(until)
+
+
+class _Call:
+    def __init__(self, entry: Entry, standing: Standing) -> None:
+        self.entry = entry
+        self.standing = standing
+        self.atoms = flatten(entry.values)
+        self.whole = {name for name, value in entry.values.items() if isinstance(value, list)}
+
+    def sends(self, atom: str) -> Any:
+        if atom in self.atoms:
+            return self.atoms[atom]
+        return False if self.whole and field_of(atom) in self.whole else self.entry.perhaps.get(atom, _NOT_SENT)
+
+
+class _Replay:
+    def __init__(self, ledger: Ledger, context: ReplayContext) -> None:
+        self._context = context
+        self._tracker = OriginTracker(ledger, context)
+        self._result = self._tracker.result
+        self._first_reads = dict(ledger.first_reads)
+        self._called: set[str] = set()
+        entries = sorted(ledger.entries, key=lambda entry: (entry.time, entry.standing is not None, entry.id))
+        self._all = [_Call(entry, entry.standing or self._standing_of(entry)) for entry in entries]
+        self._calls = [call for call in self._all if not call.entry.standing]
+        self._vague = [call for call in self._calls if call.entry.vague]
+        self._senders: dict[str, list[_Call]] = {}
+        for call in self._calls:
+            for key in {*call.atoms, *call.whole, *call.entry.perhaps}:
+                self._senders.setdefault(key, []).append(call)
+
+    def run(self, until: float) -> Replayed:
+        for (time, sighted), grouped in groupby(
+            self._all, lambda call: (call.entry.time, bool(call.entry.standing))
+        ):
+            if time >= until:
+                break
+            group = list(grouped)
+            if not sighted:
+                self._rewind(group)
+            for atom in self._touched(group):
+                if sighted:
+                    self._sight(atom, group[-1] if len(group) == 1 else next(c for c in group if atom in c.atoms))
+                else:
+                    self._second(atom, group)
+                    self._called.add(atom)
+        return self._result
+
+    def _standing_of(self, entry: Entry) -> Standing:
+        standing = self._tracker.standing(entry.actor)
+        return Standing.DOUBT if standing is Standing.DEPLOYER and not self._context.trusting else standing
+
+    def _rewind(self, group: list[_Call]) -> None:
+        """A first read shows the result of the calls before it. This works out what those calls found."""
+        for call in sorted(group, key=lambda call: not call.entry.creates):
+            if call.entry.creates:
+                self._tracker.start_afresh(call.entry)
+                self._first_reads.clear()
+                continue
+            sent = call.atoms | call.entry.perhaps
+            unread = {
+                atom: value
+                for atom, value in sent.items()
+                if call.entry.time <= self._first_reads.get(self._context.part_of(atom), 0)
+                and atom not in self._called
+                and (field_of(atom) not in self._context.target or call.entry.time <= self._context.baselined_at)
+                and (atom, value) != (EXISTS, True)
+            }
+            if any(value != value_at(self._result.atoms, atom) for atom, value in unread.items()):
+                continue  # the read did not show this call, so it shows what the call found
+            for atom, value in unread.items():
+                named = atom == EXISTS or (is_member(atom) and field_of(atom) not in call.whole)
+                self._tracker.assume_changed(atom, value, known=named)
+
+    def _touched(self, group: list[_Call]) -> list[str]:
+        atoms = {atom for call in group for atom in (*call.atoms, *call.entry.perhaps)}
+        if whole := {name for call in group for name in call.whole}:
+            atoms |= {atom for atom in (*self._result.atoms, *self._result.origins) if field_of(atom) in whole}
+        return sorted(atoms)
+
+    def _sending(self, atom: str) -> Iterator[_Call]:
+        yield from self._senders.get(atom, ())
+        if is_member(atom):
+            yield from self._senders.get(field_of(atom), ())
+
+    def _next_sender(self, atom: str, time: float) -> _Call | None:
+        later = (call for call in self._sending(atom) if call.entry.time > time)
+        return min(later, key=lambda call: call.entry.time, default=None)
+
+    def _sight(self, atom: str, sighting: _Call) -> None:
+        """A sighting counts only if no call at about that time accounts for it."""
+        value, time = sighting.atoms[atom], sighting.entry.time
+        if sighting.standing is Standing.OWN or value == value_at(self._result.atoms, atom):
+            self._tracker.set(atom, value, sighting.entry, sighting.standing)
+            return
+        for call in self._sending(atom):
+            near = math.floor(time) - _CLOCK_SKEW <= call.entry.time <= time + _CLOCK_SKEW
+            # Events have whole seconds, so one from this second may be later than the sighting.
+            since = call.entry.time == math.floor(time) and call.sends(atom) == value_at(self._context.live, atom)
+            if since or (near and call.sends(atom) == value):
+                return
+        vague = next((call for call in reversed(self._vague) if call.entry.time <= time), None)
+        if vague is None or sighting.standing is Standing.FOUND:
+            self._tracker.set(atom, value, sighting.entry, sighting.standing)
+        else:
+            standing = Standing.UNKNOWN if self._context.guarded(field_of(atom)) else Standing.OUTSIDER
+            self._tracker.set(atom, value, replace(vague.entry, time=time), standing)
+
+    def _second(self, atom: str, group: list[_Call]) -> None:
+        """The calls of one second, whose order the events do not give."""
+        previous = value_at(self._result.atoms, atom)
+        sent = [(call, value) for call in group if (value := call.sends(atom)) is not _NOT_SENT]
+        doubt = False
+        if any(value != previous for _, value in sent):
+            following = self._next_sender(atom, group[0].entry.time)
+            sent, doubt = self._confirmed(atom, sent, following)
+            if any(value != sent[0][1] for _, value in sent):
+                same_hands = following and all(call.standing is following.standing for call, _ in sent)
+                last = following.sends(atom) if following else value_at(self._context.live, atom)
+                doubt |= (following is not None and not same_hands) or all(value != last for _, value in sent)
+                sent.sort(key=lambda pair: bool(pair[1] == last))
+        changers = {self._standing(call, atom, value) for call, value in sent if value != previous}
+        doubt = len(changers) > 1 or (doubt and bool(changers - {Standing.OUTSIDER}))
+        for call, value in sent:
+            self._tracker.set(
+                atom, value, call.entry, Standing.DOUBT if doubt else self._standing(call, atom, value)
+            )
+
+    def _confirmed(
+        self, atom: str, sent: list[tuple[_Call, Any]], following: _Call | None
+    ) -> tuple[list[Any], bool]:
+        """Drops what a call only may have set, where the live value shows that it did not."""
+        unsure = [pair for pair in sent if atom in pair[0].entry.perhaps]
+        if not unsure:
+            return sent, False
+        if following is None:
+            live = value_at(self._context.live, atom)
+            undone = is_member(atom) and any(value == live for _, value in sent)
+            return [pair for pair in sent if pair not in unsure or pair[1] == live or undone], False
+        if is_member(atom):
+            # A request that was later undone had worked. One that was made again may have failed.
+            unsure = [pair for pair in unsure if pair[1] == following.sends(atom)]
+        if all(call.standing is following.standing for call, _ in unsure):
+            return [pair for pair in sent if pair not in unsure], False
+        return sent, True
+
+    def _standing(self, call: _Call, atom: str, value: Any) -> Standing:
+        name = field_of(atom)
+        if call.standing is Standing.DEPLOYER and name in self._context.fixed:
+            return Standing.OUTSIDER
+        if call.standing is Standing.GRANTOR and not (name == self._context.temporary_grants and value):
+            return Standing.OUTSIDER
+        return call.standing

@@ -1,0 +1,260 @@
+"""Brings the ledger up to date with one look, and says of each difference what may be done about it."""
+
+import math
+from collections.abc import Callable
+from enum import Enum, auto
+from typing import Any
+
+from idwarden.config.documents import Config
+from idwarden.engine.authorship import ledger as ledgers
+from idwarden.engine.authorship.origins import ReplayContext, Replayed
+from idwarden.engine.authorship.replay import replay
+from idwarden.engine.inputs import Inputs
+from idwarden.kinds.exchange import Effect, Live
+from idwarden.kinds.protocol import Kind
+from idwarden.model import Standing
+from idwarden.model.values import (
+    EXISTS,
+    MAIN_PART,
+    Atoms,
+    Difference,
+    Values,
+    differences,
+    field_of,
+    flatten,
+    overlay,
+    value_at,
+)
+from idwarden.primitives.frozen import frozen, replace
+from idwarden.store.state import Entry, Ledger, Origin
+
+_RECENT_ENTRIES = 10
+
+
+class Verdict(Enum):
+    DRIFT = auto()
+    HELD = auto()  # a responder's, in doubt, or older than the baseline
+    TEMPORARY = auto()  # granted by a just-in-time tool
+    WAITING = auto()  # its event may still be on its way, or its tool may not have finished
+    OWED = auto()  # a trusted role's value, which an early restore undid
+
+
+@frozen
+class Authorship:
+    ledger: Ledger
+    context: ReplayContext
+    replayed: Replayed
+    target: Values  # with deployers' changes, final or not, and with the values that are owed
+    final: dict[str, tuple[Any, Entry]]  # the adoptions to store
+    verdicts: list[tuple[Difference, Verdict]]
+    history_at: float | None
+    entries: tuple[Entry, ...]  # all that this look replayed, including those that it then folded in
+    finishes_at: float | None  # when a tool that has left work unpublished can be taken to have finished
+
+    def of(self, verdict: Verdict) -> list[Difference]:
+        return [difference for difference, given in self.verdicts if given is verdict]
+
+
+def judge_authorship(inputs: Inputs, live: Live, written: Atoms, context: ReplayContext, now: float) -> Authorship:
+    kind = inputs.kind
+
+    def fresh(atom: str) -> bool:
+        return kind.part_of(atom) in live.parts if live.exists else atom == EXISTS
+
+    ledger, replayed = _observe(inputs, live, written, context, fresh, now)
+    entries = ledger.entries
+    provisional = {
+        atom: value for atom, (value, _) in replayed.adopted.items() if atom != EXISTS or not live.exists
+    }
+    owed = {atom: origin.former[0].value for atom, origin in replayed.origins.items() if _is_owed(origin)}
+    target = overlay(context.target, provisional | owed)
+    found = [
+        each
+        for each in differences(target, overlay(live.values, live.requests.will_set))
+        if (kind.part_of(each.atom) in ledger.parts if live.exists else each.atom == EXISTS)
+    ]
+    unexplained = [
+        origin.time
+        for each in found
+        if (origin := replayed.origins.get(each.atom)) and origin.unexplained and origin.time >= ledger.through
+    ]
+    guarded = context.watched or any(map(context.guarded, context.target))
+    horizon = _horizon(inputs, ledger, now, needs_history=guarded or bool(unexplained))
+    ledger, folded = ledgers.closed(ledger, context, horizon, searched=inputs.history_through is not None)
+    ledger = ledgers.tidied(ledger, context, flatten(target), fresh)
+
+    verdicts = [
+        (each, _verdict(each, inputs, ledger, replayed, context))
+        for each in found
+        if each.field not in kind.derived
+    ]
+    verdicts += [(each, Verdict.WAITING) for each in _being_mended(live, context)]
+    derived = [each for each in found if each.field in kind.derived]
+    verdict, finishes_at = _derived_verdict(inputs, ledger, verdicts, guarded, now)
+    final = {atom: adoption for atom, adoption in (folded.adopted if folded else {}).items() if atom != EXISTS}
+    if EXISTS in provisional and not provisional[EXISTS]:
+        final[EXISTS] = replayed.adopted[EXISTS]  # a deletion has only one possible author, so it is final at once
+    open_times = (
+        [entry.time for entry in ledger.entries] if guarded else [t for t in unexplained if t >= ledger.through]
+    )
+    return Authorship(
+        ledger,
+        context,
+        replayed,
+        target,
+        final,
+        [*verdicts, *((each, verdict) for each in derived)],
+        _history_at(open_times, context.settle),
+        entries,
+        finishes_at if derived else None,
+    )
+
+
+def searchable_at(time: float, settle: float) -> float:
+    """When CloudTrail's history can be taken to have every call up to `time`."""
+    return math.ceil(time) + 1 + settle
+
+
+def _history_at(open_times: list[float], settle: float) -> float | None:
+    # Waiting for the last entry saves lookups, but steady edits must not put it off for ever.
+    return searchable_at(min(max(open_times), min(open_times) + settle), settle) if open_times else None
+
+
+def _is_owed(origin: Origin) -> bool:
+    return bool(origin.owed_to and origin.standing is Standing.OWN)
+
+
+def _horizon(inputs: Inputs, ledger: Ledger, now: float, *, needs_history: bool) -> float:
+    """The time before which entries can be folded in."""
+    if needs_history:
+        return inputs.history_through or ledger.through
+    timing, times = inputs.settings.timing, sorted(entry.time for entry in ledger.entries)
+    # An entry stays for as long as its alert may be put off.
+    surplus = [min(time, now - 2 * timing.longest_wait) for time in times[-_RECENT_ENTRIES - 1 : -_RECENT_ENTRIES]]
+    return max([now - timing.settle, *surplus])
+
+
+def _observe(
+    inputs: Inputs, live: Live, written: Atoms, context: ReplayContext, fresh: Callable[[str], bool], now: float
+) -> tuple[Ledger, Replayed]:
+    """Enters the new calls, then whatever is live and no call accounts for."""
+    ledger = _opened(inputs, live, now)
+    calls = [ledgers.without_overwritten(each, inputs.state.overwrite, context) for each in inputs.foreign]
+    ledger = ledgers.answered(ledgers.entered(ledger, calls, context), live.requests.results)
+    if live.exists:
+        ledger = ledgers.discovered(ledger, context, live.parts, now)
+    if context.watched and _is_newer_than_coverage(inputs, live):
+        ledger = replace(ledger, base=ledger.base | {EXISTS: False})  # so that its creation needs an author
+    if written and inputs.state.intent:
+        ledger = ledgers.restored(ledger, written, inputs.state.intent)
+    replayed = replay(ledger, context)
+    surprises = ledgers.unexpected(ledger, replayed, context, fresh)
+    creation = next((change for change in inputs.foreign if change.creates), None)
+
+    def needs_no_author(name: str) -> bool:
+        """A field that was only just declared may have differed for long. AWS fills some in at a creation."""
+        filled_in = creation is not None and name not in (*creation.values, *context.target)
+        return filled_in or context.applied_at.get(name, 0) > ledger.applied
+
+    old = {atom: value for atom, value in surprises.items() if needs_no_author(field_of(atom))}
+    new = {atom: value for atom, value in surprises.items() if atom not in old}
+    latest = max([ledger.through, *(entry.time for entry in ledger.entries)])
+    guarded = context.watched or any(map(context.guarded, context.target))
+    touched = live.modified is not None and live.modified > latest + 2 and guarded
+    if old:
+        ledger = ledgers.sighted(ledger, old, Standing.FOUND, now)
+    if new or touched:
+        ledger = ledgers.sighted(ledger, new, Standing.UNKNOWN, now, watched=context.watched)
+    ledger = replace(ledger, applied=max([ledger.applied, *context.applied_at.values()]))
+    return ledger, replay(ledger, context) if surprises else replayed
+
+
+def _opened(inputs: Inputs, live: Live, now: float) -> Ledger:
+    """A new ledger starts early enough for the calls that may still arrive."""
+    ledger, earliest = inputs.state.ledger, min([now, *(each.time for each in inputs.changes)])
+    if ledger.through:
+        return ledger
+    through = earliest - inputs.settings.timing.settle
+    if _is_newer_than_coverage(inputs, live):
+        through = min(through, (live.created or now) - 1)
+    covered_since = 0 if inputs.config.declared else inputs.covered_since or 0
+    return replace(ledger, through=math.floor(through), covered_since=math.floor(covered_since))
+
+
+def _is_newer_than_coverage(inputs: Inputs, live: Live) -> bool:
+    if inputs.covered_since is None or live.created is None or inputs.config.declared:
+        return False
+    return MAIN_PART not in inputs.state.ledger.parts and live.created > inputs.covered_since
+
+
+def _being_mended(live: Live, context: ReplayContext) -> list[Difference]:
+    """Differences that a request under way will end, unless it fails."""
+    real = flatten(live.values) if live.requests.will_set else {}
+    return [
+        Difference(atom, value, not value)
+        for atom, value in live.requests.will_set.items()
+        if field_of(atom) in context.target
+        and value_at(real, atom) != value == (atom.partition(":")[2] in context.target[field_of(atom)])
+    ]
+
+
+def _verdict(
+    difference: Difference, inputs: Inputs, ledger: Ledger, replayed: Replayed, context: ReplayContext
+) -> Verdict:
+    origin, guarded = replayed.origins.get(difference.atom), context.guarded(difference.field)
+    if difference.atom == EXISTS and not ledger.parts:
+        return Verdict.DRIFT  # it was never there
+    if value_at(replayed.atoms, difference.atom) != difference.live:
+        return Verdict.WAITING
+    if would_equip_outsider(inputs.kind, difference, replayed, context):
+        return Verdict.HELD
+    if origin is None:
+        return Verdict.DRIFT  # the desired value is what changed
+    if _is_owed(origin):
+        return Verdict.OWED
+    if origin.standing is Standing.BREAK_GLASS:
+        return Verdict.HELD
+    if origin.standing is Standing.GRANTOR:
+        return Verdict.TEMPORARY
+    if origin.time < context.applied_at.get(difference.field, 0):
+        return Verdict.DRIFT
+    if origin.time >= ledger.through and (origin.unexplained or (guarded and origin.standing is Standing.FOUND)):
+        return Verdict.WAITING
+    if predates_baseline(inputs.config, difference.atom, origin):
+        return Verdict.HELD
+    return Verdict.HELD if guarded and origin.standing in (Standing.DOUBT, Standing.UNKNOWN) else Verdict.DRIFT
+
+
+def would_equip_outsider(kind: Kind, difference: Difference, replayed: Replayed, context: ReplayContext) -> bool:
+    """Whether the restore would give access through a resource that an outsider made in place of the real one."""
+    creator = replayed.origins.get(EXISTS)
+    if not (context.watched and creator and creator.watched and difference.desired and difference.atom != EXISTS):
+        return False
+    return kind.effect(Difference(difference.atom, difference.live, difference.desired)) is not Effect.OTHER
+
+
+def predates_baseline(config: Config, atom: str, origin: Origin) -> bool:
+    return bool(config.baseline) and atom in config.left_out and origin.started <= config.baselined_at
+
+
+def _derived_verdict(
+    inputs: Inputs, ledger: Ledger, verdicts: list[tuple[Difference, Verdict]], guarded: bool, now: float
+) -> tuple[Verdict, float | None]:
+    """A derived field follows from the main part, so only work on that part makes it wait."""
+    if inputs.state.intent and inputs.state.intent.edited:
+        return Verdict.DRIFT, None  # idwarden's own edits are published as part of their restore
+
+    def is_main(atom: str) -> bool:
+        return inputs.kind.part_of(atom) == MAIN_PART
+
+    edits = [
+        entry
+        for entry in ledger.entries
+        if entry.standing is not Standing.OWN and (entry.vague or any(map(is_main, entry.values)))
+    ]
+    if (guarded and edits) or any(given is Verdict.WAITING and is_main(each.atom) for each, given in verdicts):
+        return Verdict.WAITING, None
+    timing = inputs.settings.timing
+    recent = [entry.time for entry in edits if not entry.standing and entry.time > now - 2 * timing.longest_wait]
+    finishes_at = min(max(recent) + timing.debounce, min(recent) + timing.longest_wait) if recent else now
+    return (Verdict.WAITING, finishes_at) if finishes_at > now else (Verdict.DRIFT, None)

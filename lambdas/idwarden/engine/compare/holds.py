@@ -1,0 +1,103 @@
+"""Differences that `enforce` leaves for a person to decide, and how their findings say so. Pure."""
+
+from collections.abc import Iterable
+
+from idwarden.config.documents import Config
+from idwarden.engine.authorship.verdicts import Authorship, Verdict, predates_baseline, would_equip_outsider
+from idwarden.engine.inputs import Inputs
+from idwarden.kinds.exchange import Live
+from idwarden.model import Finding, Mode, Severity, Standing
+from idwarden.model.values import EXISTS, Difference, Values, overlay
+from idwarden.primitives.frozen import replace
+from idwarden.primitives.text import command, series
+
+_REASONS = {
+    "break_glass": "a break-glass role made this change",
+    "unexplained": "no event says who made this change, and it may have been a trusted role",
+    "outsider": "an outsider made this change before the baseline was taken, so the baseline leaves it out",
+    "doubt": "trusted and untrusted roles both had a hand in this value",
+}
+
+
+def held_for_its_author(finding: Finding, inputs: Inputs, authorship: Authorship) -> Finding:
+    if EXISTS in finding.atoms:
+        return finding
+    if any(
+        would_equip_outsider(inputs.kind, each, authorship.replayed, authorship.context)
+        for each in authorship.of(Verdict.HELD)
+        if each.atom in finding.atoms
+    ):
+        why = f"nobody has accepted this {inputs.kind.noun}, which no trusted deployer created"
+        return _held(finding, inputs, "created", why)
+    origins = {atom: authorship.replayed.origins[atom] for atom in finding.atoms}
+    standings = {origin.standing for origin in origins.values()}
+    if Standing.BREAK_GLASS in standings:
+        held = "break_glass"
+    elif standings & {Standing.UNKNOWN, Standing.FOUND}:
+        held = "unexplained"
+    elif all(predates_baseline(inputs.config, atom, origin) for atom, origin in origins.items()):
+        held = "outsider"
+    else:
+        held = "doubt"
+    if held == "outsider" and inputs.policy.outsider_changes == "record":
+        finding = replace(finding, severity=Severity.INFO)
+    if held == "doubt" and inputs.policy.mode is Mode.ENFORCE:
+        # An earlier alert may have promised its restore.
+        finding = replace(finding, marks=(*finding.identity, f"held {finding.code} {finding.field}"))
+    return _held(finding, inputs, held, _REASONS[held])
+
+
+def held_for_a_rule(finding: Finding, inputs: Inputs, broken: dict[str, list[str]]) -> Finding:
+    rules = series(sorted({rule for atom in finding.atoms for rule in broken[atom]}))
+    return _held(finding, inputs, "rule", f"nobody declared the desired value, and writing it would break {rules}")
+
+
+def rule_breakers(
+    inputs: Inputs, config: Config, live: Live, authorship: Authorship, found: list[Difference], now: float
+) -> dict[str, list[str]]:
+    """The baselined and adopted values that would add a violation, each with the rules that it would break."""
+
+    def is_undeclared(difference: Difference) -> bool:
+        atom, accepted = difference.atom, config.accepted.get(difference.atom)
+        if atom == EXISTS or difference.field in inputs.kind.derived:
+            return False
+        if accepted and accepted.value == difference.desired:
+            return False
+        baselined = config.baseline is not None and difference.field in config.baseline.values
+        return baselined or atom in config.adopted or atom in authorship.replayed.adopted
+
+    def violations(values: Values) -> set[tuple[str, ...]]:
+        findings = inputs.policy.waive(inputs.policy.violations(inputs.kind, values, live), now)
+        return {key for finding in findings if finding.matters for key in _violation_keys(finding)}
+
+    candidates = list(filter(is_undeclared, found)) if inputs.policy.rules and live.exists else []
+    if not candidates:
+        return {}
+    standing = violations(live.values)
+
+    def added(written: Iterable[Difference]) -> list[str]:
+        new = violations(overlay(live.values, {each.atom: each.desired for each in written})) - standing
+        return sorted({rule for rule, *_ in new})
+
+    if not (together := added(candidates)):
+        return {}
+    alone = {each.atom: rules for each in candidates if (rules := added([each]))}
+    return alone or {each.atom: together for each in candidates}
+
+
+def _violation_keys(finding: Finding) -> list[tuple[str, ...]]:
+    """Another offending member is another violation. Another offending number is the same one."""
+    members = finding.live if isinstance(finding.live, list) else [""]
+    return [(finding.rule or "", finding.code, finding.field or "", str(member)) for member in members]
+
+
+def _held(finding: Finding, inputs: Inputs, held: str, why: str) -> Finding:
+    accept, restore = (command("idwarden", verb, inputs.resource) for verb in ("accept", "restore"))
+    undo = f"To undo it, run: {restore}" if inputs.kind.restores else finding.fix or ""
+    return replace(
+        finding,
+        message=f"{finding.message} It is held, because {why}.",
+        fix=f"To keep it, run: {accept}  {undo}".strip(),
+        details=finding.details | {"held": held},
+        held=True,
+    )

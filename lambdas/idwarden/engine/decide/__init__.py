@@ -1,0 +1,1 @@
+"""Decide: whether to write now, and if not, why not. Pure."""

@@ -1,0 +1,87 @@
+"""All that the pure steps of the loop are given."""
+
+from idwarden.config.documents import Config
+from idwarden.deployment.settings import MEMBER_ROLE, Settings
+from idwarden.kinds.protocol import Kind
+from idwarden.model import Actor, Cause, Change, Place, Searched, Trigger
+from idwarden.policy.resolution import Policy
+from idwarden.primitives.frozen import frozen
+from idwarden.store.state import Flood, State
+
+CALLS = (Cause.EVENT, Cause.HISTORY)
+ORDERS = (Cause.ACCEPT, Cause.RESTORE)
+# Nothing is lost if one of these is not recorded: they only ask for a look.
+HINTS = (Cause.SWEEP, Cause.FOLLOW_UP, Cause.APPLY, Cause.CHECK)
+_QUICK_RETRIES = 2
+
+
+@frozen
+class Inputs:
+    kind: Kind
+    settings: Settings
+    config: Config
+    state: State
+    policy: Policy
+    changes: tuple[Change, ...] = ()  # not seen before, oldest first
+    more: bool = False  # the journal holds further changes
+    account_name: str | None = None
+    covered_since: float | None = None  # the first sweep of its place, if the resource has never been read
+    previewing: bool = False
+    flood: Flood | None = None
+
+    @property
+    def resource(self) -> str:
+        return self.config.resource
+
+    @property
+    def place(self) -> Place:
+        return Place.of(self.resource)
+
+    @property
+    def foreign(self) -> list[Change]:
+        """The changes that are not idwarden's own writes."""
+        return [change for change in self.changes if not is_own(change.actor, self.settings, self.place.account)]
+
+    @property
+    def calls(self) -> list[Change]:
+        return [change for change in self.changes if change.trigger.type in CALLS]
+
+    @property
+    def watched(self) -> bool:
+        """Whether every change of an outsider's is news, to a managed value or not."""
+        ignored = self.policy.new_resources == "ignore" and not self.config.documents
+        return bool(self.policy.trusted_deployers) and not ignored
+
+    @property
+    def searched(self) -> Searched | None:
+        return next((change.searched for change in reversed(self.changes) if change.searched), None)
+
+    @property
+    def history_through(self) -> float | None:
+        """Set if CloudTrail's history has just been read, and is complete up to that time."""
+        searched = self.searched
+        if searched is None or searched.read_at is None or (searched.error and self.retries_search):
+            return None
+        return searched.read_at - self.settings.timing.settle
+
+    @property
+    def retries_search(self) -> bool:
+        """Where nobody is trusted, the history only supplies a name, so a failure holds nothing up for long."""
+        failures = self.state.search_failure.count if self.state.search_failure else 0
+        return self.policy.trusts_anyone or bool(
+            self.searched and self.searched.transient and failures < _QUICK_RETRIES
+        )
+
+    @property
+    def order(self) -> Change | None:
+        return next((change for change in self.changes if change.trigger.type in ORDERS), None)
+
+    @property
+    def cause(self) -> tuple[Trigger, Actor | None]:
+        """What to credit with this look, where no finding has an author."""
+        latest = max(self.foreign, key=lambda each: (each.trigger.type not in HINTS, each.time), default=None)
+        return (latest.trigger, latest.actor) if latest else (Trigger(Cause.FOLLOW_UP), None)
+
+
+def is_own(actor: Actor | None, settings: Settings, account: str) -> bool:
+    return actor is not None and actor.role == settings.role_arn(account, MEMBER_ROLE)

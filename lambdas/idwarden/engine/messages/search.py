@@ -1,0 +1,133 @@
+"""Searching CloudTrail's history for one resource.
+
+A search can take half a minute, so it has a message of its own and holds no lease. What it finds goes through
+the journal, followed by a change that says how it ended.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+from idwarden.aws import queues
+from idwarden.aws.calls import AwsError
+from idwarden.aws.cloud import Cloud
+from idwarden.deployment import names
+from idwarden.deployment.settings import Timing
+from idwarden.engine.inputs import Inputs
+from idwarden.engine.messages import history
+from idwarden.engine.read.request import unseen
+from idwarden.kinds.protocol import Kind
+from idwarden.model import Cause, Change, Finding, Place, Refusal, Searched, Severity, Standing, Trigger
+from idwarden.model.values import MAIN_PART, Atoms
+from idwarden.primitives.clock import DAY
+from idwarden.primitives.codec import encode
+from idwarden.primitives.frozen import frozen, replace
+from idwarden.runtime import Runtime
+from idwarden.store.state import SearchFailure, State
+
+_MOST_RETRIES = 10
+
+
+@frozen
+class Search:
+    kind: str
+    resource: str
+    time: float
+    hops: int = 0
+
+
+def message(request: Search) -> dict[str, Any]:
+    return {"search": encode(request)}
+
+
+def queue(cloud: Cloud, request: Search) -> None:
+    queues.send(cloud, names.EVENT_QUEUE, [message(request)], delay=request.time - cloud.clock.now())
+
+
+def search(runtime: Runtime, request: Search) -> list[Change]:
+    if request.time > runtime.clock.now():
+        queue(runtime.cloud, request)  # SQS cannot delay a message for the whole settle period
+        return []
+    state, now = runtime.resources.state(request.resource), runtime.clock.now()
+    due, found, searched = due_at(state, runtime.settings.timing, now), [], Searched()
+    if due is not None and due <= now:
+        kind = runtime.kinds[request.kind]
+        since = min(state.ledger.through, int(state.overwrite.start)) if state.overwrite else state.ledger.through
+        unexplained = _unexplained_members(kind, state)
+        try:
+            # A part is read only once a day, so the call behind what it showed may be older than the ledger.
+            result = history.look_up(runtime.cloud, kind, request.resource, since - DAY * bool(unexplained), due)
+            found = [
+                change
+                for change in unseen(replace(state, unread=()), result.changes)
+                if change.time >= since or change.perhaps.items() & unexplained.items()
+            ]
+            searched = Searched(result.read_at, result.whole)
+        except AwsError as error:
+            searched = Searched(now, error=Refusal(error.code, str(error)), transient=error.transient)
+    # Its time puts it behind every call that it found.
+    last = max([runtime.clock.now(), *(change.time + 0.001 for change in found)])
+    return [
+        *found,
+        Change(
+            request.kind, request.resource, last, Trigger(Cause.FOLLOW_UP), searched=searched, hops=request.hops
+        ),
+    ]
+
+
+def _unexplained_members(kind: Kind, state: State) -> Atoms:
+    return {
+        atom: value
+        for entry in state.ledger.entries
+        if entry.standing is Standing.UNKNOWN and not entry.watched
+        for atom, value in entry.values.items()
+        if kind.part_of(atom) != MAIN_PART
+    }
+
+
+def missed_calls(runtime: Runtime, kind: Kind, place: Place, since: float) -> Iterator[list[Change]]:
+    """For each resource of a place, the calls whose events never arrived.
+
+    A sweep reads no part that is unmanaged, so there only the history can show an outsider's call.
+    """
+    now = runtime.clock.now()
+    by_resource: dict[str, list[Change]] = {}
+    for change in history.look_up_place(runtime.cloud, kind, place, since, now).changes:
+        # The event of a recent call may still be on its way, and the next sweep goes back far enough for it.
+        if change.perhaps and change.time < now - runtime.settings.timing.longest_wait:
+            by_resource.setdefault(change.resource, []).append(change)
+    for resource, changes in by_resource.items():
+        state = runtime.resources.state(resource)
+        recent = [change for change in changes if change.time >= state.ledger.through]
+        if missed := unseen(replace(state, unread=()), recent):
+            yield [*missed]
+
+
+def due_at(state: State, timing: Timing, now: float) -> float | None:
+    # A write is checked for overlaps after whichever look comes next, to spare every restore a follow-up.
+    checked_at = state.overwrite.end + timing.settle + 1 if state.overwrite else None
+    times = [time for time in (state.history_at, checked_at if checked_at and checked_at <= now else None) if time]
+    if not times:
+        return None
+    passed = [time for time in times if time <= now]
+    due = max(passed) if passed else min(times)
+    if failure := state.search_failure:
+        return max(due, failure.time + timing.retry * 2 ** min(failure.count, _MOST_RETRIES))
+    return due
+
+
+def failure_after(inputs: Inputs, now: float) -> SearchFailure | None:
+    """Where a role is trusted, nothing is adopted, and only grants are restored, until the history can be read."""
+    earlier, searched = inputs.state.search_failure, inputs.searched
+    if searched is None or searched.read_at is None:
+        return earlier
+    if searched.error is None or not inputs.retries_search:
+        return None
+    count = earlier.count + 1 if earlier else 1
+    finding = Finding(
+        "unreadable",
+        Severity.HIGH,
+        f"idwarden could not read CloudTrail's history of this {inputs.kind.noun}: {searched.error.message}",
+        fix="Run: idwarden doctor",
+        details={"error_code": searched.error.code},
+    )
+    return SearchFailure(count, now, finding if count >= 3 or not searched.transient else None)

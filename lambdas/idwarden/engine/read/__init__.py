@@ -1,0 +1,1 @@
+"""Read: when to read a resource, and how much of it."""

@@ -1,0 +1,98 @@
+"""Read: the live resource, the history if it is due, and the policy that applies."""
+
+from collections.abc import Iterable
+
+from idwarden.aws.cloud import Cloud
+from idwarden.aws.directory import directory
+from idwarden.config.documents import Document
+from idwarden.engine.inputs import CALLS, HINTS, Inputs, is_own
+from idwarden.engine.read.debounce import is_urgent
+from idwarden.kinds.exchange import Live, ReadRequest
+from idwarden.model import Cause, Change, Place
+from idwarden.model.values import MAIN_PART
+from idwarden.policy.resolution import Policy, Subject, needs_ous, resolve
+from idwarden.primitives.frozen import replace
+from idwarden.store.state import State, change_id
+
+_REMEMBERED_CHANGES = 200
+
+
+def policy_for(cloud: Cloud, policies: Iterable[Document], inputs: Inputs, live: Live | None) -> Policy:
+    kind, config = inputs.kind, inputs.config
+    account, current = Place.of(config.resource).account, live.name if live else None
+    name = kind.documents.name_of(config.resource, config.main.values if config.main else {}) or first_name(
+        inputs, live
+    )
+    ous = directory(cloud).account(account).ous if needs_ous(policies) else ()
+    return resolve(policies, Subject(kind.name, account, name, ous, current), config.main)
+
+
+def first_name(inputs: Inputs, live: Live | None) -> str | None:
+    """A resource that was deleted before its first read has only the name that it was created with."""
+    created = (
+        inputs.kind.documents.name_of(inputs.resource, change.values) for change in inputs.changes if change.creates
+    )
+    return inputs.state.name or (live.name if live else None) or next(created, None)
+
+
+def unseen(state: State, changes: Iterable[Change]) -> tuple[Change, ...]:
+    known = {*state.seen, *(entry.id for entry in state.ledger.entries)}
+    fresh: dict[str, Change] = {change_id(change): change for change in state.unread}
+    for change in changes:
+        if (id := change_id(change)) not in known:
+            fresh.setdefault(id, change)
+    return tuple(sorted(fresh.values(), key=lambda change: change.time))
+
+
+def remembering(inputs: Inputs) -> tuple[str, ...]:
+    new = [change_id(change) for change in inputs.changes if change.trigger.type not in HINTS]
+    return tuple(dict.fromkeys((*inputs.state.seen, *new)))[-_REMEMBERED_CHANGES:]
+
+
+def with_standings(inputs: Inputs) -> Inputs:
+    """Notes on each caller how the policy sees them, so that records can say so whatever the policy becomes."""
+
+    def stamped(change: Change) -> Change:
+        actor = change.actor
+        if actor is None or actor.standing or change.trigger.type not in CALLS:
+            return change
+        own = is_own(actor, inputs.settings, inputs.place.account)
+        return replace(
+            change, actor=replace(actor, standing="idwarden" if own else str(inputs.policy.standing(actor)))
+        )
+
+    return replace(inputs, changes=tuple(map(stamped, inputs.changes)))
+
+
+def read_request(inputs: Inputs) -> ReadRequest:
+    state = inputs.state
+    parts = {
+        part
+        for change in inputs.changes
+        if change.trigger.type is not Cause.FOLLOW_UP
+        for part in change.parts or (MAIN_PART,)
+    }
+    if urgent := is_urgent(inputs):
+        parts.add(MAIN_PART)  # how grave a grant is depends on what the resource gives
+    if (
+        MAIN_PART in parts
+        or not parts
+        or state.intent
+        or any(each.trigger.type is Cause.FOLLOW_UP for each in inputs.changes)
+    ):
+        parts.update(state.wanted_parts)
+    return ReadRequest(
+        resource=inputs.resource,
+        documents=inputs.config.documents,
+        changes=inputs.changes,
+        parts=frozenset(parts),
+        thorough=any(
+            change.trigger.type in (Cause.SWEEP, Cause.APPLY) and not change.parts for change in inputs.changes
+        ),
+        listing_parts=inputs.policy.has_rule_on(inputs.kind.field_in_parts),
+        previous=state.values,
+        memory=state.memory,
+        tokens=state.intent.tokens if state.intent else (),
+        searched=inputs.history_through is not None,
+        urgent=urgent,
+    )

@@ -1,0 +1,111 @@
+"""What there is to say about one call, apart from the state that the resource is now in. Pure."""
+
+from collections.abc import Iterator
+
+from idwarden.engine.compare import outsiders
+from idwarden.engine.compare.assessment import Assessment
+from idwarden.engine.inputs import CALLS, Inputs
+from idwarden.engine.record.call_reports import with_lifetime
+from idwarden.kinds.exchange import Effect
+from idwarden.model import Change, FieldChange, Finding, Severity, Standing
+from idwarden.model.values import EXISTS, Atoms, Difference, field_of, overlay
+from idwarden.primitives.frozen import replace
+from idwarden.primitives.text import show
+from idwarden.store.state import change_id
+
+
+def call_findings(inputs: Inputs, assessment: Assessment, change: Change, now: float) -> tuple[Finding, ...]:
+    findings = _findings(inputs, assessment, change) if change.trigger.type in CALLS else ()
+    return inputs.policy.waive((replace(each, about_call=True) for each in findings), now)
+
+
+def _findings(inputs: Inputs, assessment: Assessment, change: Change) -> list[Finding]:
+    authorship, standing = assessment.authorship, inputs.policy.standing(change.actor)
+    before = overlay(change.values, _replaced(assessment, change))
+    findings = inputs.kind.events.notices(change, before, authorship.target)
+    if change.refusal:
+        refusal = f"AWS refused {change.trigger.event_name}: {change.refusal.code}: {change.refusal.message}"
+        details = {"error_code": change.refusal.code, "reason": change.refusal.message}
+        return findings or [Finding("rejected", Severity.INFO, refusal, details=details)]
+    # On an unmanaged resource, a changed field has its own finding, so only what leaves no trace is left to tell.
+    traceless = authorship.context.watched and inputs.policy.outsider_changes == "alert"
+    findings = [
+        finding
+        if standing is not Standing.DEPLOYER and (assessment.managed or (traceless and not finding.field))
+        else replace(finding, severity=Severity.INFO)
+        for finding in findings
+    ]
+    adopting = {
+        field_of(atom) for atom, (_, entry) in authorship.replayed.adopted.items() if entry.id == change_id(change)
+    }
+    if adopting - {EXISTS, *map(field_of, authorship.final)}:
+        message = "A trusted deployer made this change. It becomes the desired config once CloudTrail has settled."
+        findings.append(Finding("awaiting_adoption", Severity.INFO, message))
+    findings += _ended_grants(inputs, assessment, change)
+    return [*findings, *_overlap(inputs, assessment, change, standing)]
+
+
+def _ended_grants(inputs: Inputs, assessment: Assessment, change: Change) -> Iterator[Finding]:
+    """Whoever was alerted to a grant also learns how long it was live."""
+    for ended in assessment.authorship.replayed.ended_values:
+        origin, atom = ended.origin, ended.atom
+        if ended.entry.trigger != change.trigger or origin.standing is not Standing.OUTSIDER or not origin.actor:
+            continue
+        grant = Difference(atom, origin.former[0].value, ended.value)
+        reported = origin.watched or field_of(atom) in assessment.authorship.target
+        if (
+            reported
+            and atom not in assessment.authorship.replayed.origins
+            and inputs.kind.effect(grant) is Effect.GRANT
+        ):
+            for finding in outsiders.meanings(inputs, assessment.live, [grant]):
+                message = f"{finding.message} {origin.actor.arn} did this."
+                finding = replace(finding, code="grant_ended", severity=Severity.INFO, message=message, fix=None)
+                yield with_lifetime(replace(finding, desired=None), ended)
+
+
+def field_changes(assessment: Assessment, change: Change) -> tuple[FieldChange, ...]:
+    """What the call changed, as against what it merely sent again."""
+    replaced = _replaced(assessment, change)
+    sent = change.perhaps | change.values
+    before = overlay({name: value for name, value in sent.items() if ":" not in name}, replaced)
+    changes: dict[str, FieldChange] = {}
+    for atom in replaced:
+        name, _, member = atom.partition(":")
+        if change.creates and name != EXISTS:
+            before[name] = [] if member else None  # the ledger starts a managed field from its desired value
+        if name in sent:
+            changes[name] = FieldChange(name, before[name], sent[name])
+        elif member:
+            changes[atom] = FieldChange(
+                name, member if replaced[atom] else None, None if replaced[atom] else member
+            )
+    return tuple(changes.values())
+
+
+def _replaced(assessment: Assessment, change: Change) -> Atoms:
+    return assessment.authorship.replayed.replaced.get(change_id(change), {})
+
+
+def _overlap(inputs: Inputs, assessment: Assessment, change: Change, standing: Standing) -> list[Finding]:
+    """AWS has no conditional write, so a call between our read and our write is undone without a trace."""
+    write, live = inputs.state.overwrite, assessment.live.values
+    if not (write and write.overlaps(change)) or change_id(change) in write.known:
+        return []
+    lost = {
+        name: value
+        for name, value in change.values.items()
+        if name in write.read
+        and value not in (write.read[name], live.get(name))
+        and (name not in assessment.authorship.target or standing is not Standing.OUTSIDER)
+    }
+    if not lost:
+        return []
+    values = "; ".join(f"{name} = {show(value)}" for name, value in lost.items())
+    message = f"This call overlapped a restore, which may have overwritten what it set: {values}."
+    fix = "If these values are wanted, make the change again."
+    return [
+        Finding(
+            "write_overlap", Severity.HIGH, message, desired=lost, fix=fix, marks=(f"overlap {change_id(change)}",)
+        )
+    ]

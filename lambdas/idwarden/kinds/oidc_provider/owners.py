@@ -1,0 +1,25 @@
+"""Who has claimed each audience."""
+
+from collections.abc import Iterator
+
+from idwarden.config.documents import ACCEPTED_SOURCE, BASELINE_SOURCE, Document
+from idwarden.kinds.exchange import Documents
+from idwarden.kinds.oidc_provider.identity import AUDIENCES, Owners
+
+CAPTURED = {BASELINE_SOURCE, ACCEPTED_SOURCE}
+
+
+def declared_claims(documents: Documents) -> Iterator[tuple[str, list[str]]]:
+    return ((_owner(document), document.values.get(AUDIENCES, [])) for document in documents)
+
+
+def _owner(document: Document) -> str:
+    return str(document.body.get("owner", document.source if document.source in CAPTURED else "the provider"))
+
+
+def owners_of(claims: list[tuple[str, list[str]]]) -> Owners:
+    owners: dict[str, set[str]] = {}
+    for owner, audiences in claims:
+        for audience in audiences:
+            owners.setdefault(audience, set()).add(owner)
+    return {audience: sorted(each) for audience, each in sorted(owners.items())}

@@ -1,0 +1,105 @@
+"""Records as users see them: the versioned JSON of alerts and of the CLI."""
+
+import json
+import os
+from typing import Any
+
+from idwarden.model import SCHEMA, Actor, Finding, Record
+from idwarden.primitives.frozen import replace
+from idwarden.primitives.text import clip
+
+
+def new_id(now: float) -> str:
+    """Sorts by time, to the microsecond."""
+    return f"{round(now * 1e6):014x}{os.urandom(6).hex()}"
+
+
+def finding_json(finding: Finding) -> dict[str, Any]:
+    return {
+        "code": finding.code,
+        "field": finding.field,
+        "desired": finding.desired,
+        "live": finding.live,
+        "severity": str(finding.severity),
+        "message": finding.message,
+        "fix": finding.fix,
+        **finding.details,
+    }
+
+
+def actor_json(actor: Actor) -> dict[str, Any]:
+    return vars(actor) | {"standing": actor.standing or "unknown"}
+
+
+def record_json(record: Record) -> dict[str, Any]:
+    return {
+        "schema": SCHEMA,
+        "id": record.id,
+        "time": record.time,
+        "kind": record.kind,
+        "resource": record.resource,
+        "name": record.name,
+        "arn": record.arn,
+        "account": record.account,
+        "account_name": record.account_name,
+        "region": record.region,
+        "owner": record.owner,
+        "mode": str(record.mode),
+        "outcome": str(record.outcome),
+        "severity": str(record.severity),
+        "incident_id": record.incident_id,
+        "incident_state": record.incident_state,
+        "incident_opened": record.incident_opened,
+        "trigger": vars(record.trigger) | {"type": str(record.trigger.type)},
+        "actor": record.actor and actor_json(record.actor),
+        "findings": [finding_json(finding) for finding in record.findings],
+        "changes": [dict(vars(change)) for change in record.changes],
+        "actions": list(record.actions),
+        "would_restore": record.would_restore,
+        "alert": record.alert,
+        "details": record.details,
+    }
+
+
+def shortened(record: Record, limit: int) -> Record:
+    """The record, with its longest values cut until its JSON has at most `limit` bytes."""
+    shorter = record
+    for items, letters in ((200, 4000), (40, 1000), (10, 300), (3, 100), (1, 60)):
+        if len(json.dumps(record_json(shorter))) <= limit:
+            break
+        shorter = _cut_record(record, items, letters)
+    return shorter
+
+
+def _cut_record(record: Record, items: int, letters: int) -> Record:
+    def cut(value: Any, depth: int = 0) -> Any:
+        if isinstance(value, str):
+            return clip(value, letters)
+        if isinstance(value, list | dict) and depth > 3:
+            return "..."
+        if isinstance(value, list):
+            return [cut(each, depth + 1) for each in value[:items]]
+        if isinstance(value, dict):
+            return {key: cut(each, depth + 1) for key, each in list(value.items())[: max(items, 8)]}
+        return value
+
+    gravest = sorted(record.findings, key=lambda finding: -finding.severity.rank)[:items]
+    return replace(
+        record,
+        findings=tuple(
+            replace(
+                each,
+                message=cut(each.message),
+                fix=cut(each.fix),
+                desired=cut(each.desired),
+                live=cut(each.live),
+                details=cut(each.details),
+            )
+            for each in gravest
+        ),
+        changes=tuple(
+            replace(each, before=cut(each.before), after=cut(each.after)) for each in record.changes[:items]
+        ),
+        actions=tuple(cut(list(record.actions))),
+        details={**cut(record.details), "shortened": True},
+    )

@@ -1,0 +1,193 @@
+"""What the `Defaults`, `Waiver` and `Rule` documents come to for one resource."""
+
+import re
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from typing import Any
+
+from idwarden.config.documents import Body, Document
+from idwarden.kinds.exchange import Live
+from idwarden.kinds.protocol import Kind
+from idwarden.model import Actor, Finding, Mode, Severity, Standing, actors
+from idwarden.model.values import Values, digest
+from idwarden.policy import expressions
+from idwarden.primitives.clock import iso
+from idwarden.primitives.durations import parse_duration
+from idwarden.primitives.frozen import frozen, replace
+from idwarden.primitives.text import clip
+
+
+@frozen
+class Subject:
+    """What a `match` is tested against."""
+
+    kind: str
+    account: str
+    name: str | None  # as declared or first seen, so that renaming a resource cannot slip it out of a policy
+    ous: tuple[str, ...] = ()
+    current_name: str | None = None
+
+
+@frozen
+class Policy:
+    account: str
+    owner: str | None = None
+    mode: Mode = Mode.ALERT
+    trusted_deployers: tuple[str, ...] = ()
+    break_glass_roles: tuple[str, ...] = ()
+    temporary_grantors: tuple[Body, ...] = ()
+    new_resources: str = "record"
+    waivers: tuple[Body, ...] = ()
+    rules: tuple[Body, ...] = ()
+    outsider_changes: str = "alert"
+    contain_after: int | None = None
+
+    @property
+    def trusts_anyone(self) -> bool:
+        return bool(self.trusted_deployers or self.break_glass_roles or self.temporary_grantors)
+
+    def standing(self, actor: Actor | None) -> Standing:
+        for standing, patterns in (
+            (Standing.BREAK_GLASS, self.break_glass_roles),
+            (Standing.GRANTOR, [grantor["role"] for grantor in self.temporary_grantors]),
+            (Standing.DEPLOYER, self.trusted_deployers),
+        ):
+            if patterns and actors.matches(patterns, actor, self.account):
+                return standing
+        return Standing.OUTSIDER
+
+    def longest_grant(self, actor: Actor | None) -> int:
+        grantors = [each for each in self.temporary_grantors if actors.matches([each["role"]], actor, self.account)]
+        return max((parse_duration(grantor["max_duration"]) for grantor in grantors), default=0)
+
+    def waive(self, findings: Iterable[Finding], now: float) -> tuple[Finding, ...]:
+        """A waived finding stays in the record as a remark, and is never restored."""
+        return tuple(self._waive(finding, now) for finding in findings)
+
+    def _waive(self, finding: Finding, now: float) -> Finding:
+        for waiver in self.waivers:
+            if finding.code in waiver["codes"] and iso(now)[:10] <= waiver.get("expires", "9999"):
+                details = finding.details | {"waived_by": waiver["name"]}
+                return replace(finding, severity=Severity.INFO, restorable=False, details=details)
+        return finding
+
+    def has_rule_on(self, field: str | None) -> bool:
+        return field is not None and any(field in rule.get("violated_when", "") for rule in self.rules)
+
+    def violations(self, kind: Kind, values: Values, live: Live | None = None) -> list[Finding]:
+        """Rules report and never restore. `values` may be partial, as a desired config is."""
+        spec, findings = None, []
+        for rule in self.rules:
+            try:
+                if "check" in rule:
+                    found = _built_in(rule, kind, values)
+                else:
+                    found = _custom(rule, spec := spec or _rule_input(kind.documents.spec_of(values, live)))
+                findings += [_as_the_rule_says(finding, rule) for finding in found]
+            except Exception as error:  # one bad rule must not stop the others, or the look
+                findings.append(_failed(rule, error))
+        return findings
+
+
+def needs_ous(policies: Iterable[Document]) -> bool:
+    return any("ous" in document.body.get("match", {}) for document in policies)
+
+
+def resolve(policies: Iterable[Document], subject: Subject, main: Document | None) -> Policy:
+    """A resource's own document wins, then the narrowest `Defaults`, then the first by name."""
+    renamed = replace(subject, name=subject.current_name)
+    matching: dict[str, list[Body]] = {"Defaults": [], "Waiver": [], "Rule": []}
+    for document in policies:
+        match = document.body.get("match", {})
+        if _matches(match, subject) or (document.kind == "Rule" and renamed.name and _matches(match, renamed)):
+            matching[document.kind].append(document.body)
+    layers = [main.body if main else {}, *sorted(matching["Defaults"], key=lambda body: _breadth(body, subject))]
+
+    def setting(key: str, default: Any) -> Any:
+        return next((layer[key] for layer in layers if key in layer), default)
+
+    return Policy(
+        account=subject.account,
+        owner=setting("owner", None),
+        mode=Mode(setting("mode", Mode.ALERT)),
+        trusted_deployers=tuple(setting("trusted_deployers", ())),
+        break_glass_roles=tuple(setting("break_glass_roles", ())),
+        temporary_grantors=tuple(setting("temporary_grantors", ())),
+        new_resources=setting("new_resources", "record"),
+        waivers=tuple(matching["Waiver"]),
+        rules=tuple(matching["Rule"]),
+        outsider_changes=setting("outsider_changes", "alert"),
+        contain_after=parse_duration(length) if (length := setting("contain_after", None)) else None,
+    )
+
+
+def _matches(match: Body, subject: Subject) -> bool:
+    def named(key: str) -> bool:
+        return subject.name is not None and any(
+            fnmatchcase(subject.name, pattern) for pattern in match.get(key, ())
+        )
+
+    return (
+        subject.kind in match.get("kinds", [subject.kind])
+        and subject.account in match.get("accounts", [subject.account])
+        and subject.account not in match.get("except_accounts", ())
+        and ("ous" not in match or not set(match["ous"]).isdisjoint(subject.ous))
+        and ("names" not in match or named("names"))
+        and not named("except_names")
+    )
+
+
+def _breadth(body: Body, subject: Subject) -> tuple[bool, bool, int, bool, str]:
+    match = body.get("match", {})
+    depth = max((index + 1 for index, ou in enumerate(subject.ous) if ou in match.get("ous", ())), default=0)
+    return "names" not in match, "accounts" not in match, -depth, "kinds" not in match, body["name"]
+
+
+def _built_in(rule: Body, kind: Kind, values: Values) -> list[Finding]:
+    return [finding for each in kind.rules if each.code == rule["check"] for finding in each.check(rule, values)]
+
+
+def _as_the_rule_says(finding: Finding, rule: Body) -> Finding:
+    return replace(
+        finding,
+        severity=Severity(rule.get("severity", finding.severity)),
+        message=rule.get("message", finding.message),
+        fix=rule.get("fix", finding.fix),
+        details=finding.details | {"rule": rule["name"]},
+        rule=rule["name"],
+        marks=(f"rule {rule['name']} {finding.code} {finding.field} {digest(finding.live)}",),
+    )
+
+
+def _failed(rule: Body, error: Exception) -> Finding:
+    cause = "it is nested too deeply" if isinstance(error, RecursionError) else clip(str(error), 300)
+    return Finding(
+        "rule_failed",
+        Severity(rule.get("severity", Severity.LOW)),
+        f"Rule {rule['name']} could not be evaluated: {cause}",
+        fix="Simplify it, or guard it against null, as in (field || `[]`).",
+        details={"rule": rule["name"]},
+        rule=rule["name"],
+        marks=(f"rule {rule['name']} rule_failed None {digest(None)}",),
+    )
+
+
+def _custom(rule: Body, spec: Values) -> list[Finding]:
+    result = expressions.evaluate(rule["violated_when"], spec)
+    if result is None or result is False or result in ("", [], {}):
+        return []
+    return [Finding(rule["name"], Severity.MEDIUM, f"Breaks the rule {rule['name']}.", live=result)]
+
+
+def _rule_input(values: Values) -> Values:
+    """The spec as a document would have it, and each duration again in seconds."""
+    data: Values = {}
+    for name, value in values.items():
+        outer, _, inner = name.partition(".")
+        if inner:
+            data.setdefault(outer, {})[inner] = value
+        else:
+            data[name] = value
+        if isinstance(value, str) and re.fullmatch("[0-9]{1,12}[smhd]", value):
+            data[f"{name}_seconds"] = parse_duration(value)
+    return data

@@ -1,0 +1,1 @@
+"""Small things that know nothing of idwarden: time, durations, text, and dataclasses as JSON."""

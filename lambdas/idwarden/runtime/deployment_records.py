@@ -1,0 +1,45 @@
+"""Records about the deployment as a whole, and the brake that stops one mistake from rewriting the fleet."""
+
+from typing import Any
+
+from idwarden.model import GLOBAL, Cause, Finding, Outcome, Place, Record, Severity, Trigger, worst
+from idwarden.model.records import new_id
+from idwarden.primitives.clock import iso
+from idwarden.primitives.frozen import replace
+from idwarden.primitives.text import count
+from idwarden.runtime import Runtime
+from idwarden.store.fleet import Fleet, Pause
+from idwarden.store.table import Write
+from idwarden.store.versioned import Versioned
+
+DEPLOYMENT = "Deployment"
+
+
+def deployment_record(
+    runtime: Runtime, topic: str, outcome: Outcome, trigger: Trigger, *findings: Finding, **more: Any
+) -> Record:
+    now, account = runtime.clock.now(), runtime.settings.account
+    resource = Place(account, GLOBAL, "idwarden").resource(topic)
+    record = Record(new_id(now), iso(now), DEPLOYMENT, resource, account, GLOBAL, outcome, trigger, worst(findings))
+    return replace(record, findings=findings, **more)
+
+
+def tripping(runtime: Runtime, fleet: Versioned[Fleet]) -> list[Write]:
+    reason = f"{count(runtime.settings.restore_limit, 'resource')} restored within an hour"
+    finding = Finding(
+        "restore_limit",
+        Severity.CRITICAL,
+        f"All restores are paused: {reason}, which is the limit. Either a wrong desired config was applied, or "
+        "something is changing many resources.",
+        fix="See what was restored: idwarden audit --outcome restored --since 1h  Then run: idwarden resume",
+    )
+    record = deployment_record(
+        runtime,
+        "restores",
+        Outcome.CONFIG_CHANGED,
+        Trigger(Cause.FOLLOW_UP, "pause", reason=reason),
+        finding,
+        alert=True,
+    )
+    pause = Pause(runtime.clock.now(), "idwarden", reason)
+    return [fleet.setting(replace(fleet.value, pause=pause)), runtime.audit.adding(record)]

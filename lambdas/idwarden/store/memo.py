@@ -1,0 +1,40 @@
+"""Notes that kinds and the directory keep in the state table."""
+
+from typing import Any
+
+from idwarden.aws.cloud import Cloud
+from idwarden.primitives.frozen import replace
+from idwarden.store.fleet import Fleet, read_fleet
+from idwarden.store.index import ResourceIndex
+from idwarden.store.table import Table, body_of, make_item
+from idwarden.store.versioned import Versioned, compare_and_swap
+
+
+class StoredMemo:
+    def __init__(self, table: Table, cloud: Cloud) -> None:
+        self._table = table
+        self._clock = cloud.clock
+        self._installed: float | None = None
+
+    def get(self, key: str) -> Any:
+        item = self._table.get(f"memo#{key}", "memo")
+        return body_of(item) if item else None
+
+    def put(self, key: str, value: Any) -> None:
+        pk = f"memo#{key}"
+        self._table.write(
+            self._table.delete(pk, "memo") if value is None else self._table.put(make_item(pk, "memo", value))
+        )
+
+    def known(self, prefix: str) -> list[str]:
+        return ResourceIndex(self._table).known(prefix)
+
+    def installed(self) -> float:
+        def note(fleet: Versioned[Fleet]) -> float:
+            if (installed := fleet.value.installed) is None:
+                fleet.set(replace(fleet.value, installed=(installed := self._clock.now())))
+            return installed
+
+        if self._installed is None:
+            self._installed = compare_and_swap(lambda: read_fleet(self._table), note)
+        return self._installed

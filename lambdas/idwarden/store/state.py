@@ -1,0 +1,207 @@
+"""What the loop remembers about a resource between looks. These classes are a stored format."""
+
+from dataclasses import field
+from typing import Any
+
+from idwarden.model import Actor, Change, FieldChange, Finding, Record, Severity, Standing, Trigger
+from idwarden.model.values import Atoms, Values, digest
+from idwarden.primitives.frozen import frozen
+
+
+def change_id(change: Change) -> str:
+    """The same for an event that is delivered twice, or found again in CloudTrail's history."""
+    return digest([change.trigger.event_id or [change.trigger.type, change.time], change.parts, change.details], 12)
+
+
+@frozen
+class Entry:
+    """A call that set values or, with `standing`, a sighting of values that no known call had set."""
+
+    id: str
+    time: float
+    values: Values
+    perhaps: Values = field(default_factory=dict)
+    vague: bool = False
+    actor: Actor | None = None
+    trigger: Trigger | None = None
+    standing: Standing | None = None
+    creates: bool = False
+    watched: bool = False  # deployers were trusted when it was entered, so any change of an outsider's is news
+    unheard: bool = False  # no alert has told of it. Entries that version 0.1.0 stored count as told
+    early: tuple[str, ...] = ()  # what idwarden's own write undid before CloudTrail had settled
+
+
+@frozen
+class FormerValue:
+    """A value that was replaced, and by whom."""
+
+    value: Any
+    by: Actor | None = None  # only what is needed to judge them again
+    known: bool = True  # false if the call came before idwarden first read the value
+
+
+@frozen
+class Origin:
+    """Who introduced a live value."""
+
+    standing: Standing
+    time: float
+    actor: Actor | None = None
+    trigger: Trigger | None = None
+    unexplained: bool = False
+    since: float = 0  # when the value's clock started, if that was before `time`
+    former: tuple[FormerValue, ...] = ()  # oldest first: the values since the last one that a deployer set
+    watched: bool = False
+    owed_to: Standing | None = None  # an early restore undid this trusted role's value, which is in `former`
+
+    @property
+    def started(self) -> float:
+        return self.since or self.time
+
+
+@frozen
+class StoppedClock:
+    """A clock that an outsider stopped by undoing their change. It runs on if they make the change again."""
+
+    since: float
+    time: float
+
+
+@frozen
+class Ledger:
+    """The values as of `through`, and the entries since. Entries wait here while earlier ones may yet arrive."""
+
+    through: float = 0
+    base: Atoms = field(default_factory=dict)
+    origins: dict[str, Origin] = field(default_factory=dict)
+    entries: tuple[Entry, ...] = ()
+    parts: tuple[str, ...] = ()  # those that have ever been read
+    applied: float = 0  # the time of the latest `apply` that a look has seen
+    first_reads: dict[str, float] = field(default_factory=dict)  # by part, while an earlier call may yet arrive
+    covered_since: float = 0  # nobody answers for an older call, of which no event could have told
+    lapses: dict[str, StoppedClock] = field(default_factory=dict)
+
+
+@frozen
+class Incident:
+    id: str
+    opened: str
+    severity: Severity
+    marks: tuple[str, ...] = ()
+    alerted: bool = False
+    graded: bool = False  # false if version 0.1.0, which rated some findings lower, set its severity
+
+
+@frozen
+class Intent:
+    """Stored before a write, so that whoever holds the lease next can finish it and say so."""
+
+    time: float
+    wanted: Atoms
+    before: Atoms
+    findings: tuple[Finding, ...]
+    trigger: Trigger
+    actor: Actor | None = None
+    changes: tuple[FieldChange, ...] = ()
+    actions: tuple[str, ...] = ()
+    known: tuple[str, ...] = ()  # the entries that had arrived by then
+    outstanding: int = 0  # how many atoms were still wrong at the latest attempt
+    retries: int = 0  # attempts that AWS did not accept
+    tokens: tuple[str, ...] = ()
+    sent: bool = False  # AWS accepted every step
+    rejected: bool = False  # AWS said that it did not carry out a step
+    unwritten: tuple[str, ...] = ()  # wanted atoms that are left for a later round
+    early: tuple[str, ...] = ()  # atoms that are restored before CloudTrail has settled
+    edited: bool = False  # it changed the main part, which may have to be published
+    ordered_at: float = 0  # when an operator ordered it
+
+
+@frozen
+class Overwrite:
+    """A write that resent every field, and so may have undone one that overlapped it."""
+
+    start: float
+    end: float
+    read: Values
+    known: tuple[str, ...] = ()
+    wrote: Atoms = field(default_factory=dict)  # where it departed from what it had read
+
+    def overlaps(self, call: Change) -> bool:
+        return int(self.start) <= call.time <= self.end
+
+
+@frozen
+class Attempt:
+    time: float
+    against: str | None = None
+    atoms: tuple[str, ...] = ()  # none means the whole resource
+
+
+@frozen
+class Block:
+    """Why restores have stopped. It holds until `fingerprint` changes."""
+
+    fingerprint: str
+    finding: Finding
+    atoms: tuple[str, ...] = ()  # none means the whole resource
+
+
+@frozen
+class Gathering:
+    """One actor's further grants since an alert about them, which wait for the next one."""
+
+    actor: Actor
+    trigger: Trigger
+    severity: Severity
+    alerted_at: float
+    calls: int = 0
+    before: Atoms = field(default_factory=dict)
+    after: Atoms = field(default_factory=dict)
+
+
+@frozen
+class Flood:
+    """Until that time, more calls like these would only be gathered, so they need no look of their own."""
+
+    until: float
+    keys: tuple[str, ...]
+
+
+@frozen
+class SearchFailure:
+    """CloudTrail's history could not be read."""
+
+    count: int
+    time: float
+    finding: Finding | None = None  # absent while the failure may be a passing one
+
+
+@frozen
+class State:
+    name: str | None = None  # as first seen
+    values: Values = field(default_factory=dict)  # as last read; empty while the resource does not exist
+    last_known: Values = field(default_factory=dict)  # of a resource that has been deleted
+    memory: dict[str, Any] = field(default_factory=dict)
+    ledger: Ledger = Ledger()
+    incident: Incident | None = None
+    intent: Intent | None = None
+    overwrite: Overwrite | None = None
+    attempts: tuple[Attempt, ...] = ()
+    block: Block | None = None
+    seen: tuple[str, ...] = ()  # the latest changes, by ID
+    unread: tuple[Change, ...] = ()  # recorded while the resource could not be read
+    noticed: dict[str, float] = field(default_factory=dict)  # refusals that alerted in the last hour
+    failures: int = 0
+    wake_at: float | None = None
+    history_at: float | None = None
+    wanted_parts: tuple[str, ...] = ()
+    all_parts: tuple[str, ...] = ()
+    status: Record | None = None
+    listed: bool = False
+    due_at: float | None = None  # the next restore or alert that has a deadline, which no debounce may pass
+    search_at: float | None = None  # of the search that has been queued
+    search_failure: SearchFailure | None = None
+    gatherings: dict[str, Gathering] = field(default_factory=dict)
+    removals: dict[str, float] = field(default_factory=dict)  # by account: when a restore last took access away
+    removals_held_at: float = 0  # when a plan passed the limit on them
+    closed: bool = False  # its account is closed

@@ -1,0 +1,40 @@
+"""How far the sweep of one kind in one account and region has come."""
+
+from typing import Any
+
+from idwarden.model import Change
+from idwarden.primitives.frozen import frozen
+from idwarden.store.table import Table
+from idwarden.store.versioned import Versioned, read_versioned
+
+
+@frozen
+class SweepScope:
+    account: str
+    region: str
+    kind: str
+
+    @property
+    def key(self) -> str:
+        return f"{self.region}/{self.kind}"
+
+
+@frozen
+class Progress:
+    started: float = 0
+    finished: float = 0
+    touched: float = 0
+    since: float = 0  # the start of the last sweep that got through
+    parts_at: float = 0  # the start of the last one that read every part
+    baton: str | None = None  # held by the one chain of messages that may go on
+    listing: bool = False
+    cursor: Any = None
+    pending: tuple[Change, ...] = ()
+    unlisted: tuple[str, ...] = ()  # known, and not yet seen in a listing
+    hops: int = 0
+    error: str | None = None
+    covered_since: float = 0  # the start of the first sweep that got through
+
+
+def progress_of(table: Table, scope: SweepScope) -> Versioned[Progress]:
+    return read_versioned(table, f"sweeps#{scope.account}", scope.key, Progress())
