@@ -6,9 +6,8 @@ from typing import Any
 
 from aws_cdk import App, Environment
 
-from idwarden.kinds import KINDS
 from idwarden_cdk.home import IdwardenStack
-from idwarden_cdk.settings import IdwardenSettings, Subscriber
+from idwarden_cdk.settings import RESTORABLE_KINDS, IdwardenSettings, Subscriber
 
 SANDBOX = IdwardenSettings(
     home_region="us-east-1",
@@ -16,7 +15,8 @@ SANDBOX = IdwardenSettings(
     organization_id="o-a1b2c3d4e5",
     ous=["r-ab12"],
     stack_set="management_account",
-    restorable_kinds=list(KINDS),
+    kinds=["all"],
+    restorable_kinds=RESTORABLE_KINDS,
     subscribers=[Subscriber(email="platform@example.com"), Subscriber(chat="security")],
     alarm_emails=["platform@example.com"],
 )

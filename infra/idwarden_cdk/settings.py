@@ -10,7 +10,7 @@ from idwarden.config.documents import ACCOUNT, OU, OWNER, REGION
 from idwarden.config.shapes import BOOLEAN, At, choice, duration, integer, listing, mapping, text
 from idwarden.coverage.forwarding import COVERAGE
 from idwarden.deployment.settings import EKS_ISSUERS, partition_of
-from idwarden.kinds import KINDS
+from idwarden.kinds import DEFAULT_KINDS, KINDS
 from idwarden.model import Severity
 from idwarden.runtime.deployment_records import DEPLOYMENT
 
@@ -42,7 +42,7 @@ class IdwardenSettings:
 
     home_region: str | None = None
     regions: Sequence[str] = ()
-    kinds: Sequence[str] = tuple(KINDS)
+    kinds: Sequence[str] = DEFAULT_KINDS
     restorable_kinds: Sequence[str] = ()
     organization_id: str | None = None
     ous: Sequence[str] = ()
@@ -78,7 +78,8 @@ class IdwardenSettings:
 
 
 _EMAIL = text(r"[^@\s]+@[^@\s]+\.[^@\s]+", "an email address", 254)
-_KINDS = listing(choice(*KINDS))
+_ALL = "all"
+RESTORABLE_KINDS = [name for name, kind in KINDS.items() if kind.restores]
 _SUBSCRIBER = mapping(
     {
         "email": _EMAIL,
@@ -96,8 +97,8 @@ _SHAPE = mapping(
     {
         "home_region": REGION,
         "regions": listing(REGION),
-        "kinds": _KINDS,
-        "restorable_kinds": _KINDS,
+        "kinds": listing(choice(*KINDS, _ALL)).then(lambda names: sorted(KINDS) if _ALL in names else names),
+        "restorable_kinds": listing(choice(*KINDS)),
         "organization_id": text(r"o-[a-z0-9]{10,32}", "an organization's ID, such as o-a1b2c3d4e5"),
         "ous": listing(OU, 50),
         "excluded_accounts": listing(ACCOUNT),
@@ -145,8 +146,11 @@ def _check_together(values: dict[str, Any], at: At) -> None:
             (at / name).fail("this needs organization_id.")
     if values.get("kinds") == []:
         (at / "kinds").fail("name at least one kind, or leave the setting out.")
-    for kind in set(values.get("restorable_kinds", ())) - set(values.get("kinds", KINDS)):
-        (at / "restorable_kinds").fail(f"{kind} is not among kinds.")
+    for kind in values.get("restorable_kinds", ()):
+        if kind not in RESTORABLE_KINDS:
+            (at / "restorable_kinds").fail(f"idwarden only watches {kind}, and never writes to it.")
+        elif kind not in values.get("kinds", DEFAULT_KINDS):
+            (at / "restorable_kinds").fail(f"{kind} is not among kinds.")
     if values.get("identity_center_account") in values.get("excluded_accounts", ()):
         (at / "identity_center_account").fail("this account is also excluded.")
     if values.get("archive_object_lock") and not values.get("archive"):

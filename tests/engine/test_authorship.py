@@ -390,3 +390,26 @@ def test_in_any_order_no_trusted_roles_assignment_is_reverted_and_no_outsiders_a
     assert (reverted, set(adopted.items()) - deployed) == ([], set())
     status = lab.status(found.resource)
     assert status["incident_state"] == "open" or lab.cli("check", "-", stdin=lab.cli("export").out).status == 0
+
+
+def test_the_worked_example_of_the_architecture_page(lab):
+    spec = {"access_token_validity": "1h", "callback_urls": ["https://a.example"]}
+    client = lab.client(CallbackURLs=["https://a.example"]).manage(
+        settings={"trusted_deployers": DEPLOYERS}, **spec
+    )
+
+    def held():
+        return {each["field"]: each.get("held") for each in lab.status(client.resource)["findings"]}
+
+    lab.delay_events("deploy-web", 360)
+    client.save("deploy-web", AccessTokenValidity=2)
+    lab.heal()
+    lab.run(58)
+    client.save(CallbackURLs=["https://a.example", "https://b.example"])
+    lab.run(58)
+    assert (len(lab.alerts()), lab.writes()) == (1, [])
+    client.save("deploy-web")
+    lab.run(58)
+    assert held() == {"access_token_validity": "doubt", "callback_urls": "doubt"}
+    lab.settle()
+    assert (held(), lab.writes(), len(lab.records("--outcome", "adopted"))) == ({"callback_urls": "doubt"}, [], 1)

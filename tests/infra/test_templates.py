@@ -18,11 +18,11 @@ from cfnlint.helpers import REGIONS
 from cfnlint.schema import PROVIDER_SCHEMA_MANAGER
 
 from idwarden.deployment.settings import partition_of
-from idwarden.kinds import KINDS
 from idwarden_cdk import Idwarden, IdwardenSettings, IdwardenStack, SettingsError, Subscriber, member_template
 from idwarden_cdk.blueprint import blueprint
 from idwarden_cdk.entrance import FUNCTION_URL_REGIONS
 from idwarden_cdk.member import member_version
+from idwarden_cdk.settings import RESTORABLE_KINDS
 from idwarden_cli.sandbox import deployment
 from idwarden_cli.sandbox.deployment import Deployment, shipped_blueprint
 from idwarden_cli.sandbox.policies import allows
@@ -39,7 +39,7 @@ EVERYTHING = {
     "excluded_accounts": [DATA],
     "identity_center_account": WEB,
     "identity_center_region": "eu-central-1",
-    "restorable_kinds": list(KINDS),
+    "restorable_kinds": RESTORABLE_KINDS,
     "subscribers": [
         {"email": "platform@example.com"},
         {"chat": "security"},
@@ -325,7 +325,9 @@ def test_cfn_lint_passes_on_the_home_and_member_templates(organization, anywhere
 
 def test_cdk_nag_finds_only_accepted_wildcards_in_the_member_template(tmp_path):
     path = tmp_path / "member.json"
-    path.write_text(json.dumps(member_template(IdwardenSettings(restorable_kinds=list(KINDS)), HOME, "us-east-1")))
+    path.write_text(
+        json.dumps(member_template(IdwardenSettings(restorable_kinds=RESTORABLE_KINDS), HOME, "us-east-1"))
+    )
     app = new_app(tmp_path / "out")
     CfnInclude(Stack(app, "member"), "Member", template_file=str(path))
     assert nag(app) == {
@@ -342,7 +344,7 @@ def test_cdk_nag_still_catches_a_wildcard_that_was_not_accepted(tmp_path):
     assert nag(app) == {"AwsSolutions-IAM5[Resource::*]"}
 
 
-@pytest.mark.parametrize("restorable", [[], *([kind] for kind in KINDS)])
+@pytest.mark.parametrize("restorable", [[], *([kind] for kind in RESTORABLE_KINDS)])
 def test_roles_are_read_only_unless_a_kind_is_opted_in(restorable):
     roles = member_roles(IdwardenSettings(restorable_kinds=restorable, identity_center_account=WEB))
     services = {"CognitoAppClient": "cognito-idp", "PermissionSet": "sso", "OidcProvider": "iam"}

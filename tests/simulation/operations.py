@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from idwarden.aws.calls import AwsError
 from idwarden.deployment import names
-from idwarden.engine.compare.orders import at_issue, shown
+from idwarden.engine.compare.orders import shown, to_be_accepted
 from idwarden.engine.preview import preview_stored
 from idwarden.kinds import kind_of
 from idwarden.model.values import MAIN_PART
@@ -272,7 +272,7 @@ class Operations(FaultyWorld):
             assessment = preview_stored(
                 connection.runtime, connection.cloud(None), kind, subject.resource
             ).assessment
-        if assessment and (differences := at_issue(assessment)):
+        if assessment and (differences := to_be_accepted(assessment)):
             parts = tuple(sorted({kind.part_of(each.atom) for each in differences} - {MAIN_PART}))
             self.orders[verb, subject.resource].append(self.lab.clock.now())
             self._command(verb, resource=subject.resource, shown=shown(kind, assessment, parts), parts=[*parts])

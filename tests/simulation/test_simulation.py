@@ -126,7 +126,7 @@ def never_check_an_early_restore(patch):
 
 
 def baseline_whatever_is_live(patch):
-    patch.setattr(origins.OriginTracker, "_worth_an_author", lambda *arguments: False)
+    patch.setattr(origins.OriginTracker, "_needs_an_author", lambda *arguments: False)
 
 
 def let_deployers_undo_fixes_quietly(patch):

@@ -18,6 +18,7 @@ from idwarden.coverage.health import health_of, inactive
 from idwarden.coverage.intake import intake_hole
 from idwarden.coverage.scopes import progress_in
 from idwarden.deployment import names
+from idwarden.kinds import KINDS
 from idwarden.model import GLOBAL, Cause, Finding
 from idwarden.primitives.clock import DAY, HOUR, MINUTE, epoch, iso
 from idwarden.primitives.text import count
@@ -84,6 +85,10 @@ def _home(runtime: Runtime, organization: Directory, covered: list[str]) -> Iter
     here = settings.account, settings.region
     hole = intake_hole(cloud, runtime.kinds.values())
     yield _failed(*here, "intake", hole) if hole else Check(*here, "intake", "ok")
+    if off := [name for name in KINDS if name not in runtime.kinds]:
+        yield Check(
+            *here, "kinds", "info", f"These kinds are off: {', '.join(off)}.", 'Set "kinds": ["all"].', "kinds_off"
+        )
     topics = {
         names.ALERT_TOPIC,
         *(

@@ -4,7 +4,7 @@ from typing import Any
 
 from typer import Context
 
-from idwarden.engine.compare.orders import at_issue, shown
+from idwarden.engine.compare.orders import shown, to_be_accepted
 from idwarden.engine.preview import preview_stored
 from idwarden.kinds import kind_of
 from idwarden.model import Outcome, Record
@@ -42,7 +42,7 @@ def _order(
         raise Failure(f"The account of {resource} is closed, so there is nothing to {verb}.")
     if (assessment := seen.assessment) is None:
         raise Failure(*(finding.message for finding in seen.record.findings))
-    findings, differences = (*assessment.drift, *assessment.waiting), at_issue(assessment)
+    findings, differences = (*assessment.drift, *assessment.waiting), to_be_accepted(assessment)
     if verb == "accept":
         outside = {each.atom for each in differences}
         findings += tuple(each for each in assessment.others if outside.intersection(each.atoms))

@@ -59,7 +59,7 @@ def violations(files: ConfigFiles, patience: Patience | None = None) -> Iterator
             report(done)
             for start in range(0, len(policy.rules), _RULES_AT_ONCE):
                 some = replace(policy, rules=policy.rules[start : start + _RULES_AT_ONCE])
-                for finding in policy.waive(some.violations(kind, document.values), time()):
+                for finding in policy.waive(some.violations(kind, document.values, now=time()), time()):
                     if finding.matters:
                         path = ("spec", finding.field or "")
                         yield origin.remark(f"{finding.code}: {finding.message}", path, "violation", finding.code)

@@ -39,7 +39,7 @@ class Draft:
 
 
 def finish(draft: Draft, warn: Callable[[str], None]) -> tuple[str, Body] | None:
-    """The resource's ID and its document, or nothing if the ID is a secret."""
+    """The resource's ID and its document, or None if the ID is a secret."""
     where = draft.resource.where
     if (identity := _identity(draft, warn)) is None:
         return None
@@ -96,6 +96,6 @@ class Importer:
     types: tuple[Type, ...]
     drafts: Callable[[Sequence[Resource], Defaults], Iterable[Draft]]
     read_reply: Callable[[str, Json], list[Resource] | None]
-    """From a file's name and what the AWS CLI printed. Nothing if that is not about this kind."""
+    """From a file's name and what the AWS CLI printed. None if that is not about this kind."""
     listings: Mapping[str, str]
     """By the key of a reply that only names resources: the command that describes one."""

@@ -91,7 +91,7 @@ class Functions:
         return Function(name, variables, self.connect(identity), environment.clock, cast(IO[str], _Log()))
 
     def _failures(self, name: str, records: list[Json]) -> set[str] | None:
-        """Nothing if the whole invocation failed."""
+        """None if the whole invocation failed."""
         try:
             return {each["itemIdentifier"] for each in self.invoke(name, {"Records": records})["batchItemFailures"]}
         except Crash:

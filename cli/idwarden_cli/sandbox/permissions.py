@@ -72,7 +72,7 @@ def _resources(request: Request) -> list[str]:
             return [f"arn:aws:s3:::{get('Bucket')}/{get('Key')}"]
         case "lambda":
             return [_arn(request, "function:idwarden-control")]
-    named = ("OpenIDConnectProviderArn", "PolicyArn", "RoleArn", "TopicArn", "TrailName", "Name")
+    named = ("OpenIDConnectProviderArn", "SAMLProviderArn", "PolicyArn", "RoleArn", "TopicArn", "TrailName", "Name")
     return [next(filter(None, map(get, named)), "*")]
 
 

@@ -32,7 +32,7 @@ def json_error(error: AwsError) -> bytes:
 
 
 def read_query(shape: Any, form: dict[str, str], prefix: str = "") -> Any:
-    """Nothing for a value that the form does not have."""
+    """None for a value that the form does not have."""
     if prefix and prefix not in form and not any(key.startswith(f"{prefix}.") for key in form):
         return None
     if shape.type_name == "structure":

@@ -31,6 +31,7 @@ from idwarden_cli.sandbox.services.iam import Iam
 from idwarden_cli.sandbox.services.identity_center import IdentityCenter
 from idwarden_cli.sandbox.services.identity_store import IdentityStore
 from idwarden_cli.sandbox.services.organizations import HOME, ORGANIZATION_ID, Organizations
+from idwarden_cli.sandbox.services.saml import SamlProviders
 from idwarden_cli.sandbox.services.sns import Sns
 from idwarden_cli.sandbox.services.sqs import Sqs
 from idwarden_cli.sandbox.services.ssm import Ssm
@@ -58,6 +59,7 @@ class World:
         self.organizations = Organizations(self)
         self.sts = Sts(self, self.organizations)
         self.iam = Iam(self)
+        self.saml = SamlProviders(self)
         self.cognito = Cognito(self)
         self.identity_center = IdentityCenter(self, self.organizations, self.iam)
         self.identity_store = IdentityStore(self)
@@ -68,20 +70,20 @@ class World:
         self.eventbridge = EventBridge(self, self.sts, self.sqs)
         self.cloudtrail = CloudTrail(self, self.organizations, self.eventbridge)
         self.functions = Functions(self, self.sts, self.sqs, self.dynamodb)
-        self._services: dict[str, object] = {
-            "cloudformation": CloudFormation(self),
-            "cloudtrail": self.cloudtrail,
-            "cognito-idp": self.cognito,
-            "dynamodb": self.dynamodb,
-            "events": self.eventbridge,
-            "iam": self.iam,
-            "identitystore": self.identity_store,
-            "organizations": self.organizations,
-            "sns": self.sns,
-            "sqs": self.sqs,
-            "ssm": self.ssm,
-            "sso-admin": self.identity_center,
-            "sts": self.sts,
+        self._services: dict[str, tuple[object, ...]] = {
+            "cloudformation": (CloudFormation(self),),
+            "cloudtrail": (self.cloudtrail,),
+            "cognito-idp": (self.cognito,),
+            "dynamodb": (self.dynamodb,),
+            "events": (self.eventbridge,),
+            "iam": (self.iam, self.saml),
+            "identitystore": (self.identity_store,),
+            "organizations": (self.organizations,),
+            "sns": (self.sns,),
+            "sqs": (self.sqs,),
+            "ssm": (self.ssm,),
+            "sso-admin": (self.identity_center,),
+            "sts": (self.sts,),
         }
         self._key = self.deployment.home.of_type("KMS::Key")[0]["Arn"]
         self._decisions: dict[tuple[int, str, str], tuple[object, bool]] = {}
@@ -144,7 +146,8 @@ class World:
             if report.has_errors():
                 raise AwsError("ValidationException", report.generate_report())
         # A service answers the operations that it has a method for, unless that method passes.
-        method = getattr(self._services.get(request.service), xform_name(request.operation), None)
+        parts, name = self._services.get(request.service, ()), xform_name(request.operation)
+        method = next((getattr(part, name) for part in parts if hasattr(part, name)), None)
         reply: Reply | None = method(request) if method else None
         return call_moto(request) if reply is None else reply
 

@@ -23,7 +23,7 @@ from idwarden.store.table import Conflict, Item, NewerFormat
 
 
 def added_record(entry: dict[str, Any]) -> Record | None:
-    """Nothing for an item that idwarden cannot have written."""
+    """None for an item that idwarden cannot have written."""
     return _readable(entry["dynamodb"].get("NewImage")) if entry["eventName"] == "INSERT" else None
 
 

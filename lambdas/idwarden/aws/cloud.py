@@ -24,7 +24,7 @@ class Memo(Protocol):
         """The resources under `prefix` that are managed or have been seen."""
 
     def installed(self) -> float:
-        """When the deployment first ran. What is older than that is not news."""
+        """When the deployment first ran. What is older than that raises no alert for being new."""
 
 
 class LocalMemo:
@@ -63,7 +63,7 @@ class Api:
         return self._send(operation, params, once=True)
 
     def find(self, operation: str, absent: str, **params: Any) -> Reply | None:
-        """The reply, or nothing if AWS answers with the code `absent`."""
+        """The reply, or None if AWS answers with the code `absent`."""
         try:
             return self.call(operation, **params)
         except AwsError as error:

@@ -50,7 +50,7 @@ class Statement:
 
 
 def statements_of(policy: Any) -> list[Statement]:
-    """None for what is not a policy."""
+    """Empty for what is not a policy."""
     try:
         given = _mapping(parsed(policy)).get("Statement")
     except ValueError:

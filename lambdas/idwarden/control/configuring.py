@@ -52,10 +52,8 @@ def forget(runtime: Runtime, request: Request) -> dict[str, Any]:
 
 
 def exempt(runtime: Runtime, request: Request) -> dict[str, Any]:
-    old, until = (
-        _managed(runtime, request.arguments["resource"]),
-        runtime.clock.now() + parse_duration(request.arguments["for"]),
-    )
+    old = _managed(runtime, request.arguments["resource"])
+    until = runtime.clock.now() + parse_duration(request.arguments["for"])
     new = replace(
         old, exemption=Exemption(until, request.arguments["reason"], request.actor.arn, runtime.clock.now())
     )

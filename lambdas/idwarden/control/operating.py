@@ -102,11 +102,9 @@ def test_alert(runtime: Runtime, request: Request) -> dict[str, Any]:
 
 def replay(runtime: Runtime, request: Request) -> dict[str, Any]:
     """Moves dead letters back to their queues, for as long as one call may take."""
-    sqs, deadline, moved = (
-        runtime.cloud.home("sqs"),
-        runtime.clock.now() + _REPLAY_SECONDS,
-        dict.fromkeys(QUEUES, 0),
-    )
+    sqs = runtime.cloud.home("sqs")
+    deadline = runtime.clock.now() + _REPLAY_SECONDS
+    moved = dict.fromkeys(QUEUES, 0)
     for queue in QUEUES:
         url = queues.queue_url(runtime.cloud, names.dead_letters(queue))
         while runtime.clock.now() < deadline:

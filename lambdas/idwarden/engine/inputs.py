@@ -1,4 +1,4 @@
-"""All that the pure steps of the loop are given."""
+"""What the pure steps of one look are given: the resource's config, state and policy, and its new changes."""
 
 from idwarden.config.documents import Config
 from idwarden.deployment.settings import MEMBER_ROLE, Settings
@@ -48,7 +48,7 @@ class Inputs:
 
     @property
     def watched(self) -> bool:
-        """Whether every change of an outsider's is news, to a managed value or not."""
+        """Whether every change by an outsider alerts, to a managed value or not."""
         ignored = self.policy.new_resources == "ignore" and not self.config.documents
         return bool(self.policy.trusted_deployers) and not ignored
 

@@ -93,7 +93,7 @@ def phase_of(restore: Restore, live: Live, outlook: Outlook) -> Phase:
 
 
 def end_of(restore: Restore, resource: str, live: Live, outlook: Outlook) -> RestoreEnd | None:
-    """Nothing while it is still being worked on."""
+    """None while it is still being worked on."""
     match phase := phase_of(restore, live, outlook):
         case Phase.RESTORED:
             failure = outlook.obstacle if outlook.can_publish else None

@@ -4,17 +4,17 @@ import re
 
 from idwarden.aws.quotas import shares
 from idwarden.deployment.settings import Settings
-from idwarden.kinds import cognito_client, oidc_provider, permission_set
+from idwarden.kinds import cognito_client, oidc_provider, permission_set, saml_provider
 from idwarden.kinds.protocol import Kind
 from idwarden.kinds.registry import register
 
-KINDS = register(cognito_client.KIND, permission_set.KIND, oidc_provider.KIND)
+KINDS = register(cognito_client.KIND, permission_set.KIND, oidc_provider.KIND, saml_provider.KIND)
 # What a deployment guards unless it says otherwise. This never grows, so that no upgrade widens a role unasked.
 DEFAULT_KINDS = (cognito_client.KIND.name, permission_set.KIND.name, oidc_provider.KIND.name)
 
 
 def kind_of(resource: str) -> Kind | None:
-    """Nothing for a policy, whatever its name is."""
+    """None for a policy, whatever its name is."""
     found = re.match(r"(?!policy/)[^/]*/[^/]*/([^/]+)", resource)
     return next((kind for kind in KINDS.values() if found and kind.segment == found[1]), None)
 

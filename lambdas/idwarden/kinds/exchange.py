@@ -45,7 +45,7 @@ class Author(Enum):
 @frozen
 class Page:
     changes: tuple[Change, ...]  # one for each resource listed, and one for anything else worth a look
-    cursor: Any = None  # JSON; nothing after the last page
+    cursor: Any = None  # JSON; None after the last page
 
 
 @frozen

@@ -51,7 +51,8 @@ class Grant:
 class BuiltinRule:
     code: str
     summary: str
-    check: Callable[[Body, Values], Iterable[Finding]]  # given the `Rule` document, and whole or partial values
+    # Given the `Rule` document, whole or partial values, and the time.
+    check: Callable[[Body, Values, float], Iterable[Finding]]
     parameters: Mapping[str, Shape] = field(default_factory=dict)
 
 

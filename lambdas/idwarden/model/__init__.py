@@ -69,7 +69,7 @@ class Cause(StrEnum):
 
 
 class Standing(StrEnum):
-    """Whose a live value is."""
+    """How far the author of a live value is trusted."""
 
     DEPLOYER = "deployer"
     BREAK_GLASS = "break_glass"

@@ -15,7 +15,7 @@ from idwarden.config.documents import (
     document_type,
 )
 from idwarden.config.shapes import DURATION_PATTERN, At, Shape, choice, listing, mapping, suggestion, text
-from idwarden.kinds import KINDS
+from idwarden.kinds import DEFAULT_KINDS, KINDS
 from idwarden.kinds.protocol import Kind
 from idwarden.model import Severity
 from idwarden.model.values import EXISTS
@@ -51,7 +51,7 @@ def policy_types() -> tuple[DocumentType, ...]:
             if wanted and not wanted.keys() & given:
                 at.fail(f"{body['check']} needs {' or '.join(wanted)}.")
         if "violated_when" in body:
-            schemas = [each for name in body.get("match", {}).get("kinds", KINDS) for each in inputs[name]]
+            schemas = [each for name in body.get("match", {}).get("kinds", DEFAULT_KINDS) for each in inputs[name]]
             for sentence in expressions.unknown_fields(body["violated_when"], schemas):
                 (at / "violated_when").warn(sentence)
         return _build(body, at)

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from idwarden.config.documents import Body, Document
+from idwarden.kinds import DEFAULT_KINDS
 from idwarden.kinds.exchange import Live
 from idwarden.kinds.protocol import Kind
 from idwarden.model import Actor, Finding, Mode, Severity, Standing, actors
@@ -74,13 +75,13 @@ class Policy:
     def has_rule_on(self, field: str | None) -> bool:
         return field is not None and any(field in rule.get("violated_when", "") for rule in self.rules)
 
-    def violations(self, kind: Kind, values: Values, live: Live | None = None) -> list[Finding]:
+    def violations(self, kind: Kind, values: Values, live: Live | None = None, now: float = 0) -> list[Finding]:
         """Rules report and never restore. `values` may be partial, as a desired config is."""
         spec, findings = None, []
         for rule in self.rules:
             try:
                 if "check" in rule:
-                    found = _built_in(rule, kind, values)
+                    found = _built_in(rule, kind, values, now)
                 else:
                     found = _custom(rule, spec := spec or _rule_input(kind.documents.spec_of(values, live)))
                 findings += [_as_the_rule_says(finding, rule) for finding in found]
@@ -99,6 +100,8 @@ def resolve(policies: Iterable[Document], subject: Subject, main: Document | Non
     matching: dict[str, list[Body]] = {"Defaults": [], "Waiver": [], "Rule": []}
     for document in policies:
         match = document.body.get("match", {})
+        if "violated_when" in document.body:
+            match = {"kinds": DEFAULT_KINDS} | match  # so that switching a kind on does not set off older rules
         if _matches(match, subject) or (document.kind == "Rule" and renamed.name and _matches(match, renamed)):
             matching[document.kind].append(document.body)
     layers = [main.body if main else {}, *sorted(matching["Defaults"], key=lambda body: _breadth(body, subject))]
@@ -143,8 +146,10 @@ def _breadth(body: Body, subject: Subject) -> tuple[bool, bool, int, bool, str]:
     return "names" not in match, "accounts" not in match, -depth, "kinds" not in match, body["name"]
 
 
-def _built_in(rule: Body, kind: Kind, values: Values) -> list[Finding]:
-    return [finding for each in kind.rules if each.code == rule["check"] for finding in each.check(rule, values)]
+def _built_in(rule: Body, kind: Kind, values: Values, now: float) -> list[Finding]:
+    return [
+        finding for each in kind.rules if each.code == rule["check"] for finding in each.check(rule, values, now)
+    ]
 
 
 def _as_the_rule_says(finding: Finding, rule: Body) -> Finding:

@@ -40,7 +40,7 @@ class Query:
 
 
 def record_of(item: Item) -> Record | None:
-    """Nothing for an item that idwarden cannot have written. The stream reports those as tampering."""
+    """None for an item that idwarden cannot have written. The stream reports those as tampering."""
     try:
         record = decode(Record, body_of(item))
     except (KeyError, TypeError, ValueError, AttributeError, RecursionError, LZMAError):

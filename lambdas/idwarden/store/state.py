@@ -15,7 +15,7 @@ def change_id(change: Change) -> str:
 
 @frozen
 class Entry:
-    """A call that set values or, with `standing`, a sighting of values that no known call had set."""
+    """A call that set values or, with `standing`, a sighting: values that a read showed and no known call set."""
 
     id: str
     time: float
@@ -26,8 +26,8 @@ class Entry:
     trigger: Trigger | None = None
     standing: Standing | None = None
     creates: bool = False
-    watched: bool = False  # deployers were trusted when it was entered, so any change of an outsider's is news
-    unheard: bool = False  # no alert has told of it. Entries that version 0.1.0 stored count as told
+    watched: bool = False  # deployers were trusted at the time, so any change by an outsider alerts
+    unheard: bool = False  # not alerted yet. Entries that version 0.1.0 stored count as alerted
     early: tuple[str, ...] = ()  # what idwarden's own write undid before CloudTrail had settled
 
 
@@ -78,7 +78,7 @@ class Ledger:
     parts: tuple[str, ...] = ()  # those that have ever been read
     applied: float = 0  # the time of the latest `apply` that a look has seen
     first_reads: dict[str, float] = field(default_factory=dict)  # by part, while an earlier call may yet arrive
-    covered_since: float = 0  # nobody answers for an older call, of which no event could have told
+    covered_since: float = 0  # older calls predate the forwarding of events, and are ignored
     lapses: dict[str, StoppedClock] = field(default_factory=dict)
 
 

@@ -26,7 +26,7 @@ class Progress:
     touched: float = 0
     since: float = 0  # the start of the last sweep that got through
     parts_at: float = 0  # the start of the last one that read every part
-    baton: str | None = None  # held by the one chain of messages that may go on
+    baton: str | None = None  # a token: only the chain of messages that carries it may go on
     listing: bool = False
     cursor: Any = None
     pending: tuple[Change, ...] = ()

@@ -1,4 +1,4 @@
-"""One ground is swept by one chain of messages, so its pace is the pace of a single worker.
+"""One kind in one account and region is swept by one chain of messages, so its pace is the pace of a single worker.
 
 Progress is stored after each shift. A worker that times out loses at most that shift.
 """
@@ -55,10 +55,8 @@ def _check(runtime: Runtime, scope: SweepScope, progress: Progress) -> tuple[Pro
 
 
 def _shift(runtime: Runtime, scope: SweepScope, progress: Progress) -> tuple[Progress, list[Finding]]:
-    cloud, until = (
-        runtime.cloud.paced(sweep_rates(runtime.kinds[scope.kind], runtime.settings)),
-        runtime.clock.now() + SHIFT_SECONDS,
-    )
+    cloud = runtime.cloud.paced(sweep_rates(runtime.kinds[scope.kind], runtime.settings))
+    until = runtime.clock.now() + SHIFT_SECONDS
     while runtime.clock.now() < until and (progress.pending or progress.listing):
         if progress.pending:
             progress = _look(runtime, cloud, progress)

@@ -15,10 +15,8 @@ def look_after_moves(runtime: Runtime, moves: Moves) -> None:
     for resource, config in runtime.configs.get(known).items():
         if not (kind := kind_of(resource)) or kind.name not in runtime.kinds:
             continue
-        accounts, place = (
-            moves.accounts if kind.parts and kind.parts.ous_of(config.documents) else (),
-            Place.of(resource),
-        )
+        accounts = moves.accounts if kind.parts and kind.parts.ous_of(config.documents) else ()
+        place = Place.of(resource)
         for start in range(0, len(accounts), _ACCOUNTS_A_LOOK):
             parts = accounts[start : start + _ACCOUNTS_A_LOOK]
             change = Change(kind.name, resource, now, Trigger(Cause.SWEEP), parts=parts, after_move=True)

@@ -26,7 +26,7 @@ class CloudTrail:
         self.stopped: set[str] = set()  # accounts whose trail is not logging
         self.lag = 0.0  # until an event can be looked up
         # No real record of these calls is public, so each reading of the docs can be chosen.
-        self.hides: set[str] = {"ClientSecret", "ClientSecretValue", "Value"}
+        self.hides: set[str] = {"ClientSecret", "ClientSecretValue", "Value", "AddPrivateKey"}
         self.logs_replies = True
 
     def log(self, request: Request, reply: Reply | None, error: AwsError | None) -> None:

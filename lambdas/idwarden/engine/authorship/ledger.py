@@ -107,10 +107,10 @@ def discovered(ledger: Ledger, context: ReplayContext, parts: frozenset[str], no
         parts=tuple(sorted({*ledger.parts, *new})),
         first_reads=ledger.first_reads | dict.fromkeys(sorted(new), now),
     )
-    return sighted(ledger, found, Standing.FOUND, now) if found else ledger
+    return with_sighting(ledger, found, Standing.FOUND, now) if found else ledger
 
 
-def sighted(ledger: Ledger, atoms: Atoms, standing: Standing, now: float, *, watched: bool = False) -> Ledger:
+def with_sighting(ledger: Ledger, atoms: Atoms, standing: Standing, now: float, *, watched: bool = False) -> Ledger:
     entry = Entry(f"{standing}-{now}", now, atoms, standing=standing, watched=watched)
     return replace(ledger, entries=(*ledger.entries, entry))
 
@@ -200,7 +200,7 @@ def _bounded(origins: dict[str, Origin], context: ReplayContext) -> dict[str, Or
 
 
 def tidied(ledger: Ledger, context: ReplayContext, wanted: Atoms, fresh: Callable[[str], bool]) -> Ledger:
-    """With nobody else's entry open, and no early restore to check, a desired value needs no explanation."""
+    """Forgets the authors of values that are as desired, once no call or early restore is left to check."""
     if any(entry.standing is not Standing.OWN or entry.early for entry in ledger.entries):
         return ledger
     replayed = replay(ledger, context)
@@ -210,7 +210,7 @@ def tidied(ledger: Ledger, context: ReplayContext, wanted: Atoms, fresh: Callabl
         if fresh(atom) and field_of(atom) in context.target and live == value_at(wanted, atom):
             origin = origins.get(atom)
             if origin and value_at(base, atom) == live and (origin.owed_to or (atom == EXISTS and live)):
-                continue  # a wrong restore and an outsider's resource stand until somebody accepts them
+                continue  # a wrong restore, or a resource that an outsider made, stays on file until `accept`
             if origin and origin.standing is Standing.BREAK_GLASS and value_at(base, atom) != live:
                 continue  # whoever undid it has yet to be found
             put(base, atom, live)

@@ -33,7 +33,7 @@ class ReplayContext:
     part_of: Callable[[str], str]
     is_grant: Callable[[Difference], bool]
     settle: float
-    watched: bool = False  # any change of an outsider's is news
+    watched: bool = False  # any change by an outsider alerts
     declared_at: float = 0  # when a file last declared something of the resource
     baselined_at: float = 0
     trusting: bool = True  # false where calls may be missing, so that nothing is adopted
@@ -60,7 +60,7 @@ class ReplayContext:
 
 
 class Reason(Enum):
-    """Why a move is news."""
+    """Why a change must be alerted."""
 
     UNTRUSTED = auto()  # neither a deployer nor a grantor made it
     REVERTED_FIX = auto()  # a deployer overwrote a responder's value, or an accepted one
@@ -111,11 +111,11 @@ class OriginTracker:
         self.standing = cache(context.policy.standing)
         self.result = Replayed(dict(ledger.base), {}, dict(ledger.lapses))
         for atom, origin in ledger.origins.items():
-            if kept := self._judged_today(atom, origin):
+            if kept := self._under_todays_policy(atom, origin):
                 self.result.origins[atom] = kept
 
     def start_afresh(self, creation: Entry) -> None:
-        """Before its creation a resource had no values. Managed ones keep the desired value to differ from."""
+        """Clears the values at a creation. Managed ones stay as desired, so that the new ones show as changes."""
         atoms, origins = self.result.atoms, self.result.origins
         for atom in [*atoms, *origins]:
             if field_of(atom) not in self._context.target:
@@ -197,7 +197,7 @@ class OriginTracker:
             self._tell(entry, NotableChange(Reason.REVERTED_FIX, atom, before, value, entry.actor, entry.trigger))
         if standing is Standing.DEPLOYER or self._context.approves(atom, value, entry.time):
             return None
-        if not managed and standing is not Standing.GRANTOR and not self._worth_an_author(atom, entry, caller):
+        if not managed and standing is not Standing.GRANTOR and not self._needs_an_author(atom, entry, caller):
             return None
 
         former = _extended(origin, before)
@@ -227,8 +227,8 @@ class OriginTracker:
             former = (before,)
         return Origin(standing, entry.time, entry.actor, entry.trigger, unexplained, since, former, entry.watched)
 
-    def _worth_an_author(self, atom: str, entry: Entry, caller: Standing) -> bool:
-        """Of an unmanaged value. Where nobody is trusted yet, its author is kept for a later baseline."""
+    def _needs_an_author(self, atom: str, entry: Entry, caller: Standing) -> bool:
+        """Whether to remember who set an unmanaged value: an alert or a later baseline may need it."""
         if entry.standing is Standing.FOUND or caller is Standing.DEPLOYER or (entry.creates and atom != EXISTS):
             return False
         if (
@@ -238,12 +238,12 @@ class OriginTracker:
         return True
 
     def _is_back(self, value: Any, former: tuple[FormerValue, ...]) -> bool:
-        # While nobody is trusted, any of the authors may yet turn out to be a deployer.
+        # With no trusted deployers yet, a later policy may trust any of several authors, so all are kept.
         one_judgement = self._context.policy.trusted_deployers or len(former) == 1
         return bool(one_judgement and former[0].known and value == former[0].value)
 
     def _was_revoked(self, atom: str, value: Any, before: FormerValue, origin: Origin | None) -> bool:
-        """Going back to the earlier value is news too, if that undoes a responder's fix or another's revocation."""
+        """Whether going back to the earlier value undoes a responder's fix, or gives revoked access again."""
         if not (origin and origin.actor and before.by):
             return False
         by_another = self._context.watched and origin.actor.identity != before.by.identity
@@ -289,8 +289,8 @@ class OriginTracker:
         )
         return min(swapped, default=0)
 
-    def _judged_today(self, atom: str, origin: Origin) -> Origin | None:
-        """An author is judged by today's policy, unless their value is drift. Nothing if it is in order now."""
+    def _under_todays_policy(self, atom: str, origin: Origin) -> Origin | None:
+        """An author is judged by today's policy, unless their value is drift. None if it is in order now."""
         value = value_at(self.result.atoms, atom)
         if self._context.approves(atom, value, origin.time):
             return None
@@ -338,7 +338,7 @@ def _extended(origin: Origin | None, before: FormerValue) -> tuple[FormerValue, 
 
 
 def _clock_of(atom: str, entry: Entry) -> str:
-    """Where calls send a whole list, one bad member in place of another is the same exposure."""
+    """A list that is sent whole has one clock, or swapping one bad member for another would restart it."""
     return field_of(atom) if field_of(atom) in entry.values else atom
 
 

@@ -1,4 +1,4 @@
-"""Whose change is it? A value belongs to whoever introduced it, and sending it again does not make it yours.
+"""A value's author is whoever introduced it. A caller who only sends it again does not become its author.
 
 Replaying the entries in order of time gives the same answer whatever order they arrived in. This file puts
 the entries in order, and `origins.py` applies each one.
@@ -61,12 +61,14 @@ class _Replay:
                 break
             group = list(grouped)
             if not sighted:
-                self._rewind(group)
+                self._infer_earlier_values(group)
             for atom in self._touched(group):
                 if sighted:
-                    self._sight(atom, group[-1] if len(group) == 1 else next(c for c in group if atom in c.atoms))
+                    self._apply_sighting(
+                        atom, group[-1] if len(group) == 1 else next(c for c in group if atom in c.atoms)
+                    )
                 else:
-                    self._second(atom, group)
+                    self._apply_calls_of_one_second(atom, group)
                     self._called.add(atom)
         return self._result
 
@@ -74,7 +76,7 @@ class _Replay:
         standing = self._tracker.standing(entry.actor)
         return Standing.DOUBT if standing is Standing.DEPLOYER and not self._context.trusting else standing
 
-    def _rewind(self, group: list[_Call]) -> None:
+    def _infer_earlier_values(self, group: list[_Call]) -> None:
         """A first read shows the result of the calls before it. This works out what those calls found."""
         for call in sorted(group, key=lambda call: not call.entry.creates):
             if call.entry.creates:
@@ -111,7 +113,7 @@ class _Replay:
         later = (call for call in self._sending(atom) if call.entry.time > time)
         return min(later, key=lambda call: call.entry.time, default=None)
 
-    def _sight(self, atom: str, sighting: _Call) -> None:
+    def _apply_sighting(self, atom: str, sighting: _Call) -> None:
         """A sighting counts only if no call at about that time accounts for it."""
         value, time = sighting.atoms[atom], sighting.entry.time
         if sighting.standing is Standing.OWN or value == value_at(self._result.atoms, atom):
@@ -130,7 +132,7 @@ class _Replay:
             standing = Standing.UNKNOWN if self._context.guarded(field_of(atom)) else Standing.OUTSIDER
             self._tracker.set(atom, value, replace(vague.entry, time=time), standing)
 
-    def _second(self, atom: str, group: list[_Call]) -> None:
+    def _apply_calls_of_one_second(self, atom: str, group: list[_Call]) -> None:
         """The calls of one second, whose order the events do not give."""
         previous = value_at(self._result.atoms, atom)
         sent = [(call, value) for call in group if (value := call.sends(atom)) is not _NOT_SENT]

@@ -33,7 +33,7 @@ _RECENT_ENTRIES = 10
 
 class Verdict(Enum):
     DRIFT = auto()
-    HELD = auto()  # a responder's, in doubt, or older than the baseline
+    HELD = auto()  # left for a person: a responder's, of doubtful author, or older than the baseline
     TEMPORARY = auto()  # granted by a just-in-time tool
     WAITING = auto()  # its event may still be on its way, or its tool may not have finished
     OWED = auto()  # a trusted role's value, which an early restore undid
@@ -93,7 +93,7 @@ def judge_authorship(inputs: Inputs, live: Live, written: Atoms, context: Replay
     verdict, finishes_at = _derived_verdict(inputs, ledger, verdicts, guarded, now)
     final = {atom: adoption for atom, adoption in (folded.adopted if folded else {}).items() if atom != EXISTS}
     if EXISTS in provisional and not provisional[EXISTS]:
-        final[EXISTS] = replayed.adopted[EXISTS]  # a deletion has only one possible author, so it is final at once
+        final[EXISTS] = replayed.adopted[EXISTS]  # no late event can change who deleted it
     open_times = (
         [entry.time for entry in ledger.entries] if guarded else [t for t in unexplained if t >= ledger.through]
     )
@@ -162,9 +162,9 @@ def _observe(
     guarded = context.watched or any(map(context.guarded, context.target))
     touched = live.modified is not None and live.modified > latest + 2 and guarded
     if old:
-        ledger = ledgers.sighted(ledger, old, Standing.FOUND, now)
+        ledger = ledgers.with_sighting(ledger, old, Standing.FOUND, now)
     if new or touched:
-        ledger = ledgers.sighted(ledger, new, Standing.UNKNOWN, now, watched=context.watched)
+        ledger = ledgers.with_sighting(ledger, new, Standing.UNKNOWN, now, watched=context.watched)
     ledger = replace(ledger, applied=max([ledger.applied, *context.applied_at.values()]))
     return ledger, replay(ledger, context) if surprises else replayed
 

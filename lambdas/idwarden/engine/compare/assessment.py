@@ -36,7 +36,7 @@ class Assessment:
     config: Config  # with a baseline or adoptions, if this look made any
     authorship: Authorship
     drift: tuple[Finding, ...]  # differences, whether or not they may be restored
-    waiting: tuple[Finding, ...]  # differences that are not yet anyone's
+    waiting: tuple[Finding, ...]  # differences whose author is not known yet
     others: tuple[Finding, ...]
     outside: list[Difference]  # untrusted values that are no drift, and that only `accept` or their undoing ends
     deadlines: dict[str, Deadline]  # of each atom that `enforce` would restore, now or later
@@ -72,7 +72,7 @@ def compare(inputs: Inputs, live: Live, now: float) -> Assessment:
         return judge_authorship(inputs, live, written, _replay_context(inputs, live, Target({}), {}), now)
 
     config = with_baseline(inputs, live, authorship_if_unmanaged, now)
-    # A baseline is stored before anything is written by it.
+    # A new baseline must be stored before any restore relies on it.
     settled = config.documents == inputs.config.documents
     declared = kind.documents.target(config.documents, live) if config.documents else Target({})
     inputs = replace(inputs, config=_without_stale_adoptions(config, declared, live))
@@ -103,7 +103,7 @@ def compare(inputs: Inputs, live: Live, now: float) -> Assessment:
     others = [
         *(each for each in live.findings if not (approved and each.atoms == (EXISTS,))),
         *outsiders.standing_findings(inputs, live, authorship, outside),
-        *(policy.violations(kind, live.values, live) if live.exists and not live.ephemeral else ()),
+        *(policy.violations(kind, live.values, live, now) if live.exists and not live.ephemeral else ()),
         *(_overdue(inputs, atom, origin, due) for atom, origin, due in grants if due <= now),
     ]
     others = [*policy.waive(others, now)]
@@ -194,7 +194,7 @@ def _without_stale_adoptions(config: Config, declared: Target, live: Live) -> Co
         }
         return replace(config, adopted=adopted)
     if config.retired and all(document.source == BASELINE_SOURCE for document in config.documents):
-        return replace(config, documents=(), adopted={}, accepted={})  # previews leave nothing behind
+        return replace(config, documents=(), adopted={}, accepted={})  # so short-lived ones do not pile up
     return config
 
 

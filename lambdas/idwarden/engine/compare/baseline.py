@@ -32,7 +32,7 @@ def with_baseline(
         return config
     judging = inputs.watched and not live.expected
     if config.baseline and judging and _has_late_call(inputs):
-        return _without_strangers(inputs, config, authorship_if_unmanaged())
+        return _without_outsiders_values(inputs, config, authorship_if_unmanaged())
     # Edits that have yet to take effect are nobody's decision, and a baseline would have `enforce` publish them.
     if not wants_baseline(inputs) or any(map(live.values.get, inputs.kind.derived)):
         return config
@@ -41,7 +41,9 @@ def with_baseline(
     )
     if not judging:
         return config
-    return _without_strangers(inputs, replace(config, baselined_at=now, left_out=()), authorship_if_unmanaged())
+    return _without_outsiders_values(
+        inputs, replace(config, baselined_at=now, left_out=()), authorship_if_unmanaged()
+    )
 
 
 def _has_late_call(inputs: Inputs) -> bool:
@@ -53,11 +55,11 @@ def _has_late_call(inputs: Inputs) -> bool:
     )
 
 
-def _without_strangers(inputs: Inputs, config: Config, authorship: Authorship) -> Config:
-    """Puts back what each stranger's value replaced. Where that is not known, there is no baseline."""
+def _without_outsiders_values(inputs: Inputs, config: Config, authorship: Authorship) -> Config:
+    """Puts back what each outsider's value replaced. Where that is not known, there is no baseline."""
     baseline, *others = config.documents
     taken = flatten(baseline.values) | {EXISTS: True}
-    strangers: dict[str, Origin] = {
+    untrusted: dict[str, Origin] = {
         atom: origin
         for atom, origin in authorship.replayed.origins.items()
         if origin.former
@@ -65,17 +67,17 @@ def _without_strangers(inputs: Inputs, config: Config, authorship: Authorship) -
         and (atom == EXISTS or field_of(atom) in baseline.values)
         and value_at(taken, atom) == value_at(authorship.replayed.atoms, atom)
     }
-    if EXISTS in strangers or not all(origin.former[0].known for origin in strangers.values()):
+    if EXISTS in untrusted or not all(origin.former[0].known for origin in untrusted.values()):
         return inputs.config if inputs.config.main is None else replace(config, documents=(*others,), adopted={})
-    if not strangers:
+    if not untrusted:
         return config
     [body] = inputs.kind.documents.amend(
-        (baseline,), {atom: origin.former[0].value for atom, origin in strangers.items()}
+        (baseline,), {atom: origin.former[0].value for atom, origin in untrusted.items()}
     )
     return replace(
         config,
         documents=(_document(inputs.kind, body, BASELINE_SOURCE), *others),
-        left_out=tuple(sorted({*config.left_out, *strangers})),
+        left_out=tuple(sorted({*config.left_out, *untrusted})),
     )
 
 

@@ -67,7 +67,7 @@ def rule_breakers(
         return baselined or atom in config.adopted or atom in authorship.replayed.adopted
 
     def violations(values: Values) -> set[tuple[str, ...]]:
-        findings = inputs.policy.waive(inputs.policy.violations(inputs.kind, values, live), now)
+        findings = inputs.policy.waive(inputs.policy.violations(inputs.kind, values, live, now), now)
         return {key for finding in findings if finding.matters for key in _violation_keys(finding)}
 
     candidates = list(filter(is_undeclared, found)) if inputs.policy.rules and live.exists else []

@@ -45,7 +45,7 @@ def accepted(inputs: Inputs, assessment: Assessment, order: Change) -> Config:
     )
 
 
-def at_issue(assessment: Assessment) -> list[Difference]:
+def to_be_accepted(assessment: Assessment) -> list[Difference]:
     """All that `accept` would approve: drift, outsiders' changes, and restores that turned out to be wrong."""
     found = {each.atom: each for each in (*assessment.outside, *assessment.open)}
     if assessment.live.exists and any(each.atoms == (EXISTS,) and each.matters for each in assessment.others):
@@ -58,4 +58,4 @@ def at_issue(assessment: Assessment) -> list[Difference]:
 
 
 def _within(kind: Kind, assessment: Assessment, parts: tuple[str, ...]) -> list[Difference]:
-    return [each for each in at_issue(assessment) if kind.part_of(each.atom) in (MAIN_PART, *parts)]
+    return [each for each in to_be_accepted(assessment) if kind.part_of(each.atom) in (MAIN_PART, *parts)]

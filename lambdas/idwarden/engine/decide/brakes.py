@@ -52,10 +52,8 @@ def fingerprint(assessment: Assessment) -> str:
 
 
 def fleet_limit(inputs: Inputs, fleet: Fleet, now: float) -> Decision | None:
-    restored, limit = (
-        {key for key, time in fleet.restored.items() if time > now - HOUR},
-        inputs.settings.restore_limit,
-    )
+    restored = {key for key, time in fleet.restored.items() if time > now - HOUR}
+    limit = inputs.settings.restore_limit
     if len(restored) < limit or fleet_key(inputs.resource) in (*restored, *fleet.approved):
         return None
     return Decision(_paused(f"by idwarden, after {count(limit, 'resource')} in an hour"), trips_fleet=True)
@@ -89,11 +87,9 @@ def removal_limit(inputs: Inputs, assessment: Assessment, now: float) -> Decisio
 
 
 def removals_held_at(inputs: Inputs, assessment: Assessment) -> float:
-    """Time does not end the hold. An order does, and so does declaring the members anew, or their being right."""
-    since, declared = (
-        inputs.state.removals_held_at,
-        assessment.config.applied_at.get(inputs.kind.field_in_parts or "", 0),
-    )
+    """When removals were held, or 0. Only `restore`, a new `apply` or the end of the drift lifts the hold."""
+    since = inputs.state.removals_held_at
+    declared = assessment.config.applied_at.get(inputs.kind.field_in_parts or "", 0)
     return since if since > declared and losing_accounts(inputs.kind, assessment.open) else 0
 
 
@@ -122,7 +118,7 @@ def subject_of(inputs: Inputs, difference: Difference) -> str:
 
 
 def is_attempt(inputs: Inputs, assessment: Assessment, difference: Difference) -> bool:
-    """Writing a new desired value for the first time is no attempt."""
+    """Whether a write counts towards the limit on fights. The first write of a new desired value does not."""
     intent, origin = inputs.state.intent, assessment.authorship.replayed.origins.get(difference.atom)
     if difference.field in inputs.kind.derived:
         return True

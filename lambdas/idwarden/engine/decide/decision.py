@@ -64,7 +64,7 @@ def _can_write(inputs: Inputs, assessment: Assessment, found: list[Difference]) 
 
 
 def foreseen_steps(inputs: Inputs, assessment: Assessment) -> list[Step] | None:
-    """What `enforce` would write first, once things have settled. Nothing if it would not restore at all."""
+    """What `enforce` would write first, once things have settled. None if it would not restore at all."""
     found = foreseen_differences(assessment)
     fresh = [each for each in found if inputs.kind.part_of(each.atom) in assessment.live.parts]
     try:

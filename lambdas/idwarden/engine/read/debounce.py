@@ -7,7 +7,7 @@ from idwarden.model.values import Difference, Values, field_of, flatten, is_memb
 
 
 def settles_at(inputs: Inputs, now: float) -> float | None:
-    """Nothing if the look must be taken now."""
+    """None if the look must be taken now."""
     timing, state = inputs.settings.timing, inputs.state
     calls = [change.time for change in inputs.changes if change.trigger.type in CALLS and not change.refusal]
     commanded = any(change.trigger.type not in (*CALLS, *HINTS) or change.searched for change in inputs.changes)

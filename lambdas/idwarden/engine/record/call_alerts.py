@@ -93,7 +93,7 @@ def announced(
     standing: tuple[Finding, ...],
     now: float,
 ) -> list[Record]:
-    """The look's records, with an alert that names each caller who is news."""
+    """The look's records, with an alert that names each caller who has to be reported now."""
     records, outcome = list(records), Outcome.DRIFTED if assessment.managed else Outcome.UNMANAGED
     for report in news.silent:
         if (index := _own_record(records, report)) is not None and not records[index].actions:
@@ -143,7 +143,7 @@ def _key(report: CallReport) -> str:
 
 
 def _is_fight(inputs: Inputs, report: CallReport, now: float) -> bool:
-    """A value that comes back after a restore is news each time, until idwarden gives up on it."""
+    """A value that comes back after a restore alerts each time, until idwarden stops restoring it."""
     restored = {atom for attempt in inputs.state.attempts if attempt.time > now - HOUR for atom in attempt.atoms}
     given_up = inputs.state.block.atoms if inputs.state.block else ()
     return not report.repeated and any(
@@ -214,7 +214,7 @@ def _alert_naming(records: list[Record], report: CallReport) -> int | None:
 
 
 def _only_clears(record: Record) -> bool:
-    """Such an alert says that nothing more is needed, so no news can go with it."""
+    """Such an alert says that nothing more is needed, so no new finding may be added to it."""
     return record.incident_state == "resolved" and not record.actions
 
 

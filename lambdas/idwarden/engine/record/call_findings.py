@@ -27,7 +27,7 @@ def _findings(inputs: Inputs, assessment: Assessment, change: Change) -> list[Fi
         refusal = f"AWS refused {change.trigger.event_name}: {change.refusal.code}: {change.refusal.message}"
         details = {"error_code": change.refusal.code, "reason": change.refusal.message}
         return findings or [Finding("rejected", Severity.INFO, refusal, details=details)]
-    # On an unmanaged resource, a changed field has its own finding, so only what leaves no trace is left to tell.
+    # On an unmanaged resource a changed field already has a finding, so only notices about no field alert.
     traceless = authorship.context.watched and inputs.policy.outsider_changes == "alert"
     findings = [
         finding

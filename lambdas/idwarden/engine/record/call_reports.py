@@ -24,7 +24,7 @@ class CallReport:
     trigger: Trigger | None
     differences: tuple[Difference, ...]  # what the call changed
     standing: tuple[Finding, ...]  # findings that already describe some of that
-    own: tuple[Finding, ...]  # the rest: only this call's record has them
+    own: tuple[Finding, ...]  # findings for the rest, which only this call's record has
     due: float  # the latest time for its alert
     unconfirmed: bool = False  # the read does not show the call yet
     grant: bool = False  # more of its sort by the same actor can wait for one alert

@@ -44,7 +44,7 @@ def flood_after(inputs: Inputs, assessment: Assessment, news: CallAlerts, now: f
 
 
 def keys_of(kind: Kind, changes: Sequence[Change]) -> set[str] | None:
-    """Nothing unless every change is an event about members of a part."""
+    """None unless every change is an event about members of a part."""
     keys = set()
     for change in changes:
         sent = change.perhaps | change.values

@@ -90,7 +90,7 @@ def record_look(
     if not restoring and worth_recording(inputs, assessment, main, update, ended):
         records.append(update.stamp(main))
         status = replace(records[-1], alert=False)
-    elif state.status and _gist(state.status) == _gist(status):
+    elif state.status and _what_readers_see(state.status) == _what_readers_see(status):
         status = state.status  # so that a look that finds nothing new stores nothing
     records, noticed = with_call_notices(inputs, records, now)
     context = distinct([*map(_being_restored, under_way), *standing])
@@ -244,7 +244,7 @@ def _being_restored(finding: Finding) -> Finding:
     return replace(finding, message=message, fix=None, details=finding.details | {"restoring": True})
 
 
-def _gist(record: Record) -> tuple[Any, ...]:
+def _what_readers_see(record: Record) -> tuple[Any, ...]:
     return (
         record.outcome,
         record.findings,

@@ -177,10 +177,8 @@ def from_api(client: dict[str, Any]) -> Values:
     values = {name: value for name, value in FIELDS.from_api(client).items() if name not in TOKEN_FIELDS}
     tokens: Values = {}
     for token in TOKENS:
-        unit, number = (
-            FIELDS[token.unit].given_in(client) or token.default_unit,
-            FIELDS[token.lifetime].given_in(client) or 0,
-        )
+        unit = FIELDS[token.unit].given_in(client) or token.default_unit
+        number = FIELDS[token.lifetime].given_in(client) or 0
         if isinstance(unit, str) and unit in UNITS and isinstance(number, int) and 0 <= number < 10**10:
             tokens[token.lifetime] = format_duration(number * UNITS[unit]) if number else token.default
             tokens[token.unit] = unit

@@ -21,7 +21,7 @@ _PASSWORD_FLOWS = (
 )
 
 
-def _lifetimes(rule: Body, values: Values) -> Iterator[Finding]:
+def _lifetimes(rule: Body, values: Values, now: float) -> Iterator[Finding]:
     for token in TOKENS:
         limit, lifetime = rule.get(token.name), values.get(token.lifetime)
         if limit and lifetime and parse_duration(lifetime) > parse_duration(limit):
@@ -32,7 +32,7 @@ def _lifetimes(rule: Body, values: Values) -> Iterator[Finding]:
 
 
 def _forbid(code: str, field: str, forbidden: tuple[object, ...], message: str, fix: str) -> BuiltinRule:
-    def check(rule: Body, values: Values) -> Iterator[Finding]:
+    def check(rule: Body, values: Values, now: float) -> Iterator[Finding]:
         value = values.get(field)
         if any(each in forbidden for each in (value if isinstance(value, list) else [value])):
             yield Finding(code, Severity.MEDIUM, message, field, live=value, fix=fix)
@@ -40,7 +40,7 @@ def _forbid(code: str, field: str, forbidden: tuple[object, ...], message: str, 
     return BuiltinRule(code, message, check)
 
 
-def _callback_hosts(rule: Body, values: Values) -> Iterator[Finding]:
+def _callback_hosts(rule: Body, values: Values, now: float) -> Iterator[Finding]:
     if strangers := [url for url in values.get("callback_urls", ()) if not _allowed(url, rule["hosts"])]:
         message = f"Callback URLs lead to hosts that are not allowed: {series(strangers)}."
         fix = "Remove them, or add their hosts to the rule."

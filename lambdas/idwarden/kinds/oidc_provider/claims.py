@@ -29,7 +29,9 @@ class Claims:
     refused: dict[str, Finding] = field(default_factory=dict)
     judged: dict[str, str] = field(default_factory=dict)  # a digest of all that the verdict rested on
     deletions: dict[str, Deletion] = field(default_factory=dict)
-    missing: dict[str, float] = field(default_factory=dict)  # gone since, with no event to say by whose hand
+    missing: dict[str, float] = field(
+        default_factory=dict
+    )  # when it was found deleted, with no event that names who did it
     searched: tuple[str, ...] = ()
 
     def pairs(self, but: str | None = None) -> list[tuple[str, list[str]]]:
@@ -91,7 +93,7 @@ def _note(claims: Claims, change: Change, parameters: dict[str, Version]) -> Non
         claims.bindings.update({details["owner"]: role_of(details["role"])} if "role" in details else {})
         for name, held in list(claims.accepted.items()):
             if held.owner == details["owner"] and name not in parameters:
-                del claims.accepted[name]  # the operator's word stands in for the release
+                del claims.accepted[name]  # rebinding releases a claim whose parameter is gone
 
 
 def _release(claims: Claims, context: ClaimContext, name: str, present: Version | None, now: float) -> None:

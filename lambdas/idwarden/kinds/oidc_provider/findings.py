@@ -173,12 +173,10 @@ def notices(change: Change, before: Values, target: Values) -> list[Finding]:
     return [Finding("provider_updated", Severity.MEDIUM, message, fix="Check that it was meant.")]
 
 
-def _allowed_issuers(rule: Body, values: Values) -> Iterator[Finding]:
+def _allowed_issuers(rule: Body, values: Values, now: float) -> Iterator[Finding]:
     if "url" in values and not any(issuer_matches(values["url"], pattern) for pattern in rule.get("issuers", ())):
-        message, fix = (
-            f"{values['url']} is not an allowed issuer.",
-            "Delete the provider, or add its issuer to the rule.",
-        )
+        message = f"{values['url']} is not an allowed issuer."
+        fix = "Delete the provider, or add its issuer to the rule."
         yield Finding("oidc_issuer", Severity.HIGH, message, "url", rule.get("issuers"), values["url"], fix)
 
 

@@ -49,10 +49,8 @@ def read(cloud: Cloud, request: ReadRequest) -> Live[Facts]:
     provider = cloud.api("iam", account).find(
         "GetOpenIDConnectProvider", "NoSuchEntity", OpenIDConnectProviderArn=arn
     )
-    audiences, before = (
-        sorted(set(provider.get("ClientIDList", ()))) if provider else [],
-        decode(Facts, request.memory),
-    )
+    audiences = sorted(set(provider.get("ClientIDList", ()))) if provider else []
+    before = decode(Facts, request.memory)
     # `capture` describes the provider alone.
     present = None if request.whole and not request.thorough else parameters.current(cloud, account)
     claims, waiting = (
@@ -114,11 +112,9 @@ def _claims(
     cloud: Cloud, request: ReadRequest, claims: Claims, audiences: list[str], present: dict[str, parameters.Version]
 ) -> tuple[Claims, list[str]]:
     """The claims that count, and the owners of those that wait for the provider's document."""
-    account, url, main = (
-        Place.of(request.resource).account,
-        path_of(request.resource),
-        main_document(request.documents),
-    )
+    account = Place.of(request.resource).account
+    url = path_of(request.resource)
+    main = main_document(request.documents)
     if main is None:
         waiting = [version for version in present.values() if version.url == url]
         index(cloud, url, (f"{account}{version.name}" for version in waiting))
@@ -158,7 +154,7 @@ def _with_owners(facts: Facts, request: ReadRequest, audiences: list[str]) -> Fa
     baselined = declared and not facts.declared and documents[0].source == BASELINE_SOURCE
     seen = {*audiences, *facts.delivered, *(documents[0].spec.get(AUDIENCES, ()) if baselined else ())}
     owners = owners_of([*declared_claims(documents), *facts.claims.pairs()]) if documents else {}
-    # To stop managing a provider is not to release its audiences, and neither is replacing what was only captured.
+    # Removing the provider's document, or replacing a captured one, releases no audience.
     earlier = facts.released | facts.owners if documents and (declared or not facts.declared) else {}
     return replace(
         facts,

@@ -42,10 +42,8 @@ def pin(cloud: Cloud, document: Document, stored: Document | None) -> Document:
         if NOT_YET_KNOWN in principal:
             problems.append("a group's or user's ID is known only after it is created.")
         elif type in _NOUNS:
-            instance, earlier = (
-                instance_of(cloud, Place.of(document.resource)),
-                stored.pins.get(principal) if stored else None,
-            )
+            instance = instance_of(cloud, Place.of(document.resource))
+            earlier = stored.pins.get(principal) if stored else None
             found = instance and (
                 earlier if earlier and name_of(instance, earlier) else _find(instance, type, name)
             )
@@ -68,7 +66,7 @@ def _find(instance: Instance, type: str, name: str) -> str | None:
 
 
 def name_of(instance: Instance, principal: str) -> str | None:
-    """Nothing for a user or group that has been deleted."""
+    """None for a user or group that has been deleted."""
     type, _, id = principal.partition("/")
     noun, attribute = _NOUNS[type]
     reply = instance.directory.find(

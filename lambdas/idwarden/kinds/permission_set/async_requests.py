@@ -123,10 +123,8 @@ def noted(requests: Requests, changes: Iterable[Change], own: Iterable[str], now
         pending.setdefault(token, Pending(now))
     for change in changes:
         if "request" in change.details:
-            token, new = (
-                change.details["request"],
-                Pending(change.time, change.trigger, change.actor, 0, change.perhaps),
-            )
+            token = change.details["request"]
+            new = Pending(change.time, change.trigger, change.actor, 0, change.perhaps)
             known = pending.setdefault(token, new)
             if change.actor and known.trigger and not known.actor:
                 pending[token] = new  # a sweep found it before its event came
@@ -155,8 +153,7 @@ def polled(instance: Instance, requests: Requests, now: float) -> tuple[Requests
             del pending[token]
         else:
             pending[token] = replace(pending[token], polled=now)
-    done = (*requests.done, *(digest(each.token, 8) for each in finished))[-_REMEMBERED:]
-    return replace(requests, pending=pending, done=done), sorted(finished, key=lambda each: each.time)
+    return _without(replace(requests, pending=pending), finished), sorted(finished, key=lambda each: each.time)
 
 
 def seen_through(requests: Requests, holds: Callable[[str, bool], bool]) -> tuple[Requests, list[Finished]]:
@@ -169,10 +166,15 @@ def seen_through(requests: Requests, holds: Callable[[str, bool], bool]) -> tupl
         for atom, value in each.sets.items()
         if holds(atom.partition(":")[2], value)
     ]
-    tokens = {each.token for each in finished}
+    return _without(requests, finished), finished
+
+
+def _without(requests: Requests, finished: list[Finished]) -> Requests:
+    tokens = dict.fromkeys(each.token for each in finished)
     pending = {token: each for token, each in requests.pending.items() if token not in tokens}
-    done = (*requests.done, *(digest(each.token, 8) for each in finished))[-_REMEMBERED:]
-    return replace(requests, pending=pending, done=done), finished
+    return replace(
+        requests, pending=pending, done=(*requests.done, *(digest(each, 8) for each in tokens))[-_REMEMBERED:]
+    )
 
 
 def settled(

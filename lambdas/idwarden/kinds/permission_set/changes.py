@@ -74,7 +74,7 @@ def how_to_undo(line: str | None, changes: int) -> str | None:
 
 
 def aws_command(comparison: Comparison[Facts], operation: str, *options: str) -> str | None:
-    """Nothing once the set has been deleted."""
+    """None once the set has been deleted."""
     facts, arn = comparison.live.facts, comparison.live.arn
     region = facts.primary_region or Place.of(comparison.resource).region
     about = ("--region", region, "--instance-arn", facts.instance_arn, "--permission-set-arn", arn or "")

@@ -62,10 +62,8 @@ def changes(event: Event) -> list[Change]:
     if event.name in _OLDER:
         what |= {"vague": True, "parts": (MAIN_PART, account) if account else ()}
     elif event.name.endswith("AccountAssignment") and account:
-        type, principal = (
-            pick_text(request, "principalType"),
-            _matching(pick_text(request, "principalId"), r"[\w-]{1,64}"),
-        )
+        type = pick_text(request, "principalType")
+        principal = _matching(pick_text(request, "principalId"), r"[\w-]{1,64}")
         atom = member_atom(ASSIGNMENTS, f"{account}/{type}/{principal}")
         # The request may yet fail.
         perhaps = {atom: event.name.startswith("Create")} if type in ("USER", "GROUP") and principal else {}
@@ -122,11 +120,9 @@ def _values(event: Event) -> Values:
 
 def locate(cloud: Cloud, change: Change) -> list[Change]:
     """The management account and the delegated administrator edit the same sets, which have one ID each."""
-    place, caller, named = (
-        Place(*cloud.settings.identity_center, SEGMENT),
-        Place.of(change.resource),
-        path_of(change.resource),
-    )
+    place = Place(*cloud.settings.identity_center, SEGMENT)
+    caller = Place.of(change.resource)
+    named = path_of(change.resource)
     if caller.region != place.region or (
         caller.account != place.account and caller.account not in administrators(cloud, place)
     ):

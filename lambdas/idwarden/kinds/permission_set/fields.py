@@ -9,12 +9,10 @@ from idwarden.primitives.durations import format_duration, parse_duration
 from idwarden.primitives.frozen import frozen
 
 NAME, SEGMENT = "PermissionSet", "sso"
-MANAGED, CUSTOMER, INLINE, BOUNDARY = (
-    "managed_policies",
-    "customer_managed_policies",
-    "inline_policy",
-    "permissions_boundary",
-)
+MANAGED = "managed_policies"
+CUSTOMER = "customer_managed_policies"
+INLINE = "inline_policy"
+BOUNDARY = "permissions_boundary"
 ASSIGNMENTS, STALE = "assignments", "stale_accounts"
 SETTINGS = {"session_duration": "SessionDuration", "relay_state": "RelayState", "description": "Description"}
 # What provisioning copies into the accounts.
@@ -42,7 +40,7 @@ class Facts:
     published_members: dict[str, list[str]] = field(default_factory=dict)  # and the lists among them
     published_administrator: bool = False  # a version that some account has may give administrator access
     desired_assignments: tuple[str, ...] = ()
-    names: dict[str, str | None] = field(default_factory=dict)  # of principals; nothing for one that was deleted
+    names: dict[str, str | None] = field(default_factory=dict)  # of principals; None for one that was deleted
     inactive: frozenset[str] = frozenset()  # accounts
     explained: frozenset[str] = frozenset()  # accounts that are behind because of a failure that has been reported
     obstructed: frozenset[str] = frozenset()  # accounts where provisioning is bound to fail

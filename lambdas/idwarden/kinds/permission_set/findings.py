@@ -81,10 +81,8 @@ def _scalar(difference: Difference) -> tuple[Severity, str]:
         return Severity.MEDIUM, f"Sessions now last {lengths}: {live}, not {desired}."
     if difference.field == INLINE:
         before, after = ((policy or {}).get("Statement", []) for policy in (desired, live))
-        added, removed = (
-            [each for each in after if each not in before],
-            [each for each in before if each not in after],
-        )
+        added = [each for each in after if each not in before]
+        removed = [each for each in before if each not in after]
         summary = f"The inline policy differs: {count(len(added), 'statement')} added, {len(removed)} removed."
         if grants_everything({"Statement": added}):
             return Severity.CRITICAL, f"{summary} It now allows every action on every resource."
@@ -137,19 +135,15 @@ def _assignments(comparison: Comparison[Facts], found: list[Difference]) -> Iter
 def _assignment(
     comparison: Comparison[Facts], principal: str, accounts: list[str], *, adding: bool, in_words: bool
 ) -> Finding:
-    facts, (code, remedy) = (
-        comparison.live.facts,
-        ("assignment_missing", "add") if adding else ("assignment_added", "remove"),
-    )
+    facts = comparison.live.facts
+    (code, remedy) = ("assignment_missing", "add") if adding else ("assignment_added", "remove")
     opted_in = remedy in comparison.documents[0].spec.get("restore_assignments", ())
     hopeless = adding and (
         facts.names.get(principal, "") is None or set(accounts) <= facts.explained | facts.obstructed
     )
     administrator = not adding and gives_administrator(comparison.live.values)
-    members, assignment = (
-        [f"{account}/{principal}" for account in accounts],
-        {"principal": principal, "accounts": accounts},
-    )
+    members = [f"{account}/{principal}" for account in accounts]
+    assignment = {"principal": principal, "accounts": accounts}
     message, fix, undo = "", None, undo_command(comparison, members[0], given=not adding) if in_words else None
     if in_words:
         message = (

@@ -21,7 +21,7 @@ def unwanted_edits(
         author = comparison.author(atom)
         if author is Author.OUTSIDER and (to_new_account or not facts.provisioned):
             return False
-        # A set without accounts is never provisioned, so there a deployer's edit is as finished as it can be.
+        # A set without accounts cannot be provisioned, so a deployer's edit to it counts as published.
         return published or author is Author.OPERATOR or (author is Author.DEPLOYER and not facts.provisioned)
 
     return [

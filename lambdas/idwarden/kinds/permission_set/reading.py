@@ -166,8 +166,7 @@ class _Reading:
     def _published(self) -> Values | None:
         """What every account has, if that can be told now.
 
-        A set without accounts is never behind. There it is what the set had before it got a document, and no
-        command adds to that.
+        For a set without accounts, it is what the set had before it got a document.
         """
         if self._memory.provisioned:
             return None if self._values[STALE] else self._values

@@ -144,10 +144,8 @@ def _put_or_delete(comparison: Comparison[Facts], difference: Difference, values
 
 def _assignment(comparison: Comparison[Facts], difference: Difference) -> Step:
     account, type, id = difference.member.split("/")
-    verb, name = (
-        "assign" if difference.desired else "unassign",
-        comparison.live.facts.names.get(f"{type}/{id}") or id,
-    )
+    verb = "assign" if difference.desired else "unassign"
+    name = comparison.live.facts.names.get(f"{type}/{id}") or id
     params = {"TargetId": account, "TargetType": "AWS_ACCOUNT", "PrincipalType": type, "PrincipalId": id}
     step = _request(comparison, verb, f"{verb} {type.lower()} {name} in {account}", **params)
     return replace(step, atoms=(difference.atom,))

@@ -28,7 +28,7 @@ def gives_administrator(values: Values) -> bool:
     return any(map(is_administrator_policy, values.get(MANAGED, ()))) or grants_everything(values.get(INLINE))
 
 
-def _administrator(rule: Body, values: Values) -> Iterator[Finding]:
+def _administrator(rule: Body, values: Values, now: float) -> Iterator[Finding]:
     fix = "Grant less, or name this set in the rule's match.except_names."
     if attached := [arn for arn in values.get(MANAGED, ()) if is_administrator_policy(arn)]:
         yield Finding(
@@ -49,7 +49,7 @@ def _administrator(rule: Body, values: Values) -> Iterator[Finding]:
         )
 
 
-def _session(rule: Body, values: Values) -> Iterator[Finding]:
+def _session(rule: Body, values: Values, now: float) -> Iterator[Finding]:
     length = values.get("session_duration")
     if length and "session" in rule and parse_duration(length) > parse_duration(rule["session"]):
         message = f"session_duration is {length}, and the longest allowed is {rule['session']}."

@@ -26,6 +26,7 @@ class Field:
     when_added: str = ""  # what a new member means
     when_removed: str = ""
     when_emptied: str = ""  # given only where an empty set allows more than a full one
+    when_changed: str = ""  # what any new value of a scalar means
     when: Mapping[Any, str] = dataclasses.field(default_factory=dict)  # what one value, or one new member, means
 
     def given_in(self, data: Any) -> Any:

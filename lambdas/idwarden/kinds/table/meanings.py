@@ -21,7 +21,9 @@ def finding_for(field: Field, found: list[Difference], comparison: Comparison[An
     if isinstance(desired, list):
         message, live = _about_members(field, found, emptied=not live), live or []
     else:
-        meaning = field.when.get(live, "") if isinstance(live, str | bool | None) else ""
+        meaning = (
+            field.when.get(live, field.when_changed) if isinstance(live, str | bool | None) else field.when_changed
+        )
         message = f"{field.noun[0].upper()}{field.noun[1:]} is now {_state(live)}, not {_state(desired)}. {meaning}"
     shown = (field.type.to_spec(desired), field.type.to_spec(live))
     atoms = tuple(difference.atom for difference in found)
@@ -33,7 +35,7 @@ def _state(value: object) -> str:
 
 
 def _about_members(field: Field, found: list[Difference], emptied: bool) -> str:
-    missing, extra = missing_and_extra(found)
+    missing, extra = ([*map(field.type.spell, members)] for members in missing_and_extra(found))
     sentences = []
     if extra:
         meanings = dict.fromkeys([field.when_added, *(field.when.get(member, "") for member in extra)])

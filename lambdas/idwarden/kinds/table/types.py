@@ -13,6 +13,7 @@ from idwarden.aws.policies import policy_from
 from idwarden.config.shapes import BOOLEAN, Shape, dictionary, duration, listing, mapping
 from idwarden.model.events import HIDDEN, pick
 from idwarden.primitives.durations import UNITS, format_duration, parse_duration
+from idwarden.primitives.text import show
 
 
 class FieldType:
@@ -31,6 +32,10 @@ class FieldType:
 
     def to_spec(self, value: Any) -> Any:
         return value
+
+    def spell(self, member: str) -> str:
+        """One member of a set, for a sentence."""
+        return member
 
 
 class Scalar(FieldType):
@@ -145,6 +150,11 @@ class KeyedList(FieldType):
 
     def to_spec(self, value: Any) -> Any:
         return [*map(json.loads, value)]
+
+    def spell(self, member: str) -> str:
+        entry = json.loads(member)
+        rest = ", ".join(f"{name} {show(value)}" for name, value in entry.items() if name != self.key)
+        return f"{entry.get(self.key)} ({rest})" if rest else str(entry.get(self.key))
 
 
 def _picked(given: Any, keys: Mapping[str, str]) -> dict[str, Any]:

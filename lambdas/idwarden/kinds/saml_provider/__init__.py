@@ -1,0 +1,109 @@
+"""IAM SAML providers. A resource ID is `account/global/saml/name`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from idwarden.config.documents import Body
+from idwarden.config.shapes import choice, nullable, text
+from idwarden.kinds.exchange import Comparison, Live
+from idwarden.kinds.protocol import BuiltinRule, Grant, Scope, Where
+from idwarden.kinds.saml_provider.metadata import summary
+from idwarden.kinds.table import Address, Call, Calls, Does, Field, FieldTable, KeyedList, Scalar, Sent, table_kind
+from idwarden.model import Finding, Severity
+from idwarden.model.events import Event, pick, pick_text
+from idwarden.model.values import Values
+from idwarden.primitives.clock import DAY, epoch, iso
+from idwarden.primitives.text import command
+
+_CERTIFICATE = {
+    "fingerprint": ("Fingerprint", text("[0-9A-Fa-f]{64}", "a SHA-256 fingerprint in hex").then(str.lower)),
+    "expires": ("Expires", text("[0-9]{4}-[0-9]{2}-[0-9]{2}", "a date, such as 2030-01-31")),
+}
+_NOTICE_DAYS = 30
+# fmt: off
+FIELDS = FieldTable(
+    Field("entity_id", "EntityId", Scalar(nullable(text(longest=4096))), None, Severity.HIGH, "the entity ID",
+          when_changed="That identity provider now says who may assume the roles that trust this provider."),
+    Field("signing_certificates", "Certificates", KeyedList("fingerprint", _CERTIFICATE), [], Severity.HIGH,
+          "signing certificate", "Whoever has its key can sign in as anyone to the roles that trust this provider.",
+          "Assertions that are signed with it are refused."),
+    Field("assertion_encryption_mode", "AssertionEncryptionMode", Scalar(choice("Required", "Allowed")), "Allowed",
+          Severity.MEDIUM, "encryption of assertions", when={"Allowed": "They may now travel in the clear."}),
+)
+# fmt: on
+
+
+def values_of(data: dict[str, Any], *, defaults: bool = True) -> Values:
+    document = pick_text(data, "SAMLMetadataDocument")
+    return FIELDS.from_api(data | (summary(document) if document else {}), defaults=defaults)
+
+
+def _get(address: Address) -> Live[None] | None:
+    arn = address.arn("iam", f"saml-provider/{address.ids[0]}")
+    reply = address.api("iam").find("GetSAMLProvider", "NoSuchEntity", SAMLProviderArn=arn)
+    return Live(values_of(reply), None, arn=arn, created=epoch(reply["CreateDate"])) if reply else None
+
+
+def _list(account: Address) -> list[str]:
+    return [
+        each["Arn"].rpartition("/")[2] for each in account.api("iam").call("ListSAMLProviders")["SAMLProviderList"]
+    ]
+
+
+def _identify(event: Event) -> list[str | None]:
+    arn = pick_text(event.request, "sAMLProviderArn") or pick_text(event.response, "sAMLProviderArn")
+    return [arn.rpartition("/")[2] if arn else pick_text(event.request, "name")]
+
+
+def _sent(event: Event) -> Sent:
+    creates, document = event.name.startswith("Create"), pick(event.request, "SAMLMetadataDocument")
+    readable = bool(pick_text(event.request, "SAMLMetadataDocument"))
+    return Sent(
+        values_of(event.request, defaults=creates and readable), vague=not readable and (creates or bool(document))
+    )
+
+
+def _expiring(rule: Body, values: Values, now: float) -> Iterator[Finding]:
+    for each in FIELDS.to_spec(values).get("signing_certificates", ()):
+        if each.get("expires", "9999") <= iso(now + _NOTICE_DAYS * DAY)[:10]:
+            message = f"The signing certificate {each['fingerprint']} is valid only until {each['expires']}."
+            fix = "Have the identity provider issue a new one, and upload its new metadata."
+            yield Finding(
+                "saml_certificate_expiry", Severity.MEDIUM, message, "signing_certificates", live=[each], fix=fix
+            )
+
+
+def _undo(comparison: Comparison[None], finding: Finding) -> str:
+    line = command("aws", "iam", "update-saml-provider", "--saml-provider-arn", comparison.live.arn or "ARN")
+    if finding.field == "assertion_encryption_mode":
+        return f"To undo it, run: {line} --assertion-encryption-mode {finding.desired or 'Allowed'}"
+    return f"To undo it, fetch the right metadata and run: {line} --saml-metadata-document file://metadata.xml"
+
+
+KIND = table_kind(
+    name="SamlProvider",
+    noun="SAML provider",
+    segment="saml",
+    scope=Scope(Where.GLOBAL, ("iam",)),
+    identity={"name": text(r"[\w.-]+", "a SAML provider's name", 128)},
+    fields=FIELDS,
+    reads=(
+        Grant(("iam:ListSAMLProviders",), ("*",)),
+        Grant(("iam:GetSAMLProvider",), ("arn:{partition}:iam::{account}:saml-provider/*",)),
+    ),
+    get=_get,
+    list=_list,
+    events=Calls(
+        "saml",
+        "iam",
+        _identify,
+        (
+            Call("CreateSAMLProvider", Does.CREATE, _sent),
+            Call("UpdateSAMLProvider", Does.UPDATE, _sent),
+            Call("DeleteSAMLProvider", Does.DELETE),
+        ),
+    ),
+    undo=_undo,
+    rules=(BuiltinRule("saml_certificate_expiry", "A signing certificate expires within 30 days.", _expiring),),
+    console_url=lambda record: "/iam/home#/identity_providers",
+)
