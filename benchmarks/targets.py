@@ -30,8 +30,8 @@ def verdicts(results):
     race = results["race"]
     return [
         *_exposure(results["exposure"]),
-        *_race("Cold start", race["cold_start"], 0.7, "0.7"),
-        *_race("Warm event", race["warm_event"], 1 / 3, "a third"),
+        *_race("Cold start", race["cold_start"], 1.2, 0.6, "0.6"),
+        *_race("Warm event", race["warm_event"], 1.25, 1 / 3, "a third"),
         _memory(results["memory"]["megabytes"] | {"race": race["megabytes"]["idwarden"]}),
         _calls(results["event_calls"]),
         _burst(results["burst"]),
@@ -57,9 +57,9 @@ def _exposure(figures):
     )
 
 
-def _race(name, figures, limit, in_words):
+def _race(name, figures, to_floor, limit, in_words):
     floor, peer = (figures["wall"]["ratio_to"][each] for each in ("floor", "peer"))
-    yield Verdict(f"{name}, to the floor", "at most 1.25", shown(floor), floor["median"] <= 1.25)
+    yield Verdict(f"{name}, to the floor", f"at most {to_floor}", shown(floor), floor["median"] <= to_floor)
     yield Verdict(f"{name}, to the peer", f"at most {in_words}", shown(peer), peer["median"] <= limit)
 
 

@@ -73,6 +73,13 @@ def cli(*arguments, stdin="", connection=None):
     return Result(status, out.getvalue(), err.getvalue())
 
 
+def breaks_rule(document, check, **parameters):
+    rule = {"kind": "Rule", "name": "rule", "check": check, **parameters}
+    result = cli("validate", "-", stdin=json.dumps([rule, document]))
+    assert result.status in (0, 2), result.err
+    return result.status == 2
+
+
 def codes(record):
     return [finding["code"] for finding in record["findings"]]
 
@@ -80,6 +87,10 @@ def codes(record):
 def finding(record, code):
     [found] = [each for each in record["findings"] if each["code"] == code]
     return found
+
+
+def said(*records):
+    return " ".join(each["message"] for record in records for each in record["findings"])
 
 
 def caller(record):
@@ -117,6 +128,16 @@ class Lab(Simulated):
         [alert] = self.alerts()
         return alert
 
+    def alerts_within(self, seconds=58):
+        self.run(seconds)
+        return self.alerts()
+
+    def inject(self, by, service, operation, account=HOME, **params):
+        """A call that the console or SCIM makes, and that no public API has."""
+        identity = self.role(account, by).identity
+        self.cloudtrail.inject(self.request(identity, service, operation, "us-east-1", params))
+        self.clock.sleep(1)
+
     def seconds_until(self, condition, limit=2000, meanwhile=lambda second: None):
         """Runs a second at a time, and fails if the condition does not come to hold."""
         start = self.clock.now()
@@ -141,6 +162,9 @@ class Lab(Simulated):
     def status(self, resource):
         [record] = [each for each in self.cli("status", "--output", "json").json if each["resource"] == resource]
         return record
+
+    def statuses(self, kind="CognitoAppClient"):
+        return self.cli("status", "--kind", kind, "--output", "json").json
 
     def sweep(self, *flags):
         return self.cli("sweep", "--wait", "--output", "json", *flags)
@@ -209,7 +233,12 @@ class Client:
     def __init__(self, lab, account, region, pool, fields, by="deploy-web"):
         self.lab, self.account, self.region = lab, account, region
         creator = lab.role(account, by)
-        self.pool = pool or creator("cognito-idp", "CreateUserPool", region, PoolName="pool")["UserPool"]["Id"]
+        self.pool = (
+            pool
+            or lab.role(account, "deploy-web")("cognito-idp", "CreateUserPool", region, PoolName="pool")[
+                "UserPool"
+            ]["Id"]
+        )
         fields = {"ClientName": "web", **fields}
         self.id = creator("cognito-idp", "CreateUserPoolClient", region, UserPoolId=self.pool, **fields)[
             "UserPoolClient"

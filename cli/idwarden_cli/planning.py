@@ -13,13 +13,14 @@ from idwarden.engine.decide.brakes import losing_accounts
 from idwarden.engine.decide.decision import foreseen_differences, foreseen_steps, planned_steps
 from idwarden.engine.inputs import Inputs
 from idwarden.engine.preview import preview
-from idwarden.kinds import KINDS, kind_of
+from idwarden.kinds import DEFAULT_KINDS, KINDS, kind_of
 from idwarden.kinds.exchange import UnknownName, Unsafe
 from idwarden.model import FieldChange, Finding, Mode, Outcome, Place
 from idwarden.model.values import field_of, overlay
+from idwarden.primitives.text import count
 from idwarden.runtime import Runtime
 from idwarden_cli.files.config import ConfigFiles, as_config
-from idwarden_cli.terminal import working_through
+from idwarden_cli.terminal import note, working_through
 
 
 @dataclass
@@ -78,6 +79,8 @@ class Planned:
 
 
 def make_plan(runtime: Runtime, cloud: Cloud, files: ConfigFiles, source: str, prune: bool) -> list[Planned]:
+    _skip_kinds_that_are_off(runtime, files)
+    identify(cloud, files)
     in_files, now = files.by_resource(), cloud.clock.now()
     stored = (runtime.configs.everything() if prune else {}) | runtime.configs.get(list(in_files))
     plans = {}
@@ -110,6 +113,31 @@ def make_plan(runtime: Runtime, cloud: Cloud, files: ConfigFiles, source: str, p
             ]
     files.fail_on_errors()
     return list(plans.values())
+
+
+def _skip_kinds_that_are_off(runtime: Runtime, files: ConfigFiles) -> None:
+    """`import` gives every kind, and what it gives must still apply to a deployment of the default ones."""
+    off = [pair for pair in files.documents if pair[0].kind in KINDS.keys() - {*runtime.kinds, *DEFAULT_KINDS}]
+    for kind in dict.fromkeys(document.kind for document, _ in off):
+        skipped = count(sum(document.kind == kind for document, _ in off), f"{kind} document")
+        note(f"warning: skipped {skipped}, because the deployment's setting `kinds` does not have that kind.")
+    files.documents[:] = [pair for pair in files.documents if pair[0].kind not in {each.kind for each, _ in off}]
+
+
+def identify(cloud: Cloud, files: ConfigFiles) -> None:
+    """Looks up the resources that documents give by name."""
+    seen = {document.resource for document, _ in files.documents}
+    for index, (document, origin) in enumerate(files.documents):
+        try:
+            found = kind.documents.identify(cloud, document) if (kind := kind_of(document.resource)) else document
+        except UnknownName as error:
+            files.remarks.append(origin.remark(str(error), (error.field,)))
+            continue
+        if found is not document and found.resource in seen:
+            files.remarks.append(origin.remark(f"another document also describes {found.resource}."))
+        seen.add(found.resource)
+        files.documents[index] = found, origin
+    files.fail_on_errors()
 
 
 def pinned(cloud: Cloud, document: Document, stored: Document | None) -> Document:
@@ -159,7 +187,9 @@ def _foresee(runtime: Runtime, cloud: Cloud, policies: tuple[Document, ...], pla
         finding for finding in seen.record.findings if finding.matters or finding.code == "claim_waiting"
     ]
     if seen.inputs.policy.mode is Mode.ENFORCE:
-        if kind.name not in settings.restorable:
+        if kind.restores is None:
+            plan.warnings.append(f"The mode is enforce, but idwarden only watches {kind.noun}s, and alerts.")
+        elif kind.name not in settings.restorable:
             plan.warnings.append(
                 f"The mode is enforce, but this deployment is not allowed to restore {kind.noun}s."
             )

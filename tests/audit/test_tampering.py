@@ -5,7 +5,7 @@ import pytest
 from idwarden.deployment import names
 from idwarden.primitives.clock import DAY
 from idwarden_cli.sandbox.request import Identity
-from tests.lab import HOME, codes, finding
+from tests.lab import HOME, WEB, codes, finding
 
 
 def dynamodb(lab, operation, **params):
@@ -18,7 +18,8 @@ def key_of(item):
 
 @pytest.fixture
 def item(lab):
-    lab.client()
+    lab.role(WEB, "deploy-web")("cognito-idp", "CreateUserPool", PoolName="pool")
+    lab.run(2)
     [item] = lab.dynamodb.tables[names.AUDIT_TABLE].items.values()
     return item
 
@@ -73,7 +74,7 @@ def test_a_copy_under_another_key_alerts_and_is_not_listed(lab, item):
     dynamodb(lab, "PutItem", Item=item | {"sk": {"S": item["sk"]["S"] + "0"}})
     lab.run()
     assert codes(lab.alert()) == ["audit_tampered"]
-    assert len(lab.records("--kind", "CognitoAppClient")) == 1
+    assert len(lab.records("--kind", "CognitoUserPool")) == 1
 
 
 def test_a_batch_that_is_retried_alerts_once(lab, item):

@@ -63,14 +63,14 @@ def test_bad_usage_is_status_1_and_nothing_on_standard_output(lab, arguments):
 
 def test_what_capture_prints_is_valid_in_sync_and_survives_apply_and_export(estate, tmp_path):
     assert estate.cli("capture", "--org", "--out-dir", tmp_path).status == 0
-    assert outcomes(estate.cli("check", tmp_path, "--output", "json").json) == ["in_sync"] * 4
+    assert outcomes(estate.cli("check", tmp_path, "--output", "json").json) == ["in_sync"] * 8
     assert [estate.cli(*command, tmp_path).status for command in (["plan"], ["apply", "--yes"], ["plan"])] == [
         2,
         0,
         0,
     ]
     exported = estate.cli("export").out
-    assert (estate.cli("plan", "-", stdin=exported).status, exported.count("kind:")) == (0, 4)
+    assert (estate.cli("plan", "-", stdin=exported).status, exported.count("kind:")) == (0, 8)
 
 
 def test_check_needs_no_deployment_and_an_error_outranks_drift(lab):
@@ -127,7 +127,7 @@ def test_forget_takes_any_unambiguous_part_of_an_id_and_no_baseline_comes_back(l
     lab.apply({"kind": "Defaults", "name": "all", "new_resources": "baseline", "mode": "enforce"})
     first = lab.client()
     lab.client(pool=first.pool)
-    assert "matches 2 resources" in lab.cli("forget", first.pool).err
+    assert "matches 2 resources" in lab.cli("forget", f"cognito/{first.pool}").err
     assert lab.cli("forget", first.id[:12]).status == 0
     first.save(AccessTokenValidity=2)
     lab.settle()

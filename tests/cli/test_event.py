@@ -26,7 +26,7 @@ def busy_lab():
     provider.trust("role", {})
     lab.heal()
     lab.run(60)
-    return lab, events
+    return lab, [each for each in events if each["detail"]["eventName"] != "CreateUserPool"]
 
 
 @cache

@@ -111,7 +111,7 @@ def test_the_narrowest_defaults_win_field_by_field_and_ignored_resources_leave_n
     )
     lab.client()
     ignored = lab.client(ClientName="scratch-1")
-    [status] = lab.cli("status", "--output", "json").json
+    [status] = lab.statuses()
     assert (status["owner"], status["mode"], ignored.id in str(lab.records())) == ("team-web", "audit", False)
 
 

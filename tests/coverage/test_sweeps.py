@@ -5,6 +5,7 @@ import pytest
 
 from idwarden.aws.calls import AwsError
 from idwarden.deployment import names
+from idwarden.kinds import DEFAULT_KINDS
 from idwarden_cli.sandbox.functions import LOG, Crash
 from idwarden_cli.sandbox.services.organizations import WORKLOADS
 from tests.coverage.deployments import resettle, ticks
@@ -22,7 +23,8 @@ def unheard_clients(lab, number, pool=None):
 
 
 def known(lab):
-    return {each["resource"]: each["outcome"] for each in lab.cli("status", "--output", "json").json}
+    listed = lab.cli("status", "--output", "json").json
+    return {each["resource"]: each["outcome"] for each in listed if each["kind"] in DEFAULT_KINDS}
 
 
 def test_a_sweep_discovers_resources_of_every_kind_and_alerts_nobody(lab):
@@ -99,7 +101,7 @@ def test_ticks_sweep_only_what_is_due_and_leave_one_record_a_day(lab):
     calls = lab.watch_calls()
     ticks(lab, 25)
     counted = Counter(each.operation for _, each in calls if (each.account, each.region) == (WEB, REGION))
-    assert (counted["ListUserPools"], counted["DescribeTrails"]) == (5, 2)
+    assert (counted["ListUserPools"], counted["DescribeTrails"]) == (3 * 5, 2)  # three kinds list pools
     days = [each["time"][:10] for each in lab.records("--account", WEB)]
     assert len(days) == len(set(days)) == 2
 
@@ -222,6 +224,8 @@ def test_a_closed_accounts_resources_are_retired_once(lab):
     lab.transport()("organizations", "CloseAccount", AccountId=DATA)
     ticks(lab, 8)
     retired = lab.records("--outcome", "retired")
-    assert sorted(each["resource"] for each in retired) == sorted([managed.resource, unmanaged.resource])
+    assert sorted(each["resource"] for each in retired) == sorted(
+        [managed.resource, unmanaged.resource, f"{DATA}/{REGION}/userpool/{managed.pool}"]
+    )
     assert known(lab).keys() == {kept.resource}
     assert "error" not in outcomes(lab.records()) and managed.id in lab.cli("export").out

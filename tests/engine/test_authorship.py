@@ -133,7 +133,10 @@ def test_p6_preview_clients_come_and_go_without_alerts(lab):
     lab.settle()
     lab.sweep()
     assert (lab.alerts(), len(lab.records("--outcome", "retired"))) == ([], 4)
-    assert (lab.cli("status", "--output", "json").json, len(lab.cli("export", "--output", "json").json)) == ([], 1)
+    assert (
+        lab.statuses(),
+        "CognitoAppClient" in [each["kind"] for each in lab.cli("export", "--output", "json").json],
+    ) == ([], False)
 
 
 def test_a_baseline_is_enforced_and_a_rename_does_not_escape_it(lab):

@@ -29,7 +29,7 @@ def test_a_policy_may_have_the_name_of_a_kind(lab, client, kind, name):
     rest = {"mode": "alert"} if kind == "Defaults" else {"codes": ["other"], "reason": "A test"}
     lab.apply({"kind": kind, "name": name, **rest})
     lab.run(HOUR)
-    assert (queued(lab), [each["resource"] for each in lab.cli("status", "--output", "json").json]) == (
+    assert (queued(lab), [each["resource"] for each in lab.statuses()]) == (
         0,
         [client.resource],
     )

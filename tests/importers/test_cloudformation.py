@@ -91,7 +91,7 @@ def test_a_stack_resolves_imported_values(lab):
     content = template(
         "AWS::Cognito::UserPoolClient", UserPoolId={"Fn::ImportValue": {"Fn::Sub": "${AWS::StackName}-pool"}}
     )
-    [pool] = lab.cognito.pools[WEB, REGION]
+    [pool] = lab.user_pools.pools[WEB, REGION]
     assert valid(content, *STACK, connection=lab.connection()).json[0]["user_pool_id"] == pool
 
 

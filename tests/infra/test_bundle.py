@@ -73,7 +73,7 @@ def test_an_event_becomes_a_record_and_an_alert(bundle, server):
     developer("cognito-idp", "CreateUserPoolClient", REGION, UserPoolId=pool, ClientName="web")
     developer("events", "DisableRule", REGION, Name="idwarden-cognito")
     drain(bundle, server, names.EVENT_QUEUE)
-    assert len(world.dynamodb.stream) == 2
+    assert len(world.dynamodb.stream) == 3
     assert invoke(bundle, server, "notify", {"Records": world.dynamodb.stream}) == {"batchItemFailures": []}
     [alert] = [json.loads(each.message) for each in world.sns.published if each.topic == names.ALERT_TOPIC]
     assert (alert["account"], alert["trigger"]["event_name"]) == (WEB, "DisableRule")

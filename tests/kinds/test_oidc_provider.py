@@ -360,3 +360,9 @@ def test_any_order_ends_at_the_union_and_no_claimed_audience_is_ever_removed(mov
     lab.settle()
     lab.assert_nothing_failed()
     assert (provider.audiences, wrong) == (set().union(*claims.values()), [])
+
+
+def test_a_role_that_trusts_a_provider_that_never_existed_reports_no_deletion(guarded):
+    guarded.provider(audiences=None).trust("early", {"StringEquals": {"api.pulumi.com/oidc:aud": "acme"}})
+    guarded.settle()
+    assert [alert for alert in guarded.alerts() if alert["kind"] == "OidcProvider"] == []

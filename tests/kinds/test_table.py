@@ -108,4 +108,4 @@ def test_the_sweeps_of_all_kinds_together_keep_to_each_services_budget(enabled):
     settings = Settings("123456789012", "us-east-1", kinds=enabled)
     for service, budget in SWEEP_BUDGETS.items():
         total = sum(sweep_rates(KINDS[name], settings).get(service, 0) for name in enabled)
-        assert total in (0, pytest.approx(budget))
+        assert round(total, 6) <= budget.together

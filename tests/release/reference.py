@@ -32,16 +32,17 @@ def sections():
             ("Writes, if allowed", actions(kind.restores.writes) if kind.restores else "None"),
         ]
         yield table(["What", "Names"], rows)
-    yield "## Sweeps' request rates\n\nIn each account and region. Kinds share a service's budget equally."
+    yield "## Sweeps' request rates\n\nAt most so many calls a second, in each account and region."
     users = [
         (
             f"`{service}`",
-            str(rate),
+            f"{rate.together:g}",
+            f"{rate.alone:g}",
             ", ".join(kind.name for kind in KINDS.values() if service in kind.scope.services),
         )
         for service, rate in SWEEP_BUDGETS.items()
     ]
-    yield table(["Service", "Calls a second", "Kinds"], users)
+    yield table(["Service", "All kinds", "One kind", "Called by"], users)
     yield f"## Other permissions\n\nBoth roles in each account also have {actions(OWN_READS)}."
     yield "## Built-in rules"
     rules = [

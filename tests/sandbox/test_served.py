@@ -74,7 +74,7 @@ def test_drift_from_boto3_is_restored_and_a_subscriber_gets_one_alert(exported, 
             "UserPoolClient"
         ]["ClientId"],
     }
-    captured = idwarden("capture", "--account", WEB, "--region", REGION).stdout
+    captured = idwarden("capture", "--kind", "CognitoAppClient", "--account", WEB, "--region", REGION).stdout
     assert idwarden("apply", "-", "--yes", stdin=captured + "mode: enforce\n").returncode == 0
 
     cognito.update_user_pool_client(**ids, AccessTokenValidity=1, TokenValidityUnits={"AccessToken": "days"})

@@ -23,7 +23,7 @@ from idwarden_cli.options import (
     Role,
     example,
 )
-from idwarden_cli.planning import pinned
+from idwarden_cli.planning import identify, pinned
 from idwarden_cli.record_output import exit_status, needs_attention, print_records
 from idwarden_cli.terminal import note, working_through
 
@@ -32,6 +32,7 @@ from idwarden_cli.terminal import note, working_through
 def check(context: Context, paths: Paths, role: Role = None, output: Output = Format.TABLE) -> int:
     files = read_config(paths).usable()
     cloud, policies = connect(context).cloud(role), files.policies
+    identify(cloud, files)
     resources: dict[str, list[Document]] = {}
     for document, origin in files.documents:
         if kind_of(document.resource):

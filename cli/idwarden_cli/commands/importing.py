@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Context, Option
 
 from idwarden.config.documents import NOT_YET_KNOWN, Body
-from idwarden.kinds import KINDS
+from idwarden.kinds import DEFAULT_KINDS, KINDS
 from idwarden_cli import arguments
 from idwarden_cli.connection import connect
 from idwarden_cli.document_output import print_documents
@@ -15,10 +15,12 @@ from idwarden_cli.errors import FINE, Failure
 from idwarden_cli.importers.drafts import Defaults, Draft, finish
 from idwarden_cli.importers.formats import Reader
 from idwarden_cli.importers.kinds import IMPORTERS
+from idwarden_cli.importers.resources import Unknown
 from idwarden_cli.importers.stack import Stack, read_stack
 from idwarden_cli.options import (
     DocumentFormat,
     DocumentOutput,
+    Kinds,
     Role,
     example,
 )
@@ -35,6 +37,7 @@ def import_files(
         str | None, Option(metavar="NAME", help="The deployed stack that has a template's IDs.")
     ] = None,
     role: Role = None,
+    kind: Kinds = None,
     output: DocumentOutput = DocumentFormat.YAML,
 ) -> int:
     account = None if account is None else arguments.accounts([account])[0]
@@ -45,9 +48,10 @@ def import_files(
 
     resources = Reader(account, region, partial(deployed, stack) if stack else None, _warn).read(files)
     defaults = Defaults(account, region, _warn)
-    documents = _documents(draft for importer in IMPORTERS for draft in importer.drafts(resources, defaults))
+    chosen = [each for each in IMPORTERS if each.kind in (arguments.kinds(kind or []) or KINDS)]
+    documents = _documents(draft for importer in chosen for draft in importer.drafts(resources, defaults))
     if not documents:
-        _warn(f"found no {', '.join(kind.noun for kind in KINDS.values())} or part of one to import.")
+        _warn(f"found no {', '.join(KINDS[each.kind].noun for each in chosen)} or part of one to import.")
     print_documents(documents, output)
     return FINE
 
@@ -61,14 +65,28 @@ def _documents(drafts: Iterable[Draft]) -> list[tuple[str, Body]]:
     documents = []
     first: dict[str, tuple[Body, str]] = {}
     for draft in drafts:
-        if (document := finish(draft, _warn)) is None:
-            continue
-        id, body = document
-        if NOT_YET_KNOWN in id or id not in first:
-            first[id] = body, draft.resource.where
-            documents.append(document)
-        elif first[id][0] != body:
-            raise Failure(
-                f"{draft.resource.where} and {first[id][1]} describe {id} differently. Import one of them."
-            )
+        try:
+            if (document := _finished(draft)) is None:
+                continue
+            id, body = document
+            if NOT_YET_KNOWN in id or id not in first:
+                first[id] = body, draft.resource.where
+                documents.append(document)
+            elif first[id][0] != body:
+                raise Failure(
+                    f"{draft.resource.where} and {first[id][1]} describe {id} differently. Import one of them."
+                )
+        except Failure as failure:
+            # A file that has the default kinds must import, whatever else is in it.
+            if draft.kind in DEFAULT_KINDS:
+                raise
+            _warn(f"{' '.join(failure.args)} It is left out.")
     return sorted(documents, key=lambda document: document[0])
+
+
+def _finished(draft: Draft) -> tuple[str, Body] | None:
+    """None where there is nothing to say of a kind that is not a default one."""
+    says_nothing = all(
+        isinstance(each, Unknown) and each.quiet for name, each in draft.spec.items() if name != "name"
+    )
+    return None if says_nothing and draft.kind not in DEFAULT_KINDS else finish(draft, _warn)

@@ -1,8 +1,9 @@
 """`idwarden accept` and `restore`, which the loop carries out while the CLI waits."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Annotated, Any
 
-from typer import Context
+from typer import Argument, Context
 
 from idwarden.engine.compare.orders import shown, to_be_accepted
 from idwarden.engine.preview import preview_stored
@@ -30,11 +31,38 @@ _PATIENCE = 300
 _DONE = {"accept": Outcome.CONFIG_CHANGED, "restore": Outcome.RESTORED}
 
 
-def _order(
-    connection: Connection, verb: str, id: str, yes: bool, reason: str | None, role: str | None, output: str
+@dataclass(frozen=True)
+class _Order:
+    resource: str
+    status: Record
+    arguments: dict[str, Any] | None  # for the control function. None if there is nothing to do
+
+
+def _carry_out(
+    connection: Connection, verb: str, ids: list[str], yes: bool, reason: str | None, role: str | None, output: str
 ) -> int:
+    resources = dict.fromkeys(arguments.resource(connection.runtime, id) for id in ids)
+    orders = [_shown_order(connection, verb, resource, role) for resource in resources]
+    if any(order.arguments for order in orders):
+        confirm("Make this the desired config?" if verb == "accept" else "Undo this in AWS?", yes)
+    sent = {
+        order.resource: connection.control(verb, resource=order.resource, reason=reason, **order.arguments)
+        for order in orders
+        if order.arguments
+    }
+    done = {resource: awaited_record(connection, resource, each) for resource, each in sent.items()}
+    if output == "json":
+        records = [record_json(done.get(order.resource, order.status)) for order in orders]
+        print_json(records if len(ids) > 1 else records[0])
+    else:
+        for record in done.values():
+            print_record(record)
+    return FINE if all(record.outcome is _DONE[verb] for record in done.values()) else ERROR
+
+
+def _shown_order(connection: Connection, verb: str, resource: str, role: str | None) -> _Order:
+    """Shows what the order would do. It will hold for just that."""
     runtime = connection.runtime
-    resource = arguments.resource(runtime, id)
     if (kind := kind_of(resource)) is None:
         raise Failure(f"{resource} has no live state to {verb}.")
     seen = preview_stored(runtime, connection.cloud(role), kind, resource)
@@ -50,9 +78,7 @@ def _order(
         raise Failure(f"{resource} has no desired config, and idwarden never writes to such a resource.")
     if not findings and (seen.inputs.config.main or verb == "restore"):
         note(f"{resource} does not differ from its desired config. There is nothing to {verb}.")
-        if output == "json":
-            print_json(record_json(seen.record))
-        return FINE
+        return _Order(resource, seen.record, None)
     note(resource if findings else f"{resource} has no desired config. What is live now would become it.")
     for finding in findings:
         print_finding(finding, errors=True)
@@ -60,24 +86,25 @@ def _order(
         note("It has no desired config. What is live now would become it.")
     if verb == "restore" and not any(finding.restorable for finding in findings):
         raise Failure("idwarden does not restore any of this.")
-    confirm("Make this the desired config?" if verb == "accept" else "Undo this in AWS?", yes)
     parts = tuple(sorted({kind.part_of(each.atom) for each in differences} - {MAIN_PART}))
-    sent = connection.control(
-        verb, resource=resource, shown=shown(kind, assessment, parts), parts=list(parts), reason=reason
-    )
-    return FINE if outcome_of_order(connection, resource, sent, output).outcome is _DONE[verb] else ERROR
+    return _Order(resource, seen.record, {"shown": shown(kind, assessment, parts), "parts": list(parts)})
 
 
 def outcome_of_order(connection: Connection, resource: str, sent: dict[str, Any], output: str) -> Record:
+    record = awaited_record(connection, resource, sent)
+    if output == "json":
+        print_json(record_json(record))
+    else:
+        print_record(record)
+    return record
+
+
+def awaited_record(connection: Connection, resource: str, sent: dict[str, Any]) -> Record:
     deadline, pause = connection.clock.now() + _PATIENCE, 0.1
     while connection.clock.now() < deadline:
         connection.clock.sleep(pause := min(pause * 1.5, 3))
         for record in connection.runtime.audit.search(Query(resource, since=sent["time"] - 2)):
             if record.trigger.event_id == sent["id"]:
-                if output == "json":
-                    print_json(record_json(record))
-                else:
-                    print_record(record)
                 return record
     raise Failure("The order is queued, and has not been carried out yet. See: idwarden status")
 
@@ -85,13 +112,16 @@ def outcome_of_order(connection: Connection, resource: str, sent: dict[str, Any]
 @example("accept 1example23456789 --reason 'Agreed in the review'")
 def accept(
     context: Context,
-    id: Id,
+    id: Annotated[
+        list[str],
+        Argument(metavar="ID...", help="Resource IDs, or parts that only one has. Several give a JSON list."),
+    ],
     yes: Yes = False,
     reason: Reason = None,
     role: Role = None,
     output: Output = Format.TABLE,
 ) -> int:
-    return _order(connect(context), "accept", id, yes, reason, role, output)
+    return _carry_out(connect(context), "accept", id, yes, reason, role, output)
 
 
 @example("restore 1example23456789 --yes")
@@ -103,4 +133,4 @@ def restore(
     role: Role = None,
     output: Output = Format.TABLE,
 ) -> int:
-    return _order(connect(context), "restore", id, yes, reason, role, output)
+    return _carry_out(connect(context), "restore", [id], yes, reason, role, output)

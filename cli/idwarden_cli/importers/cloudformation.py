@@ -18,6 +18,9 @@ _IN_ID = {
     ("AWS::IdentityStore::Group", "GroupId"): 0,
     ("AWS::SSO::PermissionSet", "PermissionSetArn"): -1,
     ("AWS::IAM::OIDCProvider", "Arn"): 0,
+    ("AWS::IAM::SAMLProvider", "Arn"): 0,
+    ("AWS::IAM::Role", "RoleName"): 0,
+    ("AWS::Cognito::IdentityPool", "Id"): 0,
 }
 
 

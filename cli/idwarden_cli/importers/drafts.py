@@ -1,7 +1,7 @@
 """A document in the making: its identity, its spec, and a warning for all that had to be left out."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from idwarden.config.documents import NOT_YET_KNOWN, Body
@@ -93,9 +93,10 @@ def _sentence(problem: Problem) -> str:
 class Importer:
     """All that `import` knows of one kind."""
 
+    kind: str
     types: tuple[Type, ...]
     drafts: Callable[[Sequence[Resource], Defaults], Iterable[Draft]]
-    read_reply: Callable[[str, Json], list[Resource] | None]
+    read_reply: Callable[[str, Json], list[Resource] | None] = lambda file, reply: None
     """From a file's name and what the AWS CLI printed. None if that is not about this kind."""
-    listings: Mapping[str, str]
+    listings: Mapping[str, str] = field(default_factory=dict)
     """By the key of a reply that only names resources: the command that describes one."""

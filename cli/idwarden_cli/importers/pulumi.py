@@ -47,7 +47,7 @@ def read_export(file: str, deployment: Json) -> Iterator[Resource]:
         token = re.fullmatch(r"aws(?:-native)?:(\w+)(?:/\w+)?:(\w+)", text_of(entry.get("type")))
         type = PULUMI.get(f"{token[1]}:{token[2]}") if token else None
         # An external resource was read with `get`, as a data source is.
-        if type and (type.context or not entry.get("external")):
+        if type := type.data_source if type and entry.get("external") else type:
             provider, (properties, inputs) = text_of(entry.get("provider")), _properties(entry)
             yield Resource(
                 type,

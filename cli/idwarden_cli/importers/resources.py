@@ -18,7 +18,7 @@ class Type:
     pulumi: tuple[str, ...] = ()  # by module and class: `aws:iam/role:Role` is `iam:Role`
     cloudformation: tuple[str, ...] = ()
     main: bool = False  # it becomes a document, to which other types may add
-    context: bool = False  # others learn their account from it, so it counts even as a data source
+    data_source: "Type | None" = None  # what it counts as when it is only looked up, if others learn from that
     id_attribute: str | None = None  # CloudFormation's name for the last part of its physical ID
     joined_by: str | None = None  # the attribute with which other resources name it. It is an ARN
     plan_warnings: Callable[[Json, "Resource"], Iterable[str]] = lambda before, planned: ()

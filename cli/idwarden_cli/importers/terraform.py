@@ -60,7 +60,7 @@ def module_resources(module: Json) -> Iterator[Json]:
 def type_of(entry: Json) -> Type | None:
     """A data source describes what is somebody else's, so it counts only as context."""
     type = TERRAFORM.get(text_of(entry.get("type")))
-    return type if type and (entry.get("mode") != "data" or type.context) else None
+    return type.data_source if type and entry.get("mode") == "data" else type
 
 
 def resource(type: Type, file: str, address: str, attributes: Json, instance: Json) -> Resource:

@@ -51,7 +51,7 @@ def gather(runtime: Runtime, since: float, until: float, progress: Callable[[int
             progress(len(read))
     current, configs = statuses(runtime, [], []), runtime.configs.everything()
     # The stored list of accounts, because an auditor may not be allowed to ask Organizations.
-    stored = StoredMemo(runtime.table, runtime.cloud).get("directory")
+    stored = StoredMemo(runtime.table, runtime.cloud, runtime.policies).get("directory")
     restores = Place(runtime.settings.account, GLOBAL, "idwarden").resource("restores")
     return Evidence(
         since=since,

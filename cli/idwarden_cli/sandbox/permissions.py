@@ -22,6 +22,8 @@ def needed(request: Request, key: str) -> Iterator[tuple[str, str]]:
         stage, _, path = url.path.lstrip("/").partition("/")
         yield "execute-api:Invoke", _arn(request, f"{url.netloc.partition('.')[0]}/{stage}/POST/{path}")
         return
+    if operation == "GetWebACLForResource":
+        yield "cognito-idp:GetWebACLForResource", request["ResourceArn"]
     if operation == "InvokeFunctionUrl":
         yield "lambda:InvokeFunction", _resources(request)[0]
     if operation in ("SendMessage", "SendMessageBatch", "Publish", "ReceiveMessage"):
@@ -50,6 +52,10 @@ def _resources(request: Request) -> list[str]:
     match request.service:
         case "cognito-idp" if get("UserPoolId"):
             return [_arn(request, f"userpool/{get('UserPoolId')}")]
+        case "cognito-identity" if get("IdentityPoolId"):
+            return [_arn(request, f"identitypool/{get('IdentityPoolId')}")]
+        case "sso-admin" if get("TrustedTokenIssuerArn"):
+            return [get("TrustedTokenIssuerArn")]
         case "sso-admin" if get("InstanceArn"):
             account = get("TargetId") or get("AccountId")
             return [

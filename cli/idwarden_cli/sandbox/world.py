@@ -29,13 +29,16 @@ from idwarden_cli.sandbox.services.dynamodb import DynamoDB
 from idwarden_cli.sandbox.services.eventbridge import EventBridge
 from idwarden_cli.sandbox.services.iam import Iam
 from idwarden_cli.sandbox.services.identity_center import IdentityCenter
+from idwarden_cli.sandbox.services.identity_pools import IdentityPools
 from idwarden_cli.sandbox.services.identity_store import IdentityStore
+from idwarden_cli.sandbox.services.instance import InstanceSettings
 from idwarden_cli.sandbox.services.organizations import HOME, ORGANIZATION_ID, Organizations
 from idwarden_cli.sandbox.services.saml import SamlProviders
 from idwarden_cli.sandbox.services.sns import Sns
 from idwarden_cli.sandbox.services.sqs import Sqs
 from idwarden_cli.sandbox.services.ssm import Ssm
 from idwarden_cli.sandbox.services.sts import Sts
+from idwarden_cli.sandbox.services.user_pools import UserPools
 
 REGION = "us-east-1"
 ADMINISTRATOR = Identity(HOME, "admin")
@@ -60,8 +63,11 @@ class World:
         self.sts = Sts(self, self.organizations)
         self.iam = Iam(self)
         self.saml = SamlProviders(self)
-        self.cognito = Cognito(self)
+        self.user_pools = UserPools(self)
+        self.cognito = Cognito(self, self.user_pools)
+        self.identity_pools = IdentityPools(self)
         self.identity_center = IdentityCenter(self, self.organizations, self.iam)
+        self.instance = InstanceSettings(self, self.organizations.management, self.identity_center.admit)
         self.identity_store = IdentityStore(self)
         self.ssm = Ssm(self)
         self.dynamodb = DynamoDB(self)
@@ -73,7 +79,8 @@ class World:
         self._services: dict[str, tuple[object, ...]] = {
             "cloudformation": (CloudFormation(self),),
             "cloudtrail": (self.cloudtrail,),
-            "cognito-idp": (self.cognito,),
+            "cognito-identity": (self.identity_pools,),
+            "cognito-idp": (self.cognito, self.user_pools),
             "dynamodb": (self.dynamodb,),
             "events": (self.eventbridge,),
             "iam": (self.iam, self.saml),
@@ -82,8 +89,9 @@ class World:
             "sns": (self.sns,),
             "sqs": (self.sqs,),
             "ssm": (self.ssm,),
-            "sso-admin": (self.identity_center,),
+            "sso-admin": (self.identity_center, self.instance),
             "sts": (self.sts,),
+            "wafv2": (self.user_pools,),
         }
         self._key = self.deployment.home.of_type("KMS::Key")[0]["Arn"]
         self._decisions: dict[tuple[int, str, str], tuple[object, bool]] = {}

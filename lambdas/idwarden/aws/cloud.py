@@ -8,7 +8,7 @@ from typing import Any, Protocol, TypeVar
 from idwarden.aws.calls import AwsError, Call, Credentials, Reply, Transport
 from idwarden.deployment.settings import Settings
 from idwarden.model import GLOBAL
-from idwarden.primitives.clock import MINUTE, Clock, epoch
+from idwarden.primitives.clock import HOUR, MINUTE, Clock, epoch
 
 T = TypeVar("T")
 
@@ -22,6 +22,9 @@ class Memo(Protocol):
 
     def known(self, prefix: str) -> list[str]:
         """The resources under `prefix` that are managed or have been seen."""
+
+    def trusted_roles(self, account: str) -> list[str]:
+        """The patterns by which any document trusts roles of that account."""
 
     def installed(self) -> float:
         """When the deployment first ran. What is older than that raises no alert for being new."""
@@ -41,6 +44,9 @@ class LocalMemo:
         self._notes[key] = value
 
     def known(self, prefix: str) -> list[str]:
+        return []
+
+    def trusted_roles(self, account: str) -> list[str]:
         return []
 
     def installed(self) -> float:
@@ -141,6 +147,15 @@ class Cloud:
             entry = self._cache[key] = (now, load())
         value: T = entry[1]
         return value
+
+    def note(self, key: str, item: str, most: int = 1000) -> None:
+        """Adds to a list in the memo. Each process checks it again hourly, which mends an entry lost in a race."""
+
+        def add() -> None:
+            if item not in (known := self.memo.get(key) or []):
+                self.memo.put(key, [*known[1 - most :], item])
+
+        self.cached((key, item), HOUR, add)
 
     def forget(self, key: Any) -> None:
         self._cache.pop(key, None)

@@ -1,9 +1,9 @@
-"""The organization's Identity Center instance, and the way between a set's name and its ARN."""
+"""The organization's Identity Center instance, and the way between the names and the IDs of what it holds."""
 
 import math
 from typing import Any
 
-from idwarden.aws.calls import Reply
+from idwarden.aws.calls import AwsError, Reply
 from idwarden.aws.cloud import Api, Cloud
 from idwarden.aws.directory import directory
 from idwarden.model import Place
@@ -12,6 +12,9 @@ from idwarden.primitives.frozen import frozen
 
 SERVICE = "sso-admin"
 NOT_FOUND = "ResourceNotFoundException"
+PRINCIPAL_TYPES = {"GROUP": ("Group", "DisplayName"), "USER": ("User", "UserName")}
+SSO_ARNS = tuple(f"arn:{{partition}}:sso:::{each}" for each in ("instance/*", "permissionSet/*", "account/*"))
+GROUPS_OF = "groups of "  # then a set's ARN: the memo's key for the accounts in which each group has it
 
 
 @frozen
@@ -76,3 +79,37 @@ def administrators(cloud: Cloud, place: Place) -> set[str]:
 
 def covered_callers(cloud: Cloud, place: Place) -> list[str]:
     return sorted(administrators(cloud, place) & {place.account, *directory(cloud).covered(cloud.settings)})
+
+
+def find_principal(instance: Instance, type: str, name: str) -> str | None:
+    noun, attribute = PRINCIPAL_TYPES[type]
+    unique = {"UniqueAttribute": {"AttributePath": attribute[0].lower() + attribute[1:], "AttributeValue": name}}
+    reply = instance.directory.find(
+        f"Get{noun}Id", NOT_FOUND, IdentityStoreId=instance.store, AlternateIdentifier=unique
+    )
+    return f"{type}/{reply[f'{noun}Id']}" if reply else None
+
+
+def name_of(instance: Instance, principal: str) -> str | None:
+    """None for a user or group that has been deleted."""
+    type, _, id = principal.partition("/")
+    noun, attribute = PRINCIPAL_TYPES[type]
+    reply = instance.directory.find(
+        f"Describe{noun}", NOT_FOUND, IdentityStoreId=instance.store, **{f"{noun}Id": id}
+    )
+    return str(reply.get(attribute) or id) if reply else None
+
+
+def place_of_instance(cloud: Cloud, caller: Place) -> Place | None:
+    """Where the resources are that a call was about. None if the caller's account has no say in them."""
+    place = Place(*cloud.settings.identity_center, caller.segment)
+    has_say = caller.region == place.region and (
+        caller.account == place.account or caller.account in administrators(cloud, place)
+    )
+    return place if has_say else None
+
+
+def required_instance(cloud: Cloud, place: Place) -> Instance:
+    if (instance := instance_of(cloud, place)) is None:
+        raise AwsError("InstanceNotFound", "There is no Identity Center instance in this region.")
+    return instance

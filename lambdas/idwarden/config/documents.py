@@ -156,6 +156,7 @@ POLICY_SETTINGS: Mapping[str, Shape] = {
         "Roles whose changes become the desired config."
     ),
     "break_glass_roles": listing(ROLE_PATTERN, 100).about("Roles whose changes are alerted, and never reverted."),
+    "trusted_role_creators": listing(ROLE_PATTERN, 100).about("Roles that may make and change the trusted roles."),
     "outsider_changes": choice("alert", "record").about(
         "What an untrusted role's change raises where it leaves no drift from a desired value."
     ),

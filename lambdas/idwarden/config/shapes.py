@@ -124,6 +124,15 @@ def choice(*options: str, future: str | None = None) -> Shape:
     return Shape(read, {"anyOf": [known, {"type": "string", "pattern": f"^{future}$"}]} if future else known)
 
 
+def switch(*options: str) -> Shape:
+    """A choice among which are ON and OFF, which YAML 1.1 reads as true and false."""
+    words = choice(*options)
+    return Shape(
+        lambda value, at: words.read(("ON" if value else "OFF") if isinstance(value, bool) else value, at),
+        words.schema,
+    )
+
+
 def _read_boolean(value: Any, at: At) -> bool:
     if isinstance(value, bool) or (isinstance(value, str) and value.lower() in ("true", "false")):
         return str(value).lower() == "true"

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from idwarden.deployment.settings import MEMBER_ROLE, NAME_PREFIX, READER_ROLE, Settings
+from idwarden.kinds import KINDS
 from idwarden.kinds.protocol import EventSource, Grant, Kind, Where
 from idwarden.model.events import DETAIL_TYPE
-from idwarden.primitives.frozen import frozen
+from idwarden.primitives.frozen import frozen, replace
 
 COVERAGE = "Coverage"
 FORWARDER_PREFIX = f"{NAME_PREFIX}forwarder-"
@@ -74,8 +75,20 @@ class ForwardingRule:
 
 
 def forwarding_rules(kinds: Iterable[Kind]) -> list[ForwardingRule]:
-    sources = (*(source for kind in kinds for source in kind.events.sources), *TAMPER_SOURCES)
-    return [ForwardingRule(f"{NAME_PREFIX}{source.rule}", source.where, _pattern(source)) for source in sources]
+    """A call that two kinds watch is forwarded once, by the rule of the kind that was registered first."""
+    rules, forwarded = [], set[tuple[str, Where, str]]()
+    for source in (
+        source
+        for kind in sorted(kinds, key=lambda each: [*KINDS].index(each.name))
+        for source in kind.events.sources
+    ):
+        names = tuple(name for name in source.names if (source.service, source.where, name) not in forwarded)
+        forwarded |= set() if source.request else {(source.service, source.where, name) for name in names}
+        rules += [replace(source, names=names)] if names else []
+    return [
+        ForwardingRule(f"{NAME_PREFIX}{each.rule}", each.where, _pattern(each))
+        for each in (*rules, *TAMPER_SOURCES)
+    ]
 
 
 def rules_in(settings: Settings, kinds: Iterable[Kind], region: str) -> list[ForwardingRule]:

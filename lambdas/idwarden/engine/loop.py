@@ -10,13 +10,15 @@ from idwarden.engine.decide.decision import Decision
 from idwarden.engine.decide.rules import decide
 from idwarden.engine.inputs import Inputs
 from idwarden.engine.read.debounce import settles_at
-from idwarden.engine.read.request import policy_for, read_request, with_standings
+from idwarden.engine.read.request import policy_for, read_request, remembering, with_standings
+from idwarden.engine.read.roles import note_trusted_roles, with_suspect_roles
 from idwarden.engine.record.failed_look import account_closed, could_not_look
 from idwarden.engine.record.next_state import LookResult, record_look
+from idwarden.engine.record.other_accounts import records_of
 from idwarden.engine.restore_progress import Outlook, RestoreEnd, end_of
-from idwarden.kinds.exchange import Live
+from idwarden.kinds.exchange import Live, Watch
 from idwarden.kinds.protocol import Kind
-from idwarden.model import Cause, Change, Place
+from idwarden.model import Cause, Change, Place, Record
 from idwarden.model.values import MAIN_PART
 from idwarden.policy.resolution import Policy, needs_ous
 from idwarden.primitives.clock import MINUTE
@@ -25,6 +27,7 @@ from idwarden.runtime import Runtime
 from idwarden.runtime.deployment_records import tripping
 from idwarden.store.fleet import read_fleet
 from idwarden.store.resources import Lease, StoredResource
+from idwarden.store.state import State
 from idwarden.store.sweeps import SweepScope, progress_of
 
 
@@ -48,19 +51,29 @@ class Look:
         self._policies = runtime.configs.policies(self._fleet.value.policy_revision)
 
     def take(self, stored: StoredResource, changes: tuple[Change, ...]) -> LookResult:
+        elsewhere = tuple(change for change in changes if change.made_in)
+        records: list[Record] = []
         try:
             inputs, closed = self._inputs(stored, changes)
+            if elsewhere:
+                inputs, records = self._record_calls_elsewhere(inputs, elsewhere)
             if closed:
-                return account_closed(inputs, self._now())
-            if settled_at := settles_at(inputs, self._now()):
-                return LookResult(inputs.state, inputs.config, [], settled_at, put_off=True)
-            return self._steps(inputs)
+                result = account_closed(inputs, self._now())
+            elif elsewhere and not inputs.changes:
+                result = LookResult(inputs.state, inputs.config, [], flood=inputs.flood)
+            elif settled_at := settles_at(inputs, self._now()):
+                result = LookResult(inputs.state, inputs.config, [], settled_at, put_off=True)
+            else:
+                result = self._steps(inputs)
         except _ReadFailed as failed:
-            return could_not_look(failed.inputs, failed.error, failed.parts, self._now())
+            result = could_not_look(failed.inputs, failed.error, failed.parts, self._now())
+        return replace(result, records=[*records, *result.records])
 
     def _steps(self, inputs: Inputs) -> LookResult:
         read_at = self._now()
         inputs, live = self._read(inputs, read_at)
+        if _is_unwatched(inputs, live):
+            return LookResult(State(), inputs.config, [])
         inputs, assessment, order = self._compare(inputs, live)
         restore_order = order if order and order.trigger.type is Cause.RESTORE else None
         decision = decide(inputs, assessment, self._fleet.value, self._now(), restore_order)
@@ -88,11 +101,24 @@ class Look:
         except AwsError as error:
             raise _ReadFailed(inputs, error, read_request(inputs).parts) from None
 
+    def _record_calls_elsewhere(self, inputs: Inputs, calls: tuple[Change, ...]) -> tuple[Inputs, list[Record]]:
+        """Also gives the inputs without those calls."""
+        only = with_suspect_roles(self._runtime, replace(inputs, changes=calls))
+        rest = tuple(change for change in inputs.changes if not change.made_in)
+        state = replace(
+            inputs.state,
+            seen=remembering(only),
+            unread=tuple(each for each in inputs.state.unread if not each.made_in),
+        )
+        return replace(inputs, state=state, changes=rest), [*records_of(only, self._now())]
+
     def _read(self, inputs: Inputs, read_at: float) -> tuple[Inputs, Live]:
         try:
             live = self._kind.read(self._cloud, read_request(with_standings(inputs)))
             # Policies match by name, which only a read may tell.
-            inputs = with_standings(replace(inputs, policy=policy_for(self._cloud, self._policies, inputs, live)))
+            inputs = replace(inputs, policy=policy_for(self._cloud, self._policies, inputs, live))
+            inputs = with_standings(with_suspect_roles(self._runtime, inputs))
+            note_trusted_roles(self._runtime, inputs)
         except AwsError as error:
             raise _ReadFailed(with_standings(inputs), error, read_request(inputs).parts) from None
         if inputs.watched and live.exists and MAIN_PART not in inputs.state.ledger.parts:
@@ -137,6 +163,11 @@ def _is_closed(cloud: Cloud, inputs: Inputs) -> bool:
         return False  # a call shows that it is open again
     reported = inputs.state.closed or any(each.trigger.type is Cause.ACCOUNT_CLOSED for each in inputs.changes)
     return reported and directory(cloud, MINUTE).account(inputs.place.account).state == CLOSED
+
+
+def _is_unwatched(inputs: Inputs, live: Live) -> bool:
+    known = inputs.config.documents or inputs.state.ledger.through or inputs.state.incident
+    return live.watch is Watch.NOT_AT_ALL and not (known or inputs.policy.is_trusted_role)
 
 
 def _restore_end(

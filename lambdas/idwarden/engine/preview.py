@@ -10,6 +10,7 @@ from idwarden.engine.decide.decision import Decision
 from idwarden.engine.decide.rules import decide
 from idwarden.engine.inputs import CALLS, Inputs
 from idwarden.engine.read.request import policy_for, read_request, unseen
+from idwarden.engine.read.roles import with_suspect_roles
 from idwarden.engine.record.failed_look import could_not_look
 from idwarden.engine.record.next_state import record_look
 from idwarden.kinds import whole_read_rates
@@ -37,16 +38,18 @@ def preview(
     policies: tuple[Document, ...],
     state: State,
     journal: tuple[Change, ...] = (),
+    runtime: Runtime | None = None,
 ) -> Preview:
     hint = Change(kind.name, config.resource, cloud.clock.now(), Trigger(Cause.CHECK))
     state = replace(state, incident=None, intent=None, unread=(), search_failure=None)
-    calls = unseen(state, (change for change in journal if change.trigger.type in CALLS))
+    calls = unseen(state, (change for change in journal if change.trigger.type in CALLS and not change.made_in))
     inputs = Inputs(kind, cloud.settings, config, state, Policy(Place.of(config.resource).account), (*calls, hint))
     look = replace(read_request(inputs), whole=True, thorough=True)
     try:
         live = kind.read(cloud.paced(whole_read_rates(kind, cloud.settings)), look)
         policy = policy_for(cloud, policies, inputs, live)
         inputs = replace(inputs, policy=policy, previewing=True)
+        inputs = with_suspect_roles(runtime, inputs) if runtime else inputs
     except AwsError as error:
         return Preview(_status(could_not_look(inputs, error, look.parts, cloud.clock.now()).state), inputs)
     now = cloud.clock.now()
@@ -59,7 +62,7 @@ def preview(
 def preview_stored(runtime: Runtime, cloud: Cloud, kind: Kind, resource: str) -> Preview:
     """As the deployment itself would see the resource."""
     stored = runtime.resources.load(kind.name, resource)
-    return preview(cloud, kind, stored.config, runtime.policies(), stored.state, stored.journal)
+    return preview(cloud, kind, stored.config, runtime.policies(), stored.state, stored.journal, runtime)
 
 
 def _status(state: State) -> Record:

@@ -102,8 +102,10 @@ class _Batch:
         if self._runtime.clock.now() > self._deadline - _SEARCH_SECONDS:
             search.queue(self._runtime.cloud, request)
         elif changes := search.search(self._runtime, request):
-            for record in reconcile(self._runtime, changes):
-                self._log(record)
+            # Calls on the callers' roles come first, because they decide how the rest is judged.
+            for resource in dict.fromkeys(change.resource for change in changes):
+                for record in reconcile(self._runtime, [each for each in changes if each.resource == resource]):
+                    self._log(record)
 
     def _reconcile(self, changes: list[Change]) -> Exception | None:
         try:

@@ -2,13 +2,35 @@
 
 import re
 
-from idwarden.aws.quotas import shares
+from idwarden.aws.quotas import share_of
 from idwarden.deployment.settings import Settings
-from idwarden.kinds import cognito_client, oidc_provider, permission_set, saml_provider
+from idwarden.kinds import (
+    cognito_client,
+    directory_group,
+    identity_center_instance,
+    identity_pool,
+    identity_provider,
+    oidc_provider,
+    permission_set,
+    role_trust,
+    saml_provider,
+    user_pool,
+)
 from idwarden.kinds.protocol import Kind
 from idwarden.kinds.registry import register
 
-KINDS = register(cognito_client.KIND, permission_set.KIND, oidc_provider.KIND, saml_provider.KIND)
+KINDS = register(
+    cognito_client.KIND,
+    permission_set.KIND,
+    oidc_provider.KIND,
+    user_pool.KIND,
+    identity_provider.KIND,
+    identity_pool.KIND,
+    saml_provider.KIND,
+    role_trust.KIND,
+    directory_group.KIND,
+    identity_center_instance.KIND,
+)
 # What a deployment guards unless it says otherwise. This never grows, so that no upgrade widens a role unasked.
 DEFAULT_KINDS = (cognito_client.KIND.name, permission_set.KIND.name, oidc_provider.KIND.name)
 
@@ -25,7 +47,13 @@ def enabled_kinds(settings: Settings) -> dict[str, Kind]:
 
 def sweep_rates(kind: Kind, settings: Settings) -> dict[str, float]:
     """Calls a second that one sweep of this kind may make to each service."""
-    return shares(kind.scope.services, (each.scope.services for each in enabled_kinds(settings).values()))
+    scopes = [each.scope for each in enabled_kinds(settings).values()]
+    return {
+        service: share_of(
+            service, kind.scope.weight, sum(each.weight for each in scopes if service in each.services)
+        )
+        for service in kind.scope.services
+    }
 
 
 def whole_read_rates(kind: Kind, settings: Settings) -> dict[str, float]:

@@ -117,6 +117,16 @@ class AsyncRequests:
     poll_at: float | None = None
 
 
+class Watch(Enum):
+    """How closely one resource is watched."""
+
+    FULLY = auto()
+    EPHEMERAL = auto()  # made by the thousand: recorded, but neither baselined nor held to rules
+    EXPECTED = auto()  # a known service makes it, so an outsider's calls on it raise no alert
+    SYNCED = auto()  # a trusted service changes it without events, so a change with no event is that service's
+    NOT_AT_ALL = auto()  # it lets nobody in. Unless it has a document or once did, it leaves no record
+
+
 @frozen
 class Live(Generic[F]):
     """A resource as one read found it."""
@@ -131,8 +141,9 @@ class Live(Generic[F]):
     summary: dict[str, Any] = field(default_factory=dict)  # published as a record's `details`
     memory: Memory = field(default_factory=dict)  # stored, and handed to the next read
     effects: Mapping[str, Effect] = field(default_factory=dict)  # of members that only a read can judge
-    ephemeral: bool = False  # made by the thousand: recorded, but neither baselined nor held to rules
-    expected: bool = False  # a known service makes it, so an outsider's calls on it raise no alert
+    watch: Watch = Watch.FULLY
+    meaning: str = ""  # whom it lets in, for findings that have no earlier values to compare with
+    rule_inputs: Values = field(default_factory=dict)  # what built-in rules see besides the values
     history_at: float | None = None  # when to search CloudTrail for an event that the kind is missing
     parts: frozenset[str] = frozenset({MAIN_PART})  # those just read
     all_parts: tuple[str, ...] = ()  # those that a sweep should read besides the main one
@@ -141,6 +152,14 @@ class Live(Generic[F]):
     @property
     def exists(self) -> bool:
         return bool(self.values[EXISTS])
+
+    @property
+    def ephemeral(self) -> bool:
+        return self.watch is Watch.EPHEMERAL
+
+    @property
+    def expected(self) -> bool:
+        return self.watch is Watch.EXPECTED
 
     @property
     def busy(self) -> bool:

@@ -54,6 +54,7 @@ class BuiltinRule:
     # Given the `Rule` document, whole or partial values, and the time.
     check: Callable[[Body, Values, float], Iterable[Finding]]
     parameters: Mapping[str, Shape] = field(default_factory=dict)
+    optional: bool = False  # it also works with none of its parameters
 
 
 @frozen
@@ -62,6 +63,8 @@ class Scope:
 
     where: Where
     services: tuple[str, ...]  # that a sweep of them calls. Each has a budget in `aws/quotas.py`
+    weight: int = 1  # its share of those budgets, against other kinds'
+    selective: bool = False  # a read cannot tell if a resource is new, or newly worth watching
 
     def regions(self, settings: Settings, account: str) -> tuple[str, ...]:
         if self.where is Where.IDENTITY_CENTER:
@@ -84,11 +87,13 @@ class Events:
     """Pure. What is worth saying about one call, refused or not, beyond the drift that it leaves."""
     debounced: bool = False
     """Whether tools edit a resource in many calls, which should be seen as one change."""
+    trusted_services: tuple[str, ...] = ()
+    """AWS services whose calls count as a trusted deployer's."""
 
 
 @frozen
 class DocumentFormat(Generic[F]):
-    """The way between a kind's documents and its values. Only `pin` calls AWS."""
+    """The way between a kind's documents and its values. Only `identify` and `pin` call AWS."""
 
     types: tuple[DocumentType, ...]
     capture: Callable[[str, Live[F]], Body]
@@ -101,6 +106,8 @@ class DocumentFormat(Generic[F]):
     """The declared values, from all of a resource's documents."""
     spec_of: Callable[[Values, Live[F] | None], Values] = lambda values, live: values
     """Live or declared values in the shape that a document gives them, which is what rules see."""
+    identify: Callable[[Cloud, Document], Document] = lambda cloud, document: document
+    """Completes an identity that a document may give by name. Raises `UnknownName`."""
     pin: Callable[[Cloud, Document, Document | None], Document] = lambda cloud, document, stored: document
     """Resolves a document's names to IDs. Raises `UnknownName`."""
     review: Callable[[Documents], list[str]] = lambda documents: []
@@ -170,6 +177,9 @@ class Kind(Generic[F]):
     """Fields that asynchronous requests bring into line with the others, and that so have no author."""
     temporary_grants: str | None = None
     """The set to which just-in-time access tools add members."""
+    is_role: bool = False
+    """Whether its resources are the IAM roles that policies trust, each with its name as the last part of its ID.
+    """
 
     @property
     def field_in_parts(self) -> str | None:

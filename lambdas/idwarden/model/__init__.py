@@ -167,6 +167,8 @@ class Change:
     details: dict[str, Any] = dataclasses.field(default_factory=dict)  # only its kind reads these
     creates: bool = False  # the call made the resource
     searched: Searched | None = None  # it follows the changes that a search found
+    may_reset: Values = dataclasses.field(default_factory=dict)  # the defaults of fields that it left out
+    made_in: str | None = None  # another account, where it changed something that the resource depends on
     hops: int = 0  # how many follow-ups in a row led to this one
     shown: str | None = None  # of an order: a digest of what its operator was shown
     after_move: bool = False  # an account has joined or moved, so the list of accounts must be fresh
@@ -190,6 +192,7 @@ class Finding:
     rule: str | None = None  # the name of the `Rule` that it breaks
     fix_undoes: bool = False  # its fix is of no use once idwarden has restored it
     about_call: bool = False  # it describes one call, and not the state of the resource
+    subjects: tuple[tuple[str, ...], ...] = ()  # what it is about, each by all of its names, for waivers
     blocks_apply: bool = False  # AWS could never reach the desired config
 
     @property
@@ -198,7 +201,9 @@ class Finding:
 
     def for_a_record(self) -> "Finding":
         """Without what only matters while the resource is being compared and restored."""
-        return replace(self, marks=(), atoms=(), restorable=False, held=False, rule=None, fix_undoes=False)
+        return replace(
+            self, marks=(), atoms=(), restorable=False, held=False, rule=None, fix_undoes=False, subjects=()
+        )
 
     @property
     def matters(self) -> bool:

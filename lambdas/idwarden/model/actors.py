@@ -9,6 +9,7 @@ from idwarden.model import Actor
 from idwarden.primitives.text import clip
 
 _PRINCIPAL = r"arn:(aws[a-z-]*):(?:iam|sts)::([0-9]{12}|\*):(role|assumed-role|user)/(.+)"
+IDENTITY_CENTER, SCIM = "sso.amazonaws.com", "identitystore-scim.amazonaws.com"
 _TOOLS = (
     ("pulumi", "pulumi"),  # first, because its provider also calls itself Terraform
     ("opentofu", "opentofu"),
@@ -33,6 +34,10 @@ def read_actor(detail: dict[str, Any]) -> Actor:
     role = _text(_mapping(session.get("sessionIssuer")).get("arn"))
     invoked_by = _text(identity.get("invokedBy"))
     arn = _text(identity.get("arn")) or role or invoked_by or (behalf and f"identity-center-user/{behalf}")
+    if detail.get("eventSource") == SCIM:
+        arn, role = SCIM, None  # only the holder of the SCIM token can call it, and the event names nobody
+    elif invoked_by == IDENTITY_CENTER and detail.get("eventSource") == "iam.amazonaws.com":
+        role = IDENTITY_CENTER  # in the management account it acts with its caller's credentials
     agent = _text(detail.get("userAgent"))
     if str(detail.get("sessionCredentialFromConsole")).lower() == "true":
         via = "console"
@@ -65,6 +70,23 @@ def principal_of(arn: str) -> tuple[str, str, str] | None:
     if kind == "assumed-role":
         return account, "role", rest.split("/")[0]
     return account, kind, rest.split("/")[-1]
+
+
+def service_of(actor: Actor | None) -> str | None:
+    """The AWS service that made the call, as itself or through its service-linked role."""
+    name = (actor.role or actor.arn) if actor else ""
+    linked = re.match(r"arn:aws[a-z-]*:iam::[0-9]{12}:role/aws-service-role/([^/]+)/", name)
+    return linked[1] if linked else name if re.fullmatch(r"[\w.-]+\.amazonaws\.com", name) else None
+
+
+def role_of(actor: Actor | None) -> tuple[str, str] | None:
+    """The account and the name of the caller's role."""
+    principal = principal_of(actor.role or actor.arn) if actor else None
+    return (principal[0], principal[2]) if principal and principal[1] == "role" else None
+
+
+def role_matches(patterns: Iterable[str], account: str, name: str) -> bool:
+    return matches(patterns, Actor(f"arn:aws:iam::{account}:role/{name}"), account)
 
 
 def matches(patterns: Iterable[str], actor: Actor | None, own_account: str) -> bool:

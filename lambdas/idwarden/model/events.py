@@ -34,7 +34,7 @@ class Event:
 
     def change(self, kind: str, resource: str, **what: Any) -> Change:
         if self.refusal:
-            what |= {"values": {}, "perhaps": {}, "vague": False, "creates": False}
+            what |= {"values": {}, "perhaps": {}, "may_reset": {}, "vague": False, "creates": False}
         return Change(kind, resource, self.time, self.trigger, self.actor, refusal=self.refusal, **what)
 
 

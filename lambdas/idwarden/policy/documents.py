@@ -48,7 +48,7 @@ def policy_types() -> tuple[DocumentType, ...]:
             wanted = builtins[body["check"]].parameters if "check" in body else {}
             for key in sorted(parameters.keys() & body.keys() - wanted.keys()):
                 (at / key).fail("this rule does not take that field.")
-            if wanted and not wanted.keys() & given:
+            if wanted and not wanted.keys() & given and not builtins[body["check"]].optional:
                 at.fail(f"{body['check']} needs {' or '.join(wanted)}.")
         if "violated_when" in body:
             schemas = [each for name in body.get("match", {}).get("kinds", DEFAULT_KINDS) for each in inputs[name]]
@@ -80,7 +80,12 @@ def policy_types() -> tuple[DocumentType, ...]:
     }
     return (
         document_type("Defaults", name, defaults, _build),
-        document_type("Waiver", name | waiver, {"match": match, "expires": text().then(_date)}, build_waiver),
+        document_type(
+            "Waiver",
+            name | waiver,
+            {"match": match, "subjects": _some(text()), "expires": text().then(_date)},
+            build_waiver,
+        ),
         document_type("Rule", name, rule, build_rule),
     )
 

@@ -6,11 +6,11 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from idwarden.config.documents import Body, Document
-from idwarden.kinds import DEFAULT_KINDS
+from idwarden.kinds import DEFAULT_KINDS, KINDS
 from idwarden.kinds.exchange import Live
 from idwarden.kinds.protocol import Kind
 from idwarden.model import Actor, Finding, Mode, Severity, Standing, actors
-from idwarden.model.values import Values, digest
+from idwarden.model.values import Values, digest, is_member
 from idwarden.policy import expressions
 from idwarden.primitives.clock import iso
 from idwarden.primitives.durations import parse_duration
@@ -42,6 +42,9 @@ class Policy:
     rules: tuple[Body, ...] = ()
     outsider_changes: str = "alert"
     contain_after: int | None = None
+    trusted_services: tuple[str, ...] = ()
+    suspect_roles: frozenset[tuple[str, str]] = frozenset()  # trusted by name, but an outsider made or opened them
+    is_trusted_role: bool = False  # the resource itself is a role that some policy trusts
 
     @property
     def trusts_anyone(self) -> bool:
@@ -54,8 +57,17 @@ class Policy:
             (Standing.DEPLOYER, self.trusted_deployers),
         ):
             if patterns and actors.matches(patterns, actor, self.account):
-                return standing
-        return Standing.OUTSIDER
+                return (
+                    Standing.DOUBT
+                    if self.suspect_roles and actors.role_of(actor) in self.suspect_roles
+                    else standing
+                )
+        trusted = self.trusted_services and actors.service_of(actor) in self.trusted_services
+        return Standing.DEPLOYER if trusted else Standing.OUTSIDER
+
+    def published_standing(self, actor: Actor) -> str:
+        standing = self.standing(actor)
+        return str(Standing.OUTSIDER if standing is Standing.DOUBT else standing)
 
     def longest_grant(self, actor: Actor | None) -> int:
         grantors = [each for each in self.temporary_grantors if actors.matches([each["role"]], actor, self.account)]
@@ -67,7 +79,8 @@ class Policy:
 
     def _waive(self, finding: Finding, now: float) -> Finding:
         for waiver in self.waivers:
-            if finding.code in waiver["codes"] and iso(now)[:10] <= waiver.get("expires", "9999"):
+            current = finding.code in waiver["codes"] and iso(now)[:10] <= waiver.get("expires", "9999")
+            if current and ("subjects" not in waiver or _is_only_about(finding, set(waiver["subjects"]))):
                 details = finding.details | {"waived_by": waiver["name"]}
                 return replace(finding, severity=Severity.INFO, restorable=False, details=details)
         return finding
@@ -81,7 +94,7 @@ class Policy:
         for rule in self.rules:
             try:
                 if "check" in rule:
-                    found = _built_in(rule, kind, values, now)
+                    found = _built_in(rule, kind, values | live.rule_inputs if live else values, now)
                 else:
                     found = _custom(rule, spec := spec or _rule_input(kind.documents.spec_of(values, live)))
                 findings += [_as_the_rule_says(finding, rule) for finding in found]
@@ -102,18 +115,21 @@ def resolve(policies: Iterable[Document], subject: Subject, main: Document | Non
         match = document.body.get("match", {})
         if "violated_when" in document.body:
             match = {"kinds": DEFAULT_KINDS} | match  # so that switching a kind on does not set off older rules
-        if _matches(match, subject) or (document.kind == "Rule" and renamed.name and _matches(match, renamed)):
+        if matches(match, subject) or (document.kind == "Rule" and renamed.name and matches(match, renamed)):
             matching[document.kind].append(document.body)
     layers = [main.body if main else {}, *sorted(matching["Defaults"], key=lambda body: _breadth(body, subject))]
 
     def setting(key: str, default: Any) -> Any:
         return next((layer[key] for layer in layers if key in layer), default)
 
+    kind = KINDS[subject.kind]
+    creators = setting("trusted_role_creators", ()) if kind.is_role else ()
     return Policy(
         account=subject.account,
         owner=setting("owner", None),
         mode=Mode(setting("mode", Mode.ALERT)),
-        trusted_deployers=tuple(setting("trusted_deployers", ())),
+        trusted_deployers=(*setting("trusted_deployers", ()), *creators),
+        trusted_services=kind.events.trusted_services,
         break_glass_roles=tuple(setting("break_glass_roles", ())),
         temporary_grantors=tuple(setting("temporary_grantors", ())),
         new_resources=setting("new_resources", "record"),
@@ -124,7 +140,7 @@ def resolve(policies: Iterable[Document], subject: Subject, main: Document | Non
     )
 
 
-def _matches(match: Body, subject: Subject) -> bool:
+def matches(match: Body, subject: Subject) -> bool:
     def named(key: str) -> bool:
         return subject.name is not None and any(
             fnmatchcase(subject.name, pattern) for pattern in match.get(key, ())
@@ -196,3 +212,16 @@ def _rule_input(values: Values) -> Values:
         if isinstance(value, str) and re.fullmatch("[0-9]{1,12}[smhd]", value):
             data[f"{name}_seconds"] = parse_duration(value)
     return data
+
+
+def _is_only_about(finding: Finding, names: set[str]) -> bool:
+    """A finding that is also about something else stands, so that waiving one thing never hides another."""
+    values = finding.live if isinstance(finding.live, list) else [finding.live]
+    texts = [atom.partition(":")[2] for atom in finding.atoms if is_member(atom)] or values
+    subjects = finding.subjects or [_names_of(each) if isinstance(each, str) else () for each in texts]
+    return bool(subjects) and not any(map(names.isdisjoint, subjects))
+
+
+def _names_of(text: str) -> tuple[str, ...]:
+    """A policy also goes by the last part of its ARN or path."""
+    return (text, text.rpartition("/")[2]) if text.startswith(("arn:", "/")) else (text,)

@@ -36,5 +36,5 @@ class Runtime:
     def remembering(cloud: Cloud) -> "Runtime":
         """For the functions, which may write notes to the state table."""
         runtime = Runtime(cloud)
-        cloud.memo = StoredMemo(runtime.table, cloud)
+        cloud.memo = StoredMemo(runtime.table, cloud, runtime.policies)
         return runtime

@@ -28,6 +28,7 @@ class Entry:
     creates: bool = False
     watched: bool = False  # deployers were trusted at the time, so any change by an outsider alerts
     unheard: bool = False  # not alerted yet. Entries that version 0.1.0 stored count as alerted
+    may_reset: Values = field(default_factory=dict)
     early: tuple[str, ...] = ()  # what idwarden's own write undid before CloudTrail had settled
 
 
@@ -205,3 +206,4 @@ class State:
     removals: dict[str, float] = field(default_factory=dict)  # by account: when a restore last took access away
     removals_held_at: float = 0  # when a plan passed the limit on them
     closed: bool = False  # its account is closed
+    taken: Origin | None = None  # of a trusted role: an outsider's change to it that nobody has accepted

@@ -81,10 +81,10 @@ def _list(runtime: Runtime, cloud: Cloud, scope: SweepScope, progress: Progress)
     unlisted = tuple(resource for resource in progress.unlisted if resource not in listed)
     if page.cursor is not None:
         return replace(progress, cursor=page.cursor, pending=page.changes, unlisted=unlisted)
-    if kind.parts and _trusts_deployers(runtime, place):
+    if (kind.parts or (kind.scope.selective and progress.since)) and _trusts_deployers(runtime, place):
         # A history that cannot be read is reported by the looks that depend on it.
         with suppress(AwsError):
-            for changes in missed_calls(runtime, kind, place, since - runtime.settings.timing.settle):
+            for changes in missed_calls(runtime, kind, place, since - runtime.settings.timing.settle, listed):
                 _reconcile(runtime, cloud, changes)
     gone = (Change(kind.name, resource, runtime.clock.now(), Trigger(Cause.SWEEP)) for resource in unlisted)
     return replace(progress, listing=False, cursor=None, pending=(*page.changes, *gone), unlisted=())

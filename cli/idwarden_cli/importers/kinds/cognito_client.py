@@ -19,6 +19,7 @@ from idwarden.kinds.cognito_client.fields import (
 from idwarden.kinds.table.fields import Field
 from idwarden.primitives.durations import UNITS, format_duration, parse_duration
 from idwarden_cli.importers.drafts import Defaults, Draft, Importer
+from idwarden_cli.importers.kinds.user_pool import POOL
 from idwarden_cli.importers.resources import (
     ABSENT,
     Json,
@@ -46,7 +47,7 @@ def drafts(resources: Sequence[Resource], defaults: Defaults) -> Iterator[Draft]
     accounts = {
         text_of(pool.get("user_pool_id", "id")): place_in(pool.get("arn"))[0]
         for pool in resources
-        if pool.type is POOL
+        if pool.type in (POOL, POOL.data_source)
     }
     for client in resources:
         if client.type is CLIENT:
@@ -150,11 +151,10 @@ def _read_reply(file: str, reply: Json) -> list[Resource] | None:
         if client is reply and not UPDATABLE.intersection(client) - {"ClientName"}:
             raise Malformed(f"this only names a client. Import what `{_DESCRIBE}` prints")
         return [described(CLIENT, file, text_of(client["ClientId"]), client, UPDATABLE)]
-    return [described(POOL, file, "UserPool", mapping_in(reply, "UserPool"))] if "UserPool" in reply else None
+    return None
 
 
 _DESCRIBE = "aws cognito-idp describe-user-pool-client"
-POOL = Type(("aws_cognito_user_pool",), ("cognito:UserPool",), context=True)
 CLIENT = Type(
     ("aws_cognito_user_pool_client", "aws_cognito_managed_user_pool_client"),
     ("cognito:UserPoolClient", "cognito:ManagedUserPoolClient"),
@@ -163,4 +163,4 @@ CLIENT = Type(
     id_attribute="ClientId",
     plan_warnings=_unit_traps,
 )
-IMPORTER = Importer((POOL, CLIENT), drafts, _read_reply, {"UserPoolClients": _DESCRIBE})
+IMPORTER = Importer(NAME, (CLIENT,), drafts, _read_reply, {"UserPoolClients": _DESCRIBE})

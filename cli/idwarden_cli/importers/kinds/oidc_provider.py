@@ -76,6 +76,7 @@ PROVIDER = Type(
 )
 PARAMETER = Type(("aws_ssm_parameter",), ("ssm:Parameter",), ("AWS::SSM::Parameter",))  # may claim audiences
 IMPORTER = Importer(
+    NAME,
     (PROVIDER, PARAMETER),
     drafts,
     _read_reply,

@@ -190,4 +190,6 @@ _PARTS: dict[Type, tuple[str, Callable[[Resource], Any]]] = {
     ASSIGNMENT: (ASSIGNMENTS, _assignment),
 }
 _PIECEMEAL = (MANAGED_POLICY, CUSTOMER_POLICY, ASSIGNMENT)
-IMPORTER = Importer((SET, *_PARTS), drafts, read_reply, {"PermissionSets": "aws sso-admin describe-permission-set"})
+IMPORTER = Importer(
+    NAME, (SET, *_PARTS), drafts, read_reply, {"PermissionSets": "aws sso-admin describe-permission-set"}
+)

@@ -1,6 +1,7 @@
 """Every mutating call yields a synthetic CloudTrail record, which goes to the history and to EventBridge."""
 
 import json
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -13,7 +14,9 @@ from idwarden_cli.sandbox.request import Identity, Json, Request, page
 from idwarden_cli.sandbox.services.eventbridge import EventBridge
 from idwarden_cli.sandbox.services.organizations import Organizations
 
-_SOURCES = {"cognito-idp": "cognito-idp", "sso-admin": "sso", "iam": "iam", "ssm": "ssm", "events": "events"}
+_SOURCES = {"sso-admin": "sso"} | {
+    each: each for each in ("cognito-identity", "cognito-idp", "events", "iam", "identitystore", "ssm", "wafv2")
+}
 _READS = ("Describe", "Get", "List")
 
 
@@ -26,27 +29,41 @@ class CloudTrail:
         self.stopped: set[str] = set()  # accounts whose trail is not logging
         self.lag = 0.0  # until an event can be looked up
         # No real record of these calls is public, so each reading of the docs can be chosen.
-        self.hides: set[str] = {"ClientSecret", "ClientSecretValue", "Value", "AddPrivateKey"}
+        self.hides: set[str] = {
+            "ClientSecret",
+            "ClientSecretValue",
+            "Value",
+            "AddPrivateKey",
+            "UserName",
+            "DisplayName",
+        }
         self.logs_replies = True
 
     def log(self, request: Request, reply: Reply | None, error: AwsError | None) -> None:
         if request.service not in _SOURCES or request.operation.startswith(_READS):
             return
-        now, region = self._environment.clock.now(), "us-east-1" if request.service == "iam" else request.region
         model = service_model(request.service).operation_model(request.operation)
         logged = reply and (self.logs_replies or request.operation != "UpdateUserPoolClient")
+        shown = replace(
+            request, service=_SOURCES[request.service], params=self._logged(model.input_shape, request.params)
+        )
+        self.inject(shown, self._logged(model.output_shape, reply) if logged else None, error)
+
+    def inject(self, request: Request, reply: Reply | None = None, error: AwsError | None = None) -> None:
+        """Logs a call as it is given. The console and SCIM make calls that no public API has."""
+        now, region = self._environment.clock.now(), "us-east-1" if request.service == "iam" else request.region
         identity = request.identity
         record = {
             "eventVersion": "1.11",
             "userIdentity": _user_identity(identity),
             "eventTime": iso(now),
-            "eventSource": f"{_SOURCES[request.service]}.amazonaws.com",
+            "eventSource": f"{request.service}.amazonaws.com",
             "eventName": request.operation,
             "awsRegion": region,
             "sourceIPAddress": identity.invoked_by or "192.0.2.10",
             "userAgent": request.user_agent,
-            "requestParameters": self._logged(model.input_shape, request.params),
-            "responseElements": self._logged(model.output_shape, reply) if logged else None,
+            "requestParameters": request.params,
+            "responseElements": reply,
             "requestID": request.id,
             "eventID": self._environment.new_id(),
             "readOnly": False,
@@ -116,13 +133,15 @@ class CloudTrail:
         if shape.type_name == "structure" and isinstance(value, dict):
             return {
                 name[0].lower() + name[1:]: HIDDEN
-                if name in self.hides
+                if name in self.hides and shape.members[name].type_name == "string"
                 else self._logged(shape.members[name], each)
                 for name, each in value.items()
                 if name in shape.members
             }
         if shape.type_name == "list" and isinstance(value, list):
             return [self._logged(shape.member, each) for each in value]
+        if shape.type_name == "map" and isinstance(value, dict):
+            return {key: self._logged(shape.value, each) for key, each in value.items()}
         if shape.type_name == "timestamp":
             return datetime.fromtimestamp(epoch(value), UTC).strftime("%b %d, %Y %I:%M:%S %p")
         return value

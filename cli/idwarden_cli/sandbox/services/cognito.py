@@ -1,4 +1,4 @@
-"""Cognito app clients, with updates that replace. Pools, identity providers and resource servers are moto's."""
+"""Cognito app clients, with updates that replace. Resource servers are moto's."""
 
 import string
 from copy import deepcopy
@@ -6,9 +6,9 @@ from typing import Any
 
 from idwarden.aws.calls import AwsError, Reply
 from idwarden_cli.sandbox.environment import Environment
-from idwarden_cli.sandbox.moto_bridge import call_moto
 from idwarden_cli.sandbox.request import Json, Request, page
 from idwarden_cli.sandbox.services.cognito_validation import validate
+from idwarden_cli.sandbox.services.user_pools import UserPools
 
 _DEFAULTS = {
     "RefreshTokenValidity": 30,
@@ -31,30 +31,14 @@ _NOT_STORED = ("GenerateSecret", "PublishSecretsInAWSSecretsManager")
 
 
 class Cognito:
-    def __init__(self, environment: Environment) -> None:
+    def __init__(self, environment: Environment, user_pools: UserPools) -> None:
         self._environment = environment
-        self.pools: dict[tuple[str, str], dict[str, dict[str, Json]]] = {}
+        self._user_pools = user_pools
+        self.clients: dict[str, dict[str, Json]] = {}  # by pool, then by ID
         self._secrets: dict[str, list[str]] = {}
 
     def client(self, id: str) -> Json:
-        return next(clients[id] for pools in self.pools.values() for clients in pools.values() if id in clients)
-
-    def create_user_pool(self, request: Request) -> Reply:
-        reply = call_moto(request)
-        self.pools.setdefault((request.account, request.region), {})[reply["UserPool"]["Id"]] = {}
-        return reply
-
-    def delete_user_pool(self, request: Request) -> Reply:
-        reply = call_moto(request)
-        del self.pools[request.account, request.region][request["UserPoolId"]]
-        return reply
-
-    def list_user_pools(self, request: Request) -> Reply:
-        pools = [
-            {"Id": id, "Name": _pool(request, id).name}
-            for id in self.pools.get((request.account, request.region), ())
-        ]
-        return page(request, "UserPools", pools, 60)
+        return next(clients[id] for clients in self.clients.values() if id in clients)
 
     def create_user_pool_client(self, request: Request) -> Reply:
         fixed = {"ClientId": self._letters(26), "CreationDate": self._environment.clock.now()}
@@ -129,7 +113,7 @@ class Cognito:
             for id, server in pool.resource_servers.items()
             for scope in server.scopes or ()
         }
-        validate(client, set(pool.identity_providers), scopes)
+        validate(client, set(self._user_pools.providers[request["UserPoolId"]]), scopes)
         if "ApplicationArn" in client.get("AnalyticsConfiguration", {}):
             role = f"arn:aws:iam::{request.account}:role/aws-service-role/AWSServiceRoleForAmazonCognitoIdp"
             client["AnalyticsConfiguration"]["RoleArn"] = role
@@ -137,10 +121,7 @@ class Cognito:
         return {"UserPoolClient": deepcopy(client)}
 
     def _clients(self, request: Request) -> dict[str, Json]:
-        pools = self.pools.get((request.account, request.region), {})
-        if request["UserPoolId"] not in pools:
-            raise AwsError("ResourceNotFoundException", f"User pool {request['UserPoolId']} does not exist.")
-        return pools[request["UserPoolId"]]
+        return self.clients.setdefault(self._user_pools.pool(request)["Id"], {})
 
     def _client(self, request: Request) -> Json:
         if request["ClientId"] not in self._clients(request):

@@ -5,10 +5,12 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from copy import deepcopy
+from dataclasses import replace
 from typing import Any
 
 from idwarden.aws.calls import AwsError, Reply
 from idwarden_cli.sandbox.environment import Environment
+from idwarden_cli.sandbox.moto_bridge import call_moto
 from idwarden_cli.sandbox.request import Json, Request
 
 _AUDIENCES, _THUMBPRINTS, _PROVIDERS = 100, 5, 100
@@ -21,6 +23,9 @@ class Iam:
         self.policy_quotas: dict[str, int] = {}
         self.role_quotas: dict[str, int] = {}
         self.reserved_roles: Callable[[str], int] = lambda account: 0  # how many Identity Center has made there
+        self._created: dict[
+            tuple[str, str], tuple[str, float]
+        ] = {}  # a role's name and time, by its name in lower case
         self._in_moto: Counter[tuple[str, str]] = Counter()  # spares the accounts that moto knows nothing of
 
     def has_policy(self, account: str, arn: str) -> bool:
@@ -44,11 +49,29 @@ class Iam:
         if not self.has_policy(request.account, request["PolicyArn"]):
             raise AwsError("NoSuchEntity", f"Policy {request['PolicyArn']} was not found.")
 
-    def create_role(self, request: Request) -> None:
+    def create_role(self, request: Request) -> Reply:
+        if self._spelled(request.account, request["RoleName"]):
+            raise AwsError("EntityAlreadyExists", f"Role with name {request['RoleName']} already exists.")
         self._in_moto[request.account, "role"] += 1
+        reply = call_moto(request)
+        self._created[request.account, request["RoleName"].lower()] = (
+            request["RoleName"],
+            self._environment.clock.now(),
+        )
+        return {"Role": self._dated(request, reply["Role"])}
 
-    def list_roles(self, request: Request) -> Reply | None:
-        return None if self._in_moto[request.account, "role"] else {"Roles": [], "IsTruncated": False}
+    def acquire_role(self, request: Request) -> Reply:
+        """Stands in for any template: its values give the role's name and trust policy."""
+        values = {key: each["Values"][0] for key, each in request.get("ReplacementValues", {}).items()}
+        if values.keys() != {"RoleName", "AssumeRolePolicyDocument"}:
+            raise AwsError("InvalidInput", "The sandbox's template takes RoleName and AssumeRolePolicyDocument.")
+        return self.create_role(replace(request, operation="CreateRole", params=values))
+
+    def list_roles(self, request: Request) -> Reply:
+        if not self._in_moto[request.account, "role"]:
+            return {"Roles": [], "IsTruncated": False}
+        reply = call_moto(request)
+        return reply | {"Roles": [self._dated(request, role) for role in reply["Roles"]]}
 
     def get_role(self, request: Request) -> Reply | None:
         if role := self._deployed(request):
@@ -56,13 +79,15 @@ class Iam:
             if arn := role.get("PermissionsBoundary"):
                 fixed["PermissionsBoundary"] = {"PermissionsBoundaryType": "Policy", "PermissionsBoundaryArn": arn}
             return {"Role": {key: role[key] for key in ("RoleName", "Arn", "AssumeRolePolicyDocument")} | fixed}
-        return None
+        return {"Role": self._dated(request, self._by_any_case(request)["Role"])}
 
     def delete_role(self, request: Request) -> Reply | None:
         if self._deployed(request):
             del self._environment.site(request.account).roles[request["RoleName"]]
             return {}
-        return None
+        reply = self._by_any_case(request)
+        del self._created[request.account, request["RoleName"].lower()]
+        return reply
 
     def list_role_policies(self, request: Request) -> Reply | None:
         role = self._deployed(request)
@@ -113,9 +138,9 @@ class Iam:
         return self._change_deployed(request, PermissionsBoundary=None)
 
     def update_assume_role_policy(self, request: Request) -> Reply | None:
-        return self._deployed(request) and self._change_deployed(
-            request, AssumeRolePolicyDocument=json.loads(request["PolicyDocument"])
-        )
+        if self._deployed(request):
+            return self._change_deployed(request, AssumeRolePolicyDocument=json.loads(request["PolicyDocument"]))
+        return self._by_any_case(request)
 
     def create_open_id_connect_provider(self, request: Request) -> Reply:
         if not request["Url"].startswith("https://") or "?" in request["Url"]:
@@ -192,6 +217,17 @@ class Iam:
 
     def list_open_id_connect_provider_tags(self, request: Request) -> Reply:
         return {"Tags": self._provider(request)["Tags"], "IsTruncated": False}
+
+    def _spelled(self, account: str, name: str) -> str | None:
+        return self._created.get((account, name.lower()), (None, 0))[0]
+
+    def _by_any_case(self, request: Request) -> Reply:
+        """IAM finds a role by its name in any letter case, and moto does not."""
+        name = self._spelled(request.account, request["RoleName"]) or request["RoleName"]
+        return call_moto(replace(request, params=request.params | {"RoleName": name}))
+
+    def _dated(self, request: Request, role: Json) -> Json:
+        return role | {"CreateDate": self._created[request.account, role["RoleName"].lower()][1]}
 
     def _provider(self, request: Request) -> Json:
         arn = request["OpenIDConnectProviderArn"]

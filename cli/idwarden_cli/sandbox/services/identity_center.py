@@ -119,6 +119,19 @@ class IdentityCenter(Provisioning):
             raise AwsError("ResourceNotFoundException", "PermissionsBoundary not present in permission set")
         return {"PermissionsBoundary": boundary}
 
+    def list_account_assignments_for_principal(self, request: Request) -> Reply:
+        self.admit(request)
+        if request.account != self._organizations.management:
+            raise AwsError("AccessDeniedException", "This action must be called from the management account.")
+        principal = {key: request[key] for key in ("PrincipalType", "PrincipalId")}
+        found = [
+            {"AccountId": account, "PermissionSetArn": arn, **principal}
+            for arn, each in self.sets.items()
+            for account, assigned in each.assignments.items()
+            if tuple(principal.values()) in assigned
+        ]
+        return page(request, "AccountAssignments", found, 100)
+
     def list_tags_for_resource(self, request: Request) -> Reply:
         return {"Tags": self.find(request).tags}
 

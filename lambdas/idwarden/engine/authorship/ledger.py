@@ -22,7 +22,7 @@ def entered(ledger: Ledger, changes: Collection[Change], context: ReplayContext)
     ledger = replace(ledger, covered_since=min([ledger.covered_since, *reported]))
     entries = {entry.id: entry for entry in ledger.entries}
     for change in changes:
-        if not (change.values or change.perhaps or change.vague):
+        if not (change.values or change.perhaps or change.vague or change.may_reset):
             continue
         id, time = change_id(change), _time_of(change, ledger, context)
         if time >= max(ledger.through, ledger.covered_since):
@@ -31,7 +31,8 @@ def entered(ledger: Ledger, changes: Collection[Change], context: ReplayContext)
                 name: each for name, each in change.values.items() if change.creates or name != EXISTS or not each
             }
             entry = Entry(id, time, values, change.perhaps, change.vague, change.actor, change.trigger)
-            entries.setdefault(id, replace(entry, creates=change.creates, watched=context.watched, unheard=True))
+            entry = replace(entry, creates=change.creates, may_reset=change.may_reset)
+            entries.setdefault(id, replace(entry, watched=context.watched, unheard=True))
     return replace(ledger, entries=tuple(entries.values()))
 
 
@@ -113,6 +114,27 @@ def discovered(ledger: Ledger, context: ReplayContext, parts: frozenset[str], no
 def with_sighting(ledger: Ledger, atoms: Atoms, standing: Standing, now: float, *, watched: bool = False) -> Ledger:
     entry = Entry(f"{standing}-{now}", now, atoms, standing=standing, watched=watched)
     return replace(ledger, entries=(*ledger.entries, entry))
+
+
+def with_resets_confirmed(ledger: Ledger) -> Ledger:
+    """Credits a sighted default to the first call that left its field out, since the last call that set it.
+
+    AWS resets some omitted fields and keeps others, so only a read can tell what such a call did.
+    """
+    if not any(entry.may_reset for entry in ledger.entries):
+        return ledger
+    entries = sorted(ledger.entries, key=lambda entry: entry.time)
+    for position, sighting in enumerate(entries):
+        for atom, value in sighting.values.items() if sighting.standing is Standing.UNKNOWN else ():
+            name, first = field_of(atom), None
+            for index, call in enumerate(entries[:position]):
+                if name in call.values or atom in call.values:
+                    first = None
+                elif first is None and name in call.may_reset and value == value_at(flatten(call.may_reset), atom):
+                    first = index
+            if first is not None:
+                entries[first] = replace(entries[first], values=entries[first].values | {atom: value})
+    return replace(ledger, entries=tuple(entries))
 
 
 def unexpected(ledger: Ledger, replayed: Replayed, context: ReplayContext, fresh: Callable[[str], bool]) -> Atoms:

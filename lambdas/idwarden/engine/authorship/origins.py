@@ -36,6 +36,7 @@ class ReplayContext:
     watched: bool = False  # any change by an outsider alerts
     declared_at: float = 0  # when a file last declared something of the resource
     baselined_at: float = 0
+    watch_only: bool = False
     trusting: bool = True  # false where calls may be missing, so that nothing is adopted
 
     def decided_at(self, atom: str) -> float:

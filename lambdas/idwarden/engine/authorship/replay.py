@@ -116,7 +116,10 @@ class _Replay:
     def _apply_sighting(self, atom: str, sighting: _Call) -> None:
         """A sighting counts only if no call at about that time accounts for it."""
         value, time = sighting.atoms[atom], sighting.entry.time
-        if sighting.standing is Standing.OWN or value == value_at(self._result.atoms, atom):
+        known = value == value_at(self._result.atoms, atom)
+        if known and sighting.standing is Standing.DEPLOYER:
+            return  # it was taken for a sync's, and a call has since turned up
+        if known or sighting.standing is Standing.OWN:
             self._tracker.set(atom, value, sighting.entry, sighting.standing)
             return
         for call in self._sending(atom):
@@ -130,6 +133,11 @@ class _Replay:
             self._tracker.set(atom, value, sighting.entry, sighting.standing)
         else:
             standing = Standing.UNKNOWN if self._context.guarded(field_of(atom)) else Standing.OUTSIDER
+            # Where nothing is ever written, it is safe to credit the only sort of caller that there has been.
+            if self._context.watch_only and len({call.standing for call in self._vague}) == 1:
+                standing = vague.standing
+            elif self._context.watch_only:
+                vague = next(call for call in reversed(self._vague) if call.standing is not Standing.DEPLOYER)
             self._tracker.set(atom, value, replace(vague.entry, time=time), standing)
 
     def _apply_calls_of_one_second(self, atom: str, group: list[_Call]) -> None:

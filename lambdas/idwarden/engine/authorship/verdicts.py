@@ -10,7 +10,7 @@ from idwarden.engine.authorship import ledger as ledgers
 from idwarden.engine.authorship.origins import ReplayContext, Replayed
 from idwarden.engine.authorship.replay import replay
 from idwarden.engine.inputs import Inputs
-from idwarden.kinds.exchange import Effect, Live
+from idwarden.kinds.exchange import Effect, Live, Watch
 from idwarden.kinds.protocol import Kind
 from idwarden.model import Standing
 from idwarden.model.values import (
@@ -154,7 +154,8 @@ def _observe(
     def needs_no_author(name: str) -> bool:
         """A field that was only just declared may have differed for long. AWS fills some in at a creation."""
         filled_in = creation is not None and name not in (*creation.values, *context.target)
-        return filled_in or context.applied_at.get(name, 0) > ledger.applied
+        never_there = name == EXISTS and not (live.exists or ledger.parts or ledger.entries)
+        return filled_in or never_there or context.applied_at.get(name, 0) > ledger.applied
 
     old = {atom: value for atom, value in surprises.items() if needs_no_author(field_of(atom))}
     new = {atom: value for atom, value in surprises.items() if atom not in old}
@@ -164,9 +165,11 @@ def _observe(
     if old:
         ledger = ledgers.with_sighting(ledger, old, Standing.FOUND, now)
     if new or touched:
-        ledger = ledgers.with_sighting(ledger, new, Standing.UNKNOWN, now, watched=context.watched)
+        author = Standing.DEPLOYER if live.watch is Watch.SYNCED else Standing.UNKNOWN
+        ledger = ledgers.with_sighting(ledger, new, author, now, watched=context.watched)
     ledger = replace(ledger, applied=max([ledger.applied, *context.applied_at.values()]))
-    return ledger, replay(ledger, context) if surprises else replayed
+    confirmed = ledgers.with_resets_confirmed(ledger)
+    return confirmed, replay(confirmed, context) if surprises or confirmed is not ledger else replayed
 
 
 def _opened(inputs: Inputs, live: Live, now: float) -> Ledger:

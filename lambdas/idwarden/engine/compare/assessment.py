@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from idwarden.config.documents import BASELINE_SOURCE, Config
 from idwarden.engine.authorship.origins import ReplayContext
 from idwarden.engine.authorship.verdicts import Authorship, Verdict, judge_authorship
-from idwarden.engine.compare import holds, outsiders, reversals
+from idwarden.engine.compare import holds, outsiders, reversals, taken_trust
 from idwarden.engine.compare.baseline import with_baseline
 from idwarden.engine.compare.deadlines import Deadline, Deadlines
 from idwarden.engine.inputs import Inputs
@@ -43,6 +43,7 @@ class Assessment:
     ready: list[Difference]  # what it would restore now
     restore: Restore | None  # that has begun
     next_grant_due: float | None
+    taken: Origin | None  # the change by which an outsider took over this trusted role
 
     @property
     def managed(self) -> bool:
@@ -106,7 +107,9 @@ def compare(inputs: Inputs, live: Live, now: float) -> Assessment:
         *(policy.violations(kind, live.values, live, now) if live.exists and not live.ephemeral else ()),
         *(_overdue(inputs, atom, origin, due) for atom, origin, due in grants if due <= now),
     ]
-    others = [*policy.waive(others, now)]
+    taken = taken_trust.unaccepted(inputs, authorship)
+    takeover = policy.waive([taken_trust.finding(inputs, taken)] if taken else (), now)
+    others = [*takeover, *policy.waive(others, now)]
     others += policy.waive(_missed_event(authorship, [*drift, *held, *others]), now)
     deadlines = _deadlines(inputs, live, authorship, restorable, drift)
     return Assessment(
@@ -129,6 +132,7 @@ def compare(inputs: Inputs, live: Live, now: float) -> Assessment:
             and not (inputs.more and authorship.context.guarded(each.field))
         ],
         restore=restore,
+        taken=taken if any(each.matters for each in takeover) else None,
         next_grant_due=min((due for _, _, due in grants if due > now), default=None),
     )
 
@@ -151,6 +155,7 @@ def _replay_context(inputs: Inputs, live: Live, declared: Target, target: Values
         watched=inputs.watched and not (live.ephemeral or live.expected),
         declared_at=max(config.applied_at.values(), default=0) if config.declared else 0,
         baselined_at=config.baselined_at if config.baseline else 0,
+        watch_only=kind.restores is None,
         trusting=inputs.searched is None or inputs.searched.whole,
     )
 
@@ -235,10 +240,11 @@ def _absence(inputs: Inputs) -> Finding:
     if not (last := inputs.state.values or inputs.state.last_known):
         message = f"The desired config names a resource that does not exist: there is no such {noun}."
         return Finding("not_found", Severity.HIGH, message, fix=f"Check its ID, or run: {forget}", atoms=(EXISTS,))
+    named = f"{noun} {inputs.state.name}" if inputs.state.name else noun
     return Finding(
         "deleted",
         Severity.CRITICAL,
-        f"The {noun} was deleted. Whatever signs in with it now fails. idwarden never recreates it.",
+        f"The {named} was deleted. Whatever signs in with it now fails. idwarden never recreates it.",
         desired={name: value for name, value in last.items() if name != EXISTS},
         fix=f"Recreate it from its last known config, shown here as desired. If it was meant, run: {forget}",
         atoms=(EXISTS,),

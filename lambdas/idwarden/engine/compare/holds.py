@@ -15,6 +15,8 @@ _REASONS = {
     "break_glass": "a break-glass role made this change",
     "unexplained": "no event says who made this change, and it may have been a trusted role",
     "outsider": "an outsider made this change before the baseline was taken, so the baseline leaves it out",
+    "suspect_role": "an outsider made or changed the trusted role that made this change, and nobody has "
+    "accepted that",
     "doubt": "trusted and untrusted roles both had a hand in this value",
 }
 
@@ -33,6 +35,8 @@ def held_for_its_author(finding: Finding, inputs: Inputs, authorship: Authorship
     standings = {origin.standing for origin in origins.values()}
     if Standing.BREAK_GLASS in standings:
         held = "break_glass"
+    elif any(inputs.policy.standing(origin.actor) is Standing.DOUBT for origin in origins.values()):
+        held = "suspect_role"
     elif standings & {Standing.UNKNOWN, Standing.FOUND}:
         held = "unexplained"
     elif all(predates_baseline(inputs.config, atom, origin) for atom, origin in origins.items()):

@@ -1,6 +1,7 @@
 """An operator's `accept` or `restore`, which holds only for the difference that the operator was shown. Pure."""
 
 from idwarden.config.documents import ACCEPTED_SOURCE, Accepted, Config
+from idwarden.engine.compare import taken_trust
 from idwarden.engine.compare.assessment import Assessment
 from idwarden.engine.compare.baseline import captured
 from idwarden.engine.inputs import Inputs
@@ -50,6 +51,8 @@ def to_be_accepted(assessment: Assessment) -> list[Difference]:
     found = {each.atom: each for each in (*assessment.outside, *assessment.open)}
     if assessment.live.exists and any(each.atoms == (EXISTS,) and each.matters for each in assessment.others):
         found.setdefault(EXISTS, Difference(EXISTS, False, True))
+    if assessment.taken:
+        found[taken_trust.ATOM] = Difference(taken_trust.ATOM, False, True)
     for atom, origin in assessment.authorship.replayed.origins.items():
         if origin.owed_to and assessment.live.exists:
             live = value_at(assessment.authorship.context.live, atom)

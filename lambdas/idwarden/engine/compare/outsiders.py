@@ -79,7 +79,7 @@ def describe(
     findings = [
         *(_existence(inputs, live, each) for each in differences if each.atom == EXISTS),
         *(meanings(inputs, live, known) if known else ()),
-        *([_unread(inputs, sorted(unknown))] if unknown else ()),
+        *([_unread(inputs, live, sorted(unknown))] if unknown else ()),
     ]
     return (attributed(inputs, finding, actor) for finding in findings)
 
@@ -101,6 +101,8 @@ def attributed(inputs: Inputs, finding: Finding, actor: Actor | None) -> Finding
         author = "No event says who did this."
     elif inputs.policy.standing(actor) is Standing.BREAK_GLASS:
         code, author = BREAK_GLASS, f"The break-glass role {actor.arn} did this."
+    elif inputs.policy.standing(actor) is Standing.DOUBT:
+        author = f"{actor.arn} did this. Its name is trusted, but an outsider made or changed that role."
     else:
         author = f"{actor.arn} did this{', and is not a trusted deployer' * bool(inputs.policy.trusted_deployers)}."
     return replace(
@@ -118,7 +120,11 @@ def _existence(inputs: Inputs, live: Live, difference: Difference) -> Finding:
     subject = f"The {noun} {name}" if name else f"The {noun}"
     if difference.live:
         return Finding(
-            CREATED, Severity.HIGH, f"{subject} was created.", fix="Otherwise delete it.", atoms=(EXISTS,)
+            CREATED,
+            Severity.HIGH,
+            f"{subject} was created. {live.meaning}".strip(),
+            fix="Otherwise delete it.",
+            atoms=(EXISTS,),
         )
     last = inputs.state.values or inputs.state.last_known
     return Finding(
@@ -131,11 +137,11 @@ def _existence(inputs: Inputs, live: Live, difference: Difference) -> Finding:
     )
 
 
-def _unread(inputs: Inputs, atoms: Iterable[str]) -> Finding:
+def _unread(inputs: Inputs, live: Live, atoms: Iterable[str]) -> Finding:
     atoms = tuple(atoms)
     fields = list(dict.fromkeys(map(field_of, atoms)))
     message = (
         f"A call set {series(fields)} before idwarden first read this {inputs.kind.noun}, so the earlier values "
         "are not known."
     )
-    return Finding(CHANGED, Severity.HIGH, message, atoms=atoms)
+    return Finding(CHANGED, Severity.HIGH, f"{message} {live.meaning}".strip(), atoms=atoms)

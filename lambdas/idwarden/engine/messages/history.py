@@ -49,15 +49,17 @@ def look_up_place(cloud: Cloud, kind: Kind, place: Place, since: float, due: flo
 
 def _events(cloud: Cloud, kind: Kind, place: Place, start: float) -> Iterator[str]:
     paced = cloud.paced({"cloudtrail": _RATE})
-    for source in kind.events.sources:
-        region = {Where.GLOBAL: GLOBAL, Where.HOME: cloud.settings.region}.get(source.where, place.region)
-        # Each account has its own quota, so taking them in turn for each name wastes no time.
-        for name, account in product(source.history, kind.scope.callers(cloud, place)):
-            attributes = [{"AttributeKey": "EventName", "AttributeValue": name}]
-            found = paced.api("cloudtrail", account, region).items(
-                "LookupEvents", "Events", LookupAttributes=attributes, StartTime=int(start), MaxResults=50
-            )
-            yield from (item["CloudTrailEvent"] for item in found)
+    regions = {Where.GLOBAL: GLOBAL, Where.HOME: cloud.settings.region}
+    lookups = dict.fromkeys(
+        (name, regions.get(each.where, place.region)) for each in kind.events.sources for name in each.history
+    )
+    # Each account has its own quota, so taking them in turn for each name wastes no time.
+    for (name, region), account in product(lookups, kind.scope.callers(cloud, place)):
+        attributes = [{"AttributeKey": "EventName", "AttributeValue": name}]
+        found = paced.api("cloudtrail", account, region).items(
+            "LookupEvents", "Events", LookupAttributes=attributes, StartTime=int(start), MaxResults=50
+        )
+        yield from (item["CloudTrailEvent"] for item in found)
 
 
 def _changes(cloud: Cloud, kind: Kind, text: str) -> list[Change]:

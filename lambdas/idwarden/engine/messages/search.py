@@ -4,25 +4,29 @@ A search can take half a minute, so it has a message of its own and holds no lea
 the journal, followed by a change that says how it ended.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 from idwarden.aws import queues
 from idwarden.aws.calls import AwsError
 from idwarden.aws.cloud import Cloud
+from idwarden.aws.directory import directory
 from idwarden.deployment import names
 from idwarden.deployment.settings import Timing
 from idwarden.engine.inputs import Inputs
 from idwarden.engine.messages import history
 from idwarden.engine.read.request import unseen
+from idwarden.engine.read.roles import role_kind, role_resource
 from idwarden.kinds.protocol import Kind
-from idwarden.model import Cause, Change, Finding, Place, Refusal, Searched, Severity, Standing, Trigger
+from idwarden.model import GLOBAL, Cause, Change, Finding, Place, Refusal, Searched, Severity, Standing, Trigger
+from idwarden.model.actors import role_matches, role_of
 from idwarden.model.values import MAIN_PART, Atoms
 from idwarden.primitives.clock import DAY
 from idwarden.primitives.codec import encode
 from idwarden.primitives.frozen import frozen, replace
 from idwarden.runtime import Runtime
-from idwarden.store.state import SearchFailure, State
+from idwarden.store.state import Entry, SearchFailure, State
+from idwarden.store.sweeps import SweepScope, progress_of
 
 _MOST_RETRIES = 10
 
@@ -61,9 +65,10 @@ def search(runtime: Runtime, request: Search) -> list[Change]:
                 for change in unseen(replace(state, unread=()), result.changes)
                 if change.time >= since or change.perhaps.items() & unexplained.items()
             ]
-            searched = Searched(result.read_at, result.whole)
+            on_roles, whole = _calls_on_trusted_roles(runtime, request, (*state.ledger.entries, *found), due)
+            found, searched = [*on_roles, *found], Searched(result.read_at, result.whole and whole)
         except AwsError as error:
-            searched = Searched(now, error=Refusal(error.code, str(error)), transient=error.transient)
+            found, searched = [], Searched(now, error=Refusal(error.code, str(error)), transient=error.transient)
     # Its time puts it behind every call that it found.
     last = max([runtime.clock.now(), *(change.time + 0.001 for change in found)])
     return [
@@ -72,6 +77,35 @@ def search(runtime: Runtime, request: Search) -> list[Change]:
             request.kind, request.resource, last, Trigger(Cause.FOLLOW_UP), searched=searched, hops=request.hops
         ),
     ]
+
+
+def _calls_on_trusted_roles(
+    runtime: Runtime, request: Search, calls: Iterable[Entry | Change], due: float
+) -> tuple[list[Change], bool]:
+    """What IAM's history adds about the callers' roles, and whether it could all be read (G15)."""
+    cloud, found, whole = runtime.cloud, list[Change](), True
+    if (kind := role_kind(runtime)) is None:
+        return found, whole
+    for role in sorted({role for call in calls if (role := role_of(call.actor))}):
+        account, resource = role[0], role_resource(kind, role)
+        if resource == request.resource or not role_matches(cloud.memo.trusted_roles(account), *role):
+            continue
+        if account not in directory(cloud).covered(runtime.settings):
+            continue
+        state, swept = (
+            runtime.resources.state(resource),
+            progress_of(runtime.table, SweepScope(account, GLOBAL, kind.name)),
+        )
+        # The last sweep has seen all that is older, though it may still be looking for an author.
+        since = (swept.value.since or cloud.clock.now() - DAY) - runtime.settings.timing.settle
+        if any(entry.standing is Standing.UNKNOWN for entry in state.ledger.entries):
+            since = min(since, state.ledger.through)
+        result = history.look_up(cloud, kind, resource, since, due)
+        found += unseen(
+            replace(state, unread=()), (each for each in result.changes if each.time >= state.ledger.through)
+        )
+        whole &= result.whole
+    return found, whole
 
 
 def _unexplained_members(kind: Kind, state: State) -> Atoms:
@@ -84,16 +118,20 @@ def _unexplained_members(kind: Kind, state: State) -> Atoms:
     }
 
 
-def missed_calls(runtime: Runtime, kind: Kind, place: Place, since: float) -> Iterator[list[Change]]:
+def missed_calls(
+    runtime: Runtime, kind: Kind, place: Place, since: float, listed: Collection[str]
+) -> Iterator[list[Change]]:
     """For each resource of a place, the calls whose events never arrived.
 
-    A sweep reads no part that is unmanaged, so there only the history can show an outsider's call.
+    A sweep reads no unmanaged part, and a `listed` resource may only just have become worth watching. In both
+    cases, only the history can show an outsider's call.
     """
     now = runtime.clock.now()
     by_resource: dict[str, list[Change]] = {}
     for change in history.look_up_place(runtime.cloud, kind, place, since, now).changes:
         # The event of a recent call may still be on its way, and the next sweep goes back far enough for it.
-        if change.perhaps and change.time < now - runtime.settings.timing.longest_wait:
+        unreadable = change.perhaps or (kind.scope.selective and change.resource in listed)
+        if unreadable and change.time < now - runtime.settings.timing.longest_wait:
             by_resource.setdefault(change.resource, []).append(change)
     for resource, changes in by_resource.items():
         state = runtime.resources.state(resource)

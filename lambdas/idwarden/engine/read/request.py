@@ -1,6 +1,6 @@
 """Read: the live resource, the history if it is due, and the policy that applies."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from idwarden.aws.cloud import Cloud
 from idwarden.aws.directory import directory
@@ -8,23 +8,37 @@ from idwarden.config.documents import Document
 from idwarden.engine.inputs import CALLS, HINTS, Inputs, is_own
 from idwarden.engine.read.debounce import is_urgent
 from idwarden.kinds.exchange import Live, ReadRequest
-from idwarden.model import Cause, Change, Place
+from idwarden.model import Cause, Change, Place, path_of
+from idwarden.model.actors import role_matches
 from idwarden.model.values import MAIN_PART
 from idwarden.policy.resolution import Policy, Subject, needs_ous, resolve
+from idwarden.policy.trusted_roles import trusted_by_defaults
 from idwarden.primitives.frozen import replace
 from idwarden.store.state import State, change_id
 
 _REMEMBERED_CHANGES = 200
 
 
-def policy_for(cloud: Cloud, policies: Iterable[Document], inputs: Inputs, live: Live | None) -> Policy:
+def policy_for(cloud: Cloud, policies: Sequence[Document], inputs: Inputs, live: Live | None) -> Policy:
     kind, config = inputs.kind, inputs.config
     account, current = Place.of(config.resource).account, live.name if live else None
     name = kind.documents.name_of(config.resource, config.main.values if config.main else {}) or first_name(
         inputs, live
     )
     ous = directory(cloud).account(account).ous if needs_ous(policies) else ()
-    return resolve(policies, Subject(kind.name, account, name, ous, current), config.main)
+    policy = resolve(policies, Subject(kind.name, account, name, ous, current), config.main)
+    if not kind.is_role:
+        return policy
+    patterns = (*trusted_by_defaults(cloud, policies, account), *cloud.memo.trusted_roles(account))
+    if not role_matches(patterns, account, path_of(config.resource)):
+        return policy
+    # Whoever trusts a role depends on its being watched, whatever the policy for roles says.
+    return replace(
+        policy,
+        is_trusted_role=True,
+        trusted_deployers=policy.trusted_deployers or patterns,
+        new_resources="record" if policy.new_resources == "ignore" else policy.new_resources,
+    )
 
 
 def first_name(inputs: Inputs, live: Live | None) -> str | None:
@@ -58,7 +72,7 @@ def with_standings(inputs: Inputs) -> Inputs:
             return change
         own = is_own(actor, inputs.settings, inputs.place.account)
         return replace(
-            change, actor=replace(actor, standing="idwarden" if own else str(inputs.policy.standing(actor)))
+            change, actor=replace(actor, standing="idwarden" if own else inputs.policy.published_standing(actor))
         )
 
     return replace(inputs, changes=tuple(map(stamped, inputs.changes)))

@@ -67,7 +67,7 @@ def _ended_grants(inputs: Inputs, assessment: Assessment, change: Change) -> Ite
 def field_changes(assessment: Assessment, change: Change) -> tuple[FieldChange, ...]:
     """What the call changed, as against what it merely sent again."""
     replaced = _replaced(assessment, change)
-    sent = change.perhaps | change.values
+    sent = change.may_reset | change.perhaps | change.values
     before = overlay({name: value for name, value in sent.items() if ":" not in name}, replaced)
     changes: dict[str, FieldChange] = {}
     for atom in replaced:

@@ -184,6 +184,7 @@ def _next_state(inputs: Inputs, assessment: Assessment, decision: Decision, ende
         unread=(),
         failures=0,
         closed=False,
+        taken=assessment.taken,
         history_at=history_at,
         wanted_parts=_wanted_parts(inputs, assessment, decision, history_at),
         all_parts=live.all_parts,

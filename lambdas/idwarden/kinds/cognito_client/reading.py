@@ -3,7 +3,7 @@
 from idwarden.aws.calls import AwsError
 from idwarden.aws.user_pools import NOT_FOUND, SERVICE, inside_pool
 from idwarden.kinds.cognito_client.fields import ANALYTICS, FIELDS, READ_ONLY, TOKENS, UPDATABLE, Facts, from_api
-from idwarden.kinds.exchange import Live, ReadRequest
+from idwarden.kinds.exchange import Live, ReadRequest, Watch
 from idwarden.kinds.table import Address
 from idwarden.model import path_of
 from idwarden.model.values import EXISTS
@@ -38,7 +38,7 @@ def get(address: Address) -> Live[Facts] | None:
         Facts(not client.get("ExplicitAuthFlows"), not client.get("RefreshTokenRotation"), tuple(unknown)),
         modified=epoch(client["LastModifiedDate"]) if client.get("LastModifiedDate") else None,
         created=epoch(client["CreationDate"]) if client.get("CreationDate") else None,
-        ephemeral=dynamic,
+        watch=Watch.EPHEMERAL if dynamic else Watch.FULLY,
         memory={DYNAMIC: dynamic},
     )
 
@@ -49,7 +49,9 @@ def absent(request: ReadRequest) -> Live[Facts]:
         return Live({EXISTS: False}, Facts())
     created = [bool(change.details.get(DYNAMIC)) for change in request.changes if change.creates]
     dynamic = created[0] if created else request.memory.get(DYNAMIC, not (request.previous or request.documents))
-    return Live({EXISTS: False}, Facts(), ephemeral=dynamic, memory={DYNAMIC: dynamic})
+    return Live(
+        {EXISTS: False}, Facts(), watch=Watch.EPHEMERAL if dynamic else Watch.FULLY, memory={DYNAMIC: dynamic}
+    )
 
 
 def clients_of(pool: Address) -> dict[str, str]:

@@ -7,6 +7,7 @@ from idwarden.config.documents import Body
 from idwarden.config.shapes import listing, text
 from idwarden.kinds.cognito_client.fields import TOKENS
 from idwarden.kinds.protocol import BuiltinRule
+from idwarden.kinds.table import forbid
 from idwarden.model import Finding, Severity
 from idwarden.model.values import Values
 from idwarden.primitives.durations import parse_duration
@@ -29,15 +30,6 @@ def _lifetimes(rule: Body, values: Values, now: float) -> Iterator[Finding]:
             yield Finding(
                 "token_lifetime", Severity.MEDIUM, message, token.lifetime, limit, lifetime, "Shorten it."
             )
-
-
-def _forbid(code: str, field: str, forbidden: tuple[object, ...], message: str, fix: str) -> BuiltinRule:
-    def check(rule: Body, values: Values, now: float) -> Iterator[Finding]:
-        value = values.get(field)
-        if any(each in forbidden for each in (value if isinstance(value, list) else [value])):
-            yield Finding(code, Severity.MEDIUM, message, field, live=value, fix=fix)
-
-    return BuiltinRule(code, message, check)
 
 
 def _callback_hosts(rule: Body, values: Values, now: float) -> Iterator[Finding]:
@@ -65,28 +57,28 @@ RULES = (
         _lifetimes,
         {token.name: token.type.shape for token in TOKENS},
     ),
-    _forbid(
+    forbid(
         "implicit_grant",
         "allowed_oauth_flows",
         ("implicit",),
         "The implicit grant is on, so tokens travel in URLs.",
         "Use the code flow with PKCE.",
     ),
-    _forbid(
+    forbid(
         "plain_password_flow",
         "explicit_auth_flows",
         _PASSWORD_FLOWS,
         "A sign-in flow sends the password itself.",
         "Use ALLOW_USER_SRP_AUTH.",
     ),
-    _forbid(
+    forbid(
         "revocation_off",
         "enable_token_revocation",
         (False,),
         "Token revocation is off, so a stolen refresh token cannot be invalidated.",
         "Set enable_token_revocation to true.",
     ),
-    _forbid(
+    forbid(
         "user_existence_errors",
         "prevent_user_existence_errors",
         ("LEGACY",),

@@ -7,8 +7,9 @@ from typing import Any
 
 from idwarden.aws.calls import Reply
 from idwarden.aws.cloud import Cloud
+from idwarden.aws.issuers import BUILT_IN_ISSUERS
 from idwarden.config.documents import BASELINE_SOURCE, main_document
-from idwarden.kinds.exchange import Documents, Live, Page, ReadRequest, Target
+from idwarden.kinds.exchange import Documents, Live, Page, ReadRequest, Target, Watch
 from idwarden.kinds.oidc_provider import parameters, trust
 from idwarden.kinds.oidc_provider.claims import ClaimContext, Claims, judged, unexplained_deletions
 from idwarden.kinds.oidc_provider.facts import Facts
@@ -60,7 +61,7 @@ def read(cloud: Cloud, request: ReadRequest) -> Live[Facts]:
     unread = noted(before.unread, request.changes, {*read_before, *(present or ())}, cloud.clock.now())
     facts = _with_owners(replace(before, claims=claims, unread=unread), request, audiences)
     lost = set(facts.delivered) - set(audiences)
-    if not provider and url not in trust.BUILT_IN_ISSUERS:
+    if not provider and url not in BUILT_IN_ISSUERS:
         facts = replace(facts, trusts=(), new=False, delivered=())
     elif (
         ROLES in request.parts
@@ -91,7 +92,7 @@ def read(cloud: Cloud, request: ReadRequest) -> Live[Facts]:
             *_waiting(cloud, request, facts, waiting, exists=provider is not None),
         ),
         history_at=min(settled, default=None),
-        expected=_is_expected(cloud, url),
+        watch=Watch.EXPECTED if _is_expected(cloud, url) else Watch.FULLY,
         created=epoch(provider["CreateDate"]) if provider else None,
         summary={
             AUDIENCES: {each: facts.owners.get(each, []) for each in sorted({*audiences, *facts.owners})},
@@ -271,9 +272,7 @@ def list_page(cloud: Cloud, place: Place, cursor: Any, since: float) -> Page:
     if since != math.inf:
         paths |= {version.url or version.name for version in parameters.current(cloud, account).values()}
         roles = _roles(cloud, account, 0)
-        paths |= {
-            url for url in trust.BUILT_IN_ISSUERS if any(each.flaw for each in trust.trusts(roles, account, url))
-        }
+        paths |= {url for url in BUILT_IN_ISSUERS if any(each.flaw for each in trust.trusts(roles, account, url))}
     return Page(
         tuple(Change(NAME, place.resource(path), cloud.clock.now(), Trigger(Cause.SWEEP)) for path in sorted(paths))
     )

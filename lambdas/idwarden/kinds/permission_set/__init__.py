@@ -3,18 +3,24 @@
 A name cannot change and is unique, so a document names its set offline, and a set that is made anew keeps its ID.
 """
 
-from idwarden.aws.identity_center import SERVICE
-from idwarden.aws.identity_center import covered_callers as covered_callers
-from idwarden.kinds.permission_set import catalogue, documents, effects, events, findings, reading, restoring, rules
+from idwarden.aws.identity_center import SERVICE, SSO_ARNS
+from idwarden.kinds.permission_set import (
+    documents,
+    effects,
+    events,
+    findings,
+    reading,
+    references,
+    restoring,
+    rules,
+)
 from idwarden.kinds.permission_set.assignments import ous_of, pin
 from idwarden.kinds.permission_set.explaining import explained
 from idwarden.kinds.permission_set.fields import ASSIGNMENTS, NAME, SEGMENT, STALE
 from idwarden.kinds.permission_set.listing import list_page
 from idwarden.kinds.protocol import DocumentFormat, Events, Grant, Kind, Parts, Restores, Scope, Where
 from idwarden.model import Record
-from idwarden.model import path_of as path_of
 
-_SSO = tuple(f"arn:{{partition}}:sso:::{each}" for each in ("instance/*", "permissionSet/*", "account/*"))
 _READS = (
     "DescribeAccountAssignmentCreationStatus",
     "DescribeAccountAssignmentDeletionStatus",
@@ -44,7 +50,7 @@ KIND = Kind(
     name=NAME,
     noun="permission set",
     segment=SEGMENT,
-    scope=Scope(Where.IDENTITY_CENTER, (SERVICE,)),
+    scope=Scope(Where.IDENTITY_CENTER, (SERVICE,), weight=6),
     documents=DocumentFormat(
         (documents.DOCUMENT,),
         documents.capture,
@@ -54,14 +60,16 @@ KIND = Kind(
         pin=pin,
         piecewise=frozenset({ASSIGNMENTS}),
     ),
-    events=Events((events.SOURCE,), events.changes, events.locate, catalogue.notices, debounced=True),
+    events=Events(
+        (events.SOURCE, references.SOURCE), events.changes, events.locate, events.notices, debounced=True
+    ),
     reads=(
         Grant(
             ("sso:ListInstances", *(f"identitystore:{each}" for each in _DIRECTORY)),
             ("*",),
             identity_center_only=True,
         ),
-        Grant(tuple(f"sso:{each}" for each in _READS), _SSO, identity_center_only=True),
+        Grant(tuple(f"sso:{each}" for each in _READS), SSO_ARNS, identity_center_only=True),
         Grant(("iam:GetAccountSummary",), ("*",)),
         Grant(("iam:GetPolicy", "iam:GetPolicyVersion"), ("arn:{partition}:iam::{account}:policy/*",)),
     ),
@@ -72,7 +80,7 @@ KIND = Kind(
     console_url=_console_url,
     rules=rules.RULES,
     restores=Restores(
-        (Grant(tuple(f"sso:{each}" for each in restoring.OPERATIONS), _SSO, identity_center_only=True),),
+        (Grant(tuple(f"sso:{each}" for each in restoring.OPERATIONS), SSO_ARNS, identity_center_only=True),),
         restoring.plan,
     ),
     parts=Parts(ASSIGNMENTS, ous_of),

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from idwarden.aws.calls import AwsError
 from idwarden.aws.cloud import Cloud
 from idwarden.aws.directory import ACTIVE, Directory, directory
-from idwarden.aws.identity_center import NOT_FOUND, Instance, instance_of
+from idwarden.aws.identity_center import PRINCIPAL_TYPES, find_principal, instance_of, name_of
 from idwarden.config.documents import NOT_YET_KNOWN, Body, Document
 from idwarden.kinds.exchange import UnknownName
 from idwarden.kinds.permission_set.fields import ASSIGNMENTS
@@ -15,7 +15,6 @@ from idwarden.primitives.clock import MINUTE
 from idwarden.primitives.frozen import replace
 
 PRINCIPAL_KEYS = ("group", "group_id", "user", "user_id")
-_NOUNS = {"GROUP": ("Group", "DisplayName"), "USER": ("User", "UserName")}
 
 
 def principal_of(entry: Body) -> str:
@@ -41,11 +40,11 @@ def pin(cloud: Cloud, document: Document, stored: Document | None) -> Document:
         type, _, name = principal.partition(":")
         if NOT_YET_KNOWN in principal:
             problems.append("a group's or user's ID is known only after it is created.")
-        elif type in _NOUNS:
+        elif type in PRINCIPAL_TYPES:
             instance = instance_of(cloud, Place.of(document.resource))
             earlier = stored.pins.get(principal) if stored else None
             found = instance and (
-                earlier if earlier and name_of(instance, earlier) else _find(instance, type, name)
+                earlier if earlier and name_of(instance, earlier) else find_principal(instance, type, name)
             )
             if found:
                 pins[principal] = found
@@ -54,25 +53,6 @@ def pin(cloud: Cloud, document: Document, stored: Document | None) -> Document:
     if problems:
         raise UnknownName(ASSIGNMENTS, " ".join(problems))
     return replace(document, pins=pins)
-
-
-def _find(instance: Instance, type: str, name: str) -> str | None:
-    noun, attribute = _NOUNS[type]
-    unique = {"UniqueAttribute": {"AttributePath": attribute[0].lower() + attribute[1:], "AttributeValue": name}}
-    reply = instance.directory.find(
-        f"Get{noun}Id", NOT_FOUND, IdentityStoreId=instance.store, AlternateIdentifier=unique
-    )
-    return f"{type}/{reply[f'{noun}Id']}" if reply else None
-
-
-def name_of(instance: Instance, principal: str) -> str | None:
-    """None for a user or group that has been deleted."""
-    type, _, id = principal.partition("/")
-    noun, attribute = _NOUNS[type]
-    reply = instance.directory.find(
-        f"Describe{noun}", NOT_FOUND, IdentityStoreId=instance.store, **{f"{noun}Id": id}
-    )
-    return str(reply.get(attribute) or id) if reply else None
 
 
 def desired_assignments(cloud: Cloud, document: Document | None, *, moved: bool) -> tuple[str, ...]:

@@ -14,11 +14,14 @@ _NAMED = 5
 
 
 def assignment_changes(comparison: Comparison[Facts], found: list[Difference]) -> Iterator[Finding]:
-    facts, administrator = comparison.live.facts, gives_administrator(comparison.live.values)
+    facts = comparison.live.facts
     for given in (True, False):
         if not (members := [each.member for each in found if bool(each.live) is given]):
             continue
         principals = by_principal(members)
+        administrator = gives_administrator(
+            comparison.live.values, facts.administrative, {each[:12] for each in members}
+        )
         verb = "was given this permission set in" if given else "lost this permission set in"
         sentences = [
             f"{who(principal, facts)} {verb} {where(accounts, facts)}."
@@ -40,6 +43,7 @@ def assignment_changes(comparison: Comparison[Facts], found: list[Difference]) -
             fix=how_to_undo(undo, len(members)),
             details={"accounts": sorted({member[:12] for member in members}), **({"undo": undo} if undo else {})},
             atoms=tuple(each.atom for each in found if bool(each.live) is given),
+            subjects=tuple(names_of(principal, facts) for principal in principals),
         )
 
 
@@ -47,6 +51,10 @@ def who(principal: str, facts: Facts) -> str:
     type, _, id = principal.partition("/")
     name = facts.names.get(principal, id)
     return f"{type.capitalize()} {f'{id} (an orphan: deleted from the directory)' if name is None else name}"
+
+
+def names_of(principal: str, facts: Facts) -> tuple[str, ...]:
+    return tuple(filter(None, (principal.partition("/")[2], facts.names.get(principal))))
 
 
 def where(accounts: list[str], facts: Facts) -> str:

@@ -4,18 +4,17 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from idwarden.aws.administration import ACCOUNTS_SAMPLED, allows_administration, referenced_policy
 from idwarden.aws.calls import AwsError
 from idwarden.aws.cloud import Cloud
-from idwarden.aws.policies import UNREADABLE, Statement, policy_from, statements_of
+from idwarden.aws.policies import UNREADABLE, Statement, statements_of
 from idwarden.kinds.exchange import Effect
 from idwarden.kinds.permission_set.fields import ASSIGNMENTS, BOUNDARY, CUSTOMER, INLINE, MANAGED
-from idwarden.kinds.permission_set.rules import grants_everything
 from idwarden.model.values import Difference
 from idwarden.primitives.durations import parse_duration
 
 # AWS's own policies that exist to deny, such as AWSDenyAll and AWSCompromisedKeyQuarantineV3.
 _DENYING = r"Deny|Quarantine|AllowListForIdentityContext|/root-task/"
-_ACCOUNTS_READ = 3
 
 
 def effect(difference: Difference) -> Effect:
@@ -29,7 +28,7 @@ def effect(difference: Difference) -> Effect:
     if name == INLINE:
         if any(each not in _denials(before) for each in _denials(after)) or UNREADABLE in (after or ()):
             return Effect.MAY_DENY
-        return Effect.GRANT if grants_everything(after) else Effect.WIDENING
+        return Effect.GRANT if allows_administration(after) else Effect.WIDENING
     if name == "session_duration":
         return Effect.WIDENING if _seconds(after) > _seconds(before) else Effect.OTHER
     return Effect.OTHER
@@ -39,19 +38,13 @@ def only_allows(cloud: Cloud, reference: str, accounts: Iterable[str]) -> bool:
     """A customer managed policy is each account's own, so a few are read. Any doubt counts as a Deny."""
     try:
         policies = [
-            each for account in sorted(accounts)[:_ACCOUNTS_READ] if (each := _read(cloud, account, reference))
+            each
+            for account in sorted(accounts)[:ACCOUNTS_SAMPLED]
+            if (each := referenced_policy(cloud, account, reference))
         ]
     except AwsError:
         return False
     return bool(policies) and not any(UNREADABLE in policy or _denials(policy) for policy in policies)
-
-
-def _read(cloud: Cloud, account: str, reference: str) -> dict[str, Any] | None:
-    iam, arn = cloud.api("iam", account), f"arn:{cloud.settings.partition}:iam::{account}:policy{reference}"
-    if not (found := iam.find("GetPolicy", "NoSuchEntity", PolicyArn=arn)):
-        return None
-    version = iam.call("GetPolicyVersion", PolicyArn=arn, VersionId=found["Policy"]["DefaultVersionId"])
-    return policy_from(version["PolicyVersion"]["Document"])
 
 
 def _denials(policy: dict[str, Any] | None) -> list[Statement]:

@@ -4,14 +4,14 @@ import re
 from typing import Any
 
 from idwarden.aws.cloud import Cloud
-from idwarden.aws.identity_center import administrators, instance_of, name_for
+from idwarden.aws.identity_center import instance_of, name_for, place_of_instance
 from idwarden.aws.policies import policy_from
-from idwarden.kinds.permission_set import fields
+from idwarden.kinds.permission_set import catalogue, fields, references
 from idwarden.kinds.permission_set.async_requests import REQUESTS
 from idwarden.kinds.permission_set.documents import SET_NAME
 from idwarden.kinds.permission_set.fields import ASSIGNMENTS, BOUNDARY, CUSTOMER, INLINE, MANAGED, NAME, SEGMENT
 from idwarden.kinds.protocol import EventSource, Where
-from idwarden.model import Change, Place, path_of
+from idwarden.model import Change, Finding, Place, path_of
 from idwarden.model.events import Event, pick, pick_text
 from idwarden.model.values import EXISTS, MAIN_PART, Values, member_atom
 from idwarden.primitives.frozen import replace
@@ -50,6 +50,8 @@ SOURCE = EventSource(
 
 def changes(event: Event) -> list[Change]:
     """Names the set by ARN or ID, as the event does. `locate` finds its name."""
+    if event.name in references.SOURCE.names:
+        return references.changes(event)
     request, place = event.request, Place(event.account, event.region, SEGMENT)
     arn = pick_text(request, "permissionSetArn") or pick_text(event.response, "permissionSet", "permissionSetArn")
     id = _matching(arn, _SET_ARN) or _matching(pick_text(request, "permissionSetId"), r"ps-[\w.-]{1,40}")
@@ -120,14 +122,10 @@ def _values(event: Event) -> Values:
 
 def locate(cloud: Cloud, change: Change) -> list[Change]:
     """The management account and the delegated administrator edit the same sets, which have one ID each."""
-    place = Place(*cloud.settings.identity_center, SEGMENT)
-    caller = Place.of(change.resource)
-    named = path_of(change.resource)
-    if caller.region != place.region or (
-        caller.account != place.account and caller.account not in administrators(cloud, place)
-    ):
-        return []
-    if (instance := instance_of(cloud, place)) is None:
+    if change.made_in:
+        return references.locate(cloud, change)
+    place, named = place_of_instance(cloud, Place.of(change.resource)), path_of(change.resource)
+    if place is None or (instance := instance_of(cloud, place)) is None:
         return []
     if not named:
         hint = replace(
@@ -144,3 +142,7 @@ def locate(cloud: Cloud, change: Change) -> list[Change]:
     if (name := change.details.get("name")) and name != named:
         cloud.memo.put(arn, name)
     return [replace(change, resource=place.resource(name or name_for(cloud, instance, arn) or arn))]
+
+
+def notices(change: Change, before: Values, target: Values) -> list[Finding]:
+    return [references.notice(change)] if change.made_in else catalogue.notices(change, before, target)

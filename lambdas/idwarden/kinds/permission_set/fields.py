@@ -13,6 +13,7 @@ MANAGED = "managed_policies"
 CUSTOMER = "customer_managed_policies"
 INLINE = "inline_policy"
 BOUNDARY = "permissions_boundary"
+ADMINISTRATIVE = "administrative_policies"  # seen by rules only
 ASSIGNMENTS, STALE = "assignments", "stale_accounts"
 SETTINGS = {"session_duration": "SessionDuration", "relay_state": "RelayState", "description": "Description"}
 # What provisioning copies into the accounts.
@@ -46,6 +47,9 @@ class Facts:
     obstructed: frozenset[str] = frozenset()  # accounts where provisioning is bound to fail
     whole: bool = False
     account_names: dict[str, str | None] = field(default_factory=dict)
+    administrative: tuple[
+        str, ...
+    ] = ()  # the customer managed policies that make an administrator, as `account/path/name`
     writing: bool = False  # a request of idwarden's own is under way
 
 

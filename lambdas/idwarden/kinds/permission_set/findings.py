@@ -2,19 +2,21 @@
 
 from collections.abc import Iterator
 
+from idwarden.aws.administration import allows_administration, what_it_allows
 from idwarden.kinds.exchange import Comparison
 from idwarden.kinds.permission_set.assignments import by_principal
 from idwarden.kinds.permission_set.changes import (
     assignment_changes,
     aws_command,
     how_to_undo,
+    names_of,
     undo_command,
     where,
     who,
 )
 from idwarden.kinds.permission_set.fields import ASSIGNMENTS, BOUNDARY, CUSTOMER, INLINE, MANAGED, STALE, Facts
 from idwarden.kinds.permission_set.publishing import unwanted_edits
-from idwarden.kinds.permission_set.rules import gives_administrator, grants_everything, is_administrator_policy
+from idwarden.kinds.permission_set.rules import gives_administrator
 from idwarden.model import Finding, Severity
 from idwarden.model.values import Difference, by_field, member_atom, missing_and_extra
 from idwarden.primitives.durations import compare_lengths, parse_duration
@@ -48,8 +50,14 @@ def describe(comparison: Comparison[Facts]) -> list[Finding]:
 
 def _edit(comparison: Comparison[Facts], name: str, found: list[Difference]) -> Finding:
     desired, live = comparison.target[name], comparison.live.values[name]
-    severity, message = _policies(name, found) if name in (MANAGED, CUSTOMER) else _scalar(found[0])
-    if name == BOUNDARY and live is None and gives_administrator(comparison.live.values):
+    severity, message = (
+        _policies(name, found, comparison.live.facts) if name in (MANAGED, CUSTOMER) else _scalar(found[0])
+    )
+    if (
+        name == BOUNDARY
+        and live is None
+        and gives_administrator(comparison.live.values, comparison.live.facts.administrative)
+    ):
         severity, message = Severity.CRITICAL, f"{message} Everyone with this set becomes an administrator."
     clearable = name != "description" or desired is not None  # AWS has no way to clear a description
     atoms = tuple(each.atom for each in found)
@@ -84,8 +92,8 @@ def _scalar(difference: Difference) -> tuple[Severity, str]:
         added = [each for each in after if each not in before]
         removed = [each for each in before if each not in after]
         summary = f"The inline policy differs: {count(len(added), 'statement')} added, {len(removed)} removed."
-        if grants_everything({"Statement": added}):
-            return Severity.CRITICAL, f"{summary} It now allows every action on every resource."
+        if allows_administration({"Statement": added}):
+            return Severity.CRITICAL, f"{summary} It now allows {what_it_allows({'Statement': added})}."
         return Severity.HIGH, summary
     if difference.field == BOUNDARY:
         meaning = (
@@ -99,7 +107,7 @@ def _scalar(difference: Difference) -> tuple[Severity, str]:
     return Severity.LOW, f"The description is now {show(live)}, not {show(desired)}."
 
 
-def _policies(name: str, found: list[Difference]) -> tuple[Severity, str]:
+def _policies(name: str, found: list[Difference], facts: Facts) -> tuple[Severity, str]:
     missing, extra = missing_and_extra(found)
     noun = "AWS managed" if name == MANAGED else "customer managed"
     sentences = [
@@ -107,7 +115,7 @@ def _policies(name: str, found: list[Difference]) -> tuple[Severity, str]:
         for verb, policies in (("Attached", extra), ("Detached", missing))
         if policies
     ]
-    if any(map(is_administrator_policy, extra)):
+    if gives_administrator({name: extra}, facts.administrative):
         return Severity.CRITICAL, " ".join([*sentences, "Everyone with this set becomes an administrator."])
     return Severity.HIGH, " ".join(sentences)
 
@@ -141,7 +149,7 @@ def _assignment(
     hopeless = adding and (
         facts.names.get(principal, "") is None or set(accounts) <= facts.explained | facts.obstructed
     )
-    administrator = not adding and gives_administrator(comparison.live.values)
+    administrator = not adding and gives_administrator(comparison.live.values, facts.administrative, accounts)
     members = [f"{account}/{principal}" for account in accounts]
     assignment = {"principal": principal, "accounts": accounts}
     message, fix, undo = "", None, undo_command(comparison, members[0], given=not adding) if in_words else None
@@ -165,6 +173,7 @@ def _assignment(
         atoms=tuple(member_atom(ASSIGNMENTS, member) for member in members),
         restorable=opted_in and not hopeless,
         fix_undoes=bool(undo),
+        subjects=(names_of(principal, facts),),
     )
 
 
@@ -180,6 +189,7 @@ def _as_one(findings: list[Finding], *, adding: bool) -> Finding:
         details={"accounts": accounts, "principals": len(findings)},
         marks=tuple(mark for each in findings for mark in each.marks),
         atoms=tuple(atom for each in findings for atom in each.atoms),
+        subjects=tuple(names for each in findings for names in each.subjects),
     )
 
 
@@ -190,7 +200,7 @@ def _stale(comparison: Comparison[Facts], found: list[Difference]) -> Iterator[F
         return
     finding = not_provisioned([each.member for each in behind])
     others = [each for each in comparison.differences if each.field not in (STALE, ASSIGNMENTS)]
-    if facts.published_administrator and not gives_administrator(comparison.live.values):
+    if facts.published_administrator and not gives_administrator(comparison.live.values, facts.administrative):
         message = f"{finding.message} That gives administrator access, which has since been taken out of the set."
         finding = replace(finding, severity=Severity.CRITICAL, message=message)
     if unwanted := unwanted_edits(comparison, others):

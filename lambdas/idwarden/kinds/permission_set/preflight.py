@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import field
 from typing import Any
 
+from idwarden.aws.administration import allows_administration, referenced_policy
 from idwarden.aws.calls import AwsError
 from idwarden.aws.cloud import Cloud
 from idwarden.kinds.permission_set.catalogue import explain
@@ -47,17 +48,20 @@ class Preflight:
     signature: str = ""  # of what was checked
     obstacles: tuple[Obstacle, ...] = ()
     unchecked: tuple[str, ...] = ()
+    administrative: tuple[str, ...] = ()  # the policies that make an administrator, as `account/path/name`
 
 
 def survey(cloud: Cloud, needs: Needs, accounts: list[str], new: set[str], inactive: frozenset[str]) -> Preflight:
     """`new` accounts have no role for the set yet."""
+
+    administrative: list[str] = []
 
     def check(account: str) -> list[Obstacle] | None:
         try:
             return (
                 [Obstacle("account_unavailable")]
                 if account in inactive
-                else list(_check(cloud, needs, account, account in new))
+                else list(_check(cloud, needs, account, account in new, administrative))
             )
         except AwsError:
             return None
@@ -75,22 +79,24 @@ def survey(cloud: Cloud, needs: Needs, accounts: list[str], new: set[str], inact
     return Preflight(
         obstacles=tuple(merged.values()),
         unchecked=tuple(account for account in accounts if results[account] is None),
+        administrative=tuple(sorted(administrative)),
     )
 
 
-def _check(cloud: Cloud, needs: Needs, account: str, new: bool) -> Iterator[Obstacle]:
+def _check(cloud: Cloud, needs: Needs, account: str, new: bool, administrative: list[str]) -> Iterator[Obstacle]:
     iam = cloud.api("iam", account)
-    for code, policies in (
-        ("missing_customer_policy", needs.policies),
-        ("missing_boundary_policy", needs.boundaries),
-    ):
-        for policy in policies:
-            if not iam.find(
-                "GetPolicy",
-                "NoSuchEntity",
-                PolicyArn=f"arn:{cloud.settings.partition}:iam::{account}:policy{policy}",
-            ):
-                yield Obstacle(code, {"policy": policy})
+    for reference in needs.policies:
+        if (policy := referenced_policy(cloud, account, reference)) is None:
+            yield Obstacle("missing_customer_policy", {"policy": reference})
+        elif allows_administration(policy):
+            administrative.append(f"{account}{reference}")
+    for reference in needs.boundaries:
+        if not iam.find(
+            "GetPolicy",
+            "NoSuchEntity",
+            PolicyArn=f"arn:{cloud.settings.partition}:iam::{account}:policy{reference}",
+        ):
+            yield Obstacle("missing_boundary_policy", {"policy": reference})
     if new or needs.count > _LOWEST_POLICY_QUOTA:
         summary = iam.call("GetAccountSummary")["SummaryMap"]
         if needs.count > (quota := summary.get("AttachedPoliciesPerRoleQuota", needs.count)):

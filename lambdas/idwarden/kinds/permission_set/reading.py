@@ -2,19 +2,36 @@
 
 from dataclasses import field
 
+from idwarden.aws.administration import ACCOUNTS_SAMPLED, administrative_references
 from idwarden.aws.calls import AwsError, Reply
 from idwarden.aws.cloud import Cloud
 from idwarden.aws.directory import ACTIVE, Account, directory
-from idwarden.aws.identity_center import NOT_FOUND, Instance, find_set, instance_of
+from idwarden.aws.identity_center import (
+    GROUPS_OF,
+    NOT_FOUND,
+    Instance,
+    find_set,
+    name_of,
+    required_instance,
+)
 from idwarden.aws.policies import policy_from
 from idwarden.config.documents import Document, main_document
 from idwarden.kinds.exchange import AsyncRequests, Documents, Effect, Live, ReadRequest, Target
-from idwarden.kinds.permission_set import async_requests, fields
-from idwarden.kinds.permission_set.assignments import by_principal, desired_assignments, name_of
+from idwarden.kinds.permission_set import async_requests, fields, references
+from idwarden.kinds.permission_set.assignments import by_principal, desired_assignments
 from idwarden.kinds.permission_set.async_requests import ALL_ACCOUNTS, Requests
 from idwarden.kinds.permission_set.catalogue import BY_CODE
 from idwarden.kinds.permission_set.effects import only_allows
-from idwarden.kinds.permission_set.fields import ASSIGNMENTS, BOUNDARY, CUSTOMER, INLINE, MANAGED, STALE, Facts
+from idwarden.kinds.permission_set.fields import (
+    ADMINISTRATIVE,
+    ASSIGNMENTS,
+    BOUNDARY,
+    CUSTOMER,
+    INLINE,
+    MANAGED,
+    STALE,
+    Facts,
+)
 from idwarden.kinds.permission_set.findings import not_provisioned
 from idwarden.kinds.permission_set.preflight import Needs, Preflight, predictions, survey
 from idwarden.kinds.permission_set.rules import gives_administrator
@@ -44,6 +61,7 @@ class Remembered:
     allowing: tuple[str, ...] = ()  # customer managed policies that had no Deny when they were attached
     existed: bool = False  # a set of this name has been read before
     administrator: bool = False  # a version that some account has may give administrator access
+    administrative: tuple[str, ...] = ()  # the customer managed policies that do, as `account/path/name`
 
 
 def target(documents: Documents, live: Live[Facts]) -> Target:
@@ -54,9 +72,7 @@ def target(documents: Documents, live: Live[Facts]) -> Target:
 
 
 def read(cloud: Cloud, asked: ReadRequest) -> Live[Facts]:
-    instance = instance_of(cloud, Place.of(asked.resource))
-    if instance is None:
-        raise AwsError("InstanceNotFound", "There is no Identity Center instance in this region.")
+    instance = required_instance(cloud, Place.of(asked.resource))
     try:
         return _Reading(cloud, instance, asked).live()
     except AwsError as error:
@@ -64,6 +80,13 @@ def read(cloud: Cloud, asked: ReadRequest) -> Live[Facts]:
             raise
     # The set went, or was made anew, between two calls or since its main part was last read.
     return _Reading(cloud, instance, replace(asked, parts=asked.parts | {MAIN_PART})).live()
+
+
+def _groups(members: list[str]) -> dict[str, list[str]]:
+    return {
+        each.partition("/")[2]: accounts
+        for each, accounts in by_principal(member for member in members if "/GROUP/" in member).items()
+    }
 
 
 class _Reading:
@@ -110,6 +133,7 @@ class _Reading:
         busy, inactive = bool(running), frozenset(id for id, each in accounts_known.items() if each.state != ACTIVE)
         put_off = MAIN_PART in parts and self._survey(desired, requests, inactive, busy, forced=bool(finished))
         self._judge_attached_policies(desired)
+        self._judge_references(parts - {MAIN_PART, ALL_ACCOUNTS})
         found = self._memory.survey
         requests = async_requests.outlived(
             requests, self._values[STALE], self._values[ASSIGNMENTS], found, self._now
@@ -119,9 +143,9 @@ class _Reading:
                 self._memory,
                 published={name: digest(published[name]) for name in fields.PUBLISHED},
                 published_members={name: published[name] for name in (MANAGED, CUSTOMER)},
-                administrator=gives_administrator(published),
+                administrator=gives_administrator(published, self._memory.administrative),
             )
-        elif finished and gives_administrator(self._values):
+        elif finished and gives_administrator(self._values, self._memory.administrative):
             self._memory = replace(self._memory, administrator=True)
         reported = {(each.code, each.facts.get("policy")) for each in requests.failures.values()}
         standing = [
@@ -155,6 +179,7 @@ class _Reading:
                 poll_at=async_requests.next_poll(requests, timing, self._now) or put_off_until,
             ),
             created=self._created,
+            rule_inputs={ADMINISTRATIVE: self._memory.administrative},
             effects={member_atom(CUSTOMER, each): Effect.GRANT for each in self._memory.allowing},
             facts=replace(
                 self._facts(desired, requests, inactive),
@@ -188,6 +213,19 @@ class _Reading:
             undesired = attached.difference(self._document.values[CUSTOMER]).intersection(self._values[CUSTOMER])
             allowing |= {each for each in undesired if only_allows(self._cloud, each, accounts)}
         self._memory = replace(self._memory, allowing=tuple(sorted(allowing.intersection(self._values[CUSTOMER]))))
+
+    def _judge_references(self, accounts_read: set[str]) -> None:
+        """A survey reads them in every account. Between surveys, only where a call may have given access."""
+        attached, memory = self._values[CUSTOMER], self._memory
+        references.note(
+            self._cloud, str(memory.arn), filter(None, [*attached, fields.boundary_reference(self._values)])
+        )
+        called = accounts_read & {part for change in self._asked.changes if change.actor for part in change.parts}
+        if attached != self._asked.previous.get(CUSTOMER) and not self._asked.thorough:
+            called |= set(memory.provisioned[:ACCOUNTS_SAMPLED])
+        kept = [each for each in memory.administrative if each[:12] not in called and each[12:] in attached]
+        found = administrative_references(self._cloud, attached, sorted(called))
+        self._memory = replace(memory, administrative=tuple(sorted({*kept, *found})))
 
     def _read_main(self) -> bool:
         described = self._name and find_set(self._cloud, self._instance, self._name, self._memory.arn)
@@ -246,6 +284,8 @@ class _Reading:
             )
         }
         members = sorted({*fresh, *(member for member in self._values[ASSIGNMENTS] if member[:12] not in accounts)})
+        if (groups := _groups(members)) != _groups(self._values[ASSIGNMENTS]) or (groups and self._asked.thorough):
+            self._cloud.memo.put(f"{GROUPS_OF}{self._memory.arn}", groups)
         self._values[ASSIGNMENTS] = members
         # Those who have just been given the set, or have just lost it, are named in an alert.
         called = {atom.partition(":")[2] for change in self._asked.changes for atom in change.perhaps}
@@ -289,7 +329,11 @@ class _Reading:
             if self._asked.urgent and len(accounts) > _FEW_ACCOUNTS and not self._asked.thorough:
                 return True
             found = survey(self._cloud, needs, accounts, set(accounts) - provisioned, inactive)
-            self._memory = replace(self._memory, survey=replace(found, signature=signature))
+            self._memory = replace(
+                self._memory,
+                survey=replace(found, signature=signature, administrative=()),
+                administrative=found.administrative,
+            )
         return False
 
     def _remarks(self, explained: bool) -> list[Finding]:
@@ -345,4 +389,5 @@ class _Reading:
             explained=frozenset(self._values[STALE] if ALL_ACCOUNTS in explained else explained),
             obstructed=frozenset(account for each in self._memory.survey.obstacles for account in each.accounts),
             whole=self._asked.whole,
+            administrative=self._memory.administrative,
         )

@@ -1,31 +1,31 @@
 """The built-in rules for permission sets."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Collection, Iterable, Iterator
 
-from idwarden.aws.policies import statements_of
+from idwarden.aws.administration import allows_administration, is_administrator_policy, what_it_allows
 from idwarden.config.documents import Body
 from idwarden.config.shapes import duration
-from idwarden.kinds.permission_set.fields import INLINE, MANAGED
+from idwarden.kinds.permission_set.fields import ADMINISTRATIVE, CUSTOMER, INLINE, MANAGED
 from idwarden.kinds.protocol import BuiltinRule
 from idwarden.model import Finding, Severity
 from idwarden.model.values import Values
 from idwarden.primitives.durations import parse_duration
+from idwarden.primitives.text import series
 
 
-def is_administrator_policy(arn: str) -> bool:
-    return arn.endswith(":iam::aws:policy/AdministratorAccess")
+def gives_administrator(values: Values, administrative: Iterable[str] = (), accounts: Collection[str] = ()) -> bool:
+    """`administrative` has the customer managed policies that do, as `account/path/name`.
 
-
-def grants_everything(policy: dict[str, Any] | None) -> bool:
-    return any(
-        each.effect == "Allow" and {"*", "*:*"}.intersection(each.texts("Action")) and "*" in each.texts("Resource")
-        for each in statements_of(policy)
+    With `accounts`, only theirs count.
+    """
+    return (
+        any(map(is_administrator_policy, values.get(MANAGED, ())))
+        or allows_administration(values.get(INLINE))
+        or any(
+            each[12:] in values.get(CUSTOMER, ()) and (not accounts or each[:12] in accounts)
+            for each in administrative
+        )
     )
-
-
-def gives_administrator(values: Values) -> bool:
-    return any(map(is_administrator_policy, values.get(MANAGED, ()))) or grants_everything(values.get(INLINE))
 
 
 def _administrator(rule: Body, values: Values, now: float) -> Iterator[Finding]:
@@ -34,19 +34,26 @@ def _administrator(rule: Body, values: Values, now: float) -> Iterator[Finding]:
         yield Finding(
             "administrator_access",
             Severity.HIGH,
-            "AdministratorAccess is attached.",
+            f"{' and '.join(arn.rpartition('/')[2] for arn in attached)} {'is' if len(attached) == 1 else 'are'} "
+            f"attached.",
             MANAGED,
             live=attached,
             fix=fix,
         )
-    if grants_everything(values.get(INLINE)):
+    if allows_administration(values.get(INLINE)):
         yield Finding(
             "administrator_access",
             Severity.HIGH,
-            "The inline policy allows every action on every resource.",
+            f"The inline policy allows {what_it_allows(values[INLINE])}.",
             INLINE,
             fix=fix,
         )
+    if references := sorted({each[12:] for each in values.get(ADMINISTRATIVE, ())}):
+        accounts = sorted({each[:12] for each in values[ADMINISTRATIVE]})
+        message = (
+            f"The customer managed policy {series(references)} gives administrator access in {series(accounts)}."
+        )
+        yield Finding("administrator_access", Severity.HIGH, message, CUSTOMER, live=references, fix=fix)
 
 
 def _session(rule: Body, values: Values, now: float) -> Iterator[Finding]:
@@ -62,5 +69,9 @@ RULES = (
     BuiltinRule(
         "session_lifetime", "A session lasts longer than allowed.", _session, {"session": duration("1h", "12h")}
     ),
-    BuiltinRule("administrator_access", "A set has AdministratorAccess, or allows `*` on `*`.", _administrator),
+    BuiltinRule(
+        "administrator_access",
+        "A set gives administrator access, or the means to take it through IAM.",
+        _administrator,
+    ),
 )

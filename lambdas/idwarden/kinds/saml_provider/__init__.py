@@ -8,9 +8,21 @@ from idwarden.config.shapes import choice, nullable, text
 from idwarden.kinds.exchange import Comparison, Live
 from idwarden.kinds.protocol import BuiltinRule, Grant, Scope, Where
 from idwarden.kinds.saml_provider.metadata import summary
-from idwarden.kinds.table import Address, Call, Calls, Does, Field, FieldTable, KeyedList, Scalar, Sent, table_kind
+from idwarden.kinds.table import (
+    Address,
+    Call,
+    Calls,
+    Does,
+    Field,
+    FieldTable,
+    KeyedList,
+    Scalar,
+    table_kind,
+)
+from idwarden.kinds.table import Sent as Sent
 from idwarden.model import Finding, Severity
-from idwarden.model.events import Event, pick, pick_text
+from idwarden.model.actors import IDENTITY_CENTER
+from idwarden.model.events import HIDDEN, Event, pick, pick_text
 from idwarden.model.values import Values
 from idwarden.primitives.clock import DAY, epoch, iso
 from idwarden.primitives.text import command
@@ -33,15 +45,23 @@ FIELDS = FieldTable(
 # fmt: on
 
 
-def values_of(data: dict[str, Any], *, defaults: bool = True) -> Values:
-    document = pick_text(data, "SAMLMetadataDocument")
-    return FIELDS.from_api(data | (summary(document) if document else {}), defaults=defaults)
+def reshaped(data: dict[str, Any]) -> dict[str, Any]:
+    document = pick(data, "SAMLMetadataDocument")
+    return data | (
+        {}
+        if document is None
+        else summary(document)
+        if pick_text(data, "SAMLMetadataDocument")
+        else {"EntityId": HIDDEN}
+    )
 
 
 def _get(address: Address) -> Live[None] | None:
     arn = address.arn("iam", f"saml-provider/{address.ids[0]}")
     reply = address.api("iam").find("GetSAMLProvider", "NoSuchEntity", SAMLProviderArn=arn)
-    return Live(values_of(reply), None, arn=arn, created=epoch(reply["CreateDate"])) if reply else None
+    return (
+        Live(FIELDS.from_api(reshaped(reply)), None, arn=arn, created=epoch(reply["CreateDate"])) if reply else None
+    )
 
 
 def _list(account: Address) -> list[str]:
@@ -53,14 +73,6 @@ def _list(account: Address) -> list[str]:
 def _identify(event: Event) -> list[str | None]:
     arn = pick_text(event.request, "sAMLProviderArn") or pick_text(event.response, "sAMLProviderArn")
     return [arn.rpartition("/")[2] if arn else pick_text(event.request, "name")]
-
-
-def _sent(event: Event) -> Sent:
-    creates, document = event.name.startswith("Create"), pick(event.request, "SAMLMetadataDocument")
-    readable = bool(pick_text(event.request, "SAMLMetadataDocument"))
-    return Sent(
-        values_of(event.request, defaults=creates and readable), vague=not readable and (creates or bool(document))
-    )
 
 
 def _expiring(rule: Body, values: Values, now: float) -> Iterator[Finding]:
@@ -98,11 +110,13 @@ KIND = table_kind(
         "iam",
         _identify,
         (
-            Call("CreateSAMLProvider", Does.CREATE, _sent),
-            Call("UpdateSAMLProvider", Does.UPDATE, _sent),
+            Call("CreateSAMLProvider", Does.CREATE),
+            Call("UpdateSAMLProvider", Does.UPDATE),
             Call("DeleteSAMLProvider", Does.DELETE),
         ),
+        reshaped,
     ),
+    trusted_services=(IDENTITY_CENTER,),
     undo=_undo,
     rules=(BuiltinRule("saml_certificate_expiry", "A signing certificate expires within 30 days.", _expiring),),
     console_url=lambda record: "/iam/home#/identity_providers",

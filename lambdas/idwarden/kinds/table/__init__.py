@@ -1,13 +1,47 @@
 """A kind as a table of fields. `table_kind` derives all the rest, and `replace` overrides any part of it."""
 
-from idwarden.kinds.table.calls import Call, Calls, Does, Sent
+from idwarden.kinds.table.calls import Call, Calls, Does, Sent, for_each_candidate, sent_by
 from idwarden.kinds.table.fields import Field, FieldTable
 from idwarden.kinds.table.identity import Address
 from idwarden.kinds.table.kind import table_kind
-from idwarden.kinds.table.types import FLAG, Duration, KeyedList, MapOf, Policy, Scalar, Secret, SetOf, Struct
+from idwarden.kinds.table.rules import forbid
+from idwarden.kinds.table.types import (
+    FLAG,
+    Duration,
+    FieldType,
+    KeyedList,
+    MapOf,
+    Policy,
+    Scalar,
+    Secret,
+    SetOf,
+    Struct,
+)
 from idwarden.kinds.table.writes import PerMember, ReplaceAll, restores
 
 __all__ = [
-    "FLAG", "Address", "Call", "Calls", "Does", "Duration", "Field", "FieldTable", "KeyedList", "MapOf",
-    "PerMember", "Policy", "ReplaceAll", "Scalar", "Secret", "Sent", "SetOf", "Struct", "restores", "table_kind",
-]  # fmt: skip
+    "FLAG",
+    "Address",
+    "Call",
+    "Calls",
+    "Does",
+    "Duration",
+    "Field",
+    "FieldTable",
+    "FieldType",
+    "KeyedList",
+    "MapOf",
+    "PerMember",
+    "Policy",
+    "ReplaceAll",
+    "Scalar",
+    "Secret",
+    "Sent",
+    "SetOf",
+    "Struct",
+    "for_each_candidate",
+    "forbid",
+    "restores",
+    "sent_by",
+    "table_kind",
+]

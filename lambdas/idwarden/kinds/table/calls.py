@@ -1,7 +1,7 @@
 """The API calls that change a table's resources, and what their CloudTrail events say."""
 
 import dataclasses
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from enum import Enum, auto
 from itertools import takewhile
 from typing import Any
@@ -16,8 +16,9 @@ from idwarden.primitives.frozen import frozen, replace
 
 
 class Does(Enum):
-    CREATE = auto()  # a field that the request leaves out gets its default
+    CREATE = auto()
     UPDATE = auto()  # a field that the request leaves out stays as it is
+    REPLACE = auto()  # one that it leaves out may go back to its default, which the next read will tell
     DELETE = auto()  # the resource or, if the event names only its parent, all that the parent contains
     OTHER = auto()  # it changes no field, and is recorded
 
@@ -27,6 +28,7 @@ class Sent:
     values: Values = dataclasses.field(default_factory=dict)
     perhaps: Values = dataclasses.field(default_factory=dict)  # what it set only if the live resource agrees
     details: dict[str, Any] = dataclasses.field(default_factory=dict)
+    may_reset: Values = dataclasses.field(default_factory=dict)
     vague: bool = False  # it may have set a field, and the event does not say to what
 
 
@@ -34,8 +36,9 @@ class Sent:
 class Call:
     name: str
     does: Does
-    sent: Callable[[Event], Sent] | None = None  # where the request does not spell the fields as a reply does
+    sent: Callable[[Event], Sent] | None = None  # where the table cannot read the request
     notice: Finding | None = None  # raised whenever an outsider makes the call
+    fields: Collection[str] | None = None  # those that it can set, if not all
 
 
 @frozen
@@ -44,42 +47,53 @@ class Calls:
     service: str  # as in `cognito-idp.amazonaws.com`
     identify: Callable[[Event], Sequence[str | None]]  # the IDs that it names, in the order of the identity
     calls: tuple[Call, ...]
+    reshape: Callable[[dict[str, Any]], dict[str, Any]] = dict  # a request, into the form that the table reads
+    request: Mapping[str, Any] | None = None  # an EventBridge pattern that the request must match
 
     def named(self, name: str | None) -> Call | None:
         return next((call for call in self.calls if call.name == name), None)
 
     def source(self, where: Where) -> EventSource:
         history = tuple(call.name for call in self.calls if call.does is not Does.OTHER)
-        return EventSource(self.rule, self.service, where, tuple(call.name for call in self.calls), history)
-
-    def notices(self, change: Change, before: Values, target: Values) -> list[Finding]:
-        call = self.named(change.trigger.event_name)
-        return [call.notice] if call and call.notice and not (change.refusal or change.rescan) else []
+        return EventSource(
+            self.rule, self.service, where, tuple(call.name for call in self.calls), history, self.request
+        )
 
 
-def changes(calls: Calls, identity: Identity, fields: FieldTable, event: Event) -> list[Change]:
+def notices(sources: Sequence[Calls], change: Change, before: Values, target: Values) -> list[Finding]:
+    call = next(filter(None, (each.named(change.trigger.event_name) for each in sources)), None)
+    return [call.notice] if call and call.notice and not (change.refusal or change.rescan) else []
+
+
+def changes(sources: Sequence[Calls], identity: Identity, fields: FieldTable, event: Event) -> list[Change]:
+    calls = next(each for each in sources if event.source == f"{each.service}.amazonaws.com")
     place = Place(event.account, event.region if identity.regional else GLOBAL, identity.segment)
     ids = [str(id) for id in takewhile(bool, calls.identify(event))]
     if event.refusal:
         # AWS may have refused the call for the very IDs that it names, or logged no parameters at all.
         named = len(ids) == len(identity.keys) and identity.are_valid(ids)
-        return [event.change(identity.kind, place.resource(*ids) if named else str(place))]
+        return [event.change(identity.kind, identity.resource_of(place, ids) if named else str(place))]
     if not (call := calls.named(event.name)) or not identity.are_valid(ids):
         raise MalformedEvent(f"the {event.name} event names no valid {' and '.join(identity.keys)}")
-    sent, creates = call.sent(event) if call.sent else _sent(call, fields, event), call.does is Does.CREATE
+    sent, creates = (
+        call.sent(event) if call.sent else sent_by(call, fields, calls.reshape(event.request)),
+        call.does is Does.CREATE,
+    )
     what = vars(sent) | {"values": sent.values | ({EXISTS: True} if creates else {}), "creates": creates}
-    return [event.change(identity.kind, place.resource(*ids), **what)]
+    return [event.change(identity.kind, identity.resource_of(place, ids), **what)]
 
 
-def _sent(call: Call, fields: FieldTable, event: Event) -> Sent:
+def sent_by(call: Call, fields: FieldTable, request: dict[str, Any]) -> Sent:
     if call.does in (Does.DELETE, Does.OTHER):
         return Sent({EXISTS: False} if call.does is Does.DELETE else {})
-    values = fields.from_api(event.request, defaults=call.does is Does.CREATE)
-    hidden = any(name not in values and field.given_in(event.request) is not None for name, field in fields.items())
-    return Sent(values, vague=hidden or not event.request)
+    own = FieldTable(*(field for name, field in fields.items() if call.fields is None or name in call.fields))
+    values = own.from_api(request, defaults=False)
+    omitted = {name: field.default for name, field in own.items() if field.given_in(request) is None}
+    hidden = len(values) + len(omitted) < len(own) or not request or "omitted" in request  # as for a very large one
+    return Sent(values, may_reset={} if call.does is Does.UPDATE else omitted, vague=hidden)
 
 
 def for_each_candidate(change: Change, resources: Iterable[str]) -> list[Change]:
     """For a call that was about one of these resources. Its values must not be pinned on the wrong one."""
-    hint = replace(change, values={}, perhaps={}, details={}, vague=True, creates=False)
+    hint = replace(change, values={}, perhaps={}, may_reset={}, details={}, vague=True, creates=False)
     return [hint, *(replace(hint, resource=resource, rescan=True) for resource in sorted(set(resources)))]

@@ -10,7 +10,7 @@ from idwarden.config.documents import Body
 from idwarden.config.shapes import Shape, mapping
 from idwarden.kinds.table.types import FieldType
 from idwarden.model import Severity
-from idwarden.model.events import pick
+from idwarden.model.events import HIDDEN, pick
 from idwarden.model.values import Values
 from idwarden.primitives.frozen import frozen
 
@@ -30,7 +30,9 @@ class Field:
     when: Mapping[Any, str] = dataclasses.field(default_factory=dict)  # what one value, or one new member, means
 
     def given_in(self, data: Any) -> Any:
-        return pick(data, *self.api.split("."))
+        for key in self.api.split("."):
+            data = data if data == HIDDEN else pick(data, key)
+        return data
 
 
 class FieldTable(dict[str, Field]):

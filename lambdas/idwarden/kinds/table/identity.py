@@ -5,8 +5,11 @@ from collections.abc import Mapping, Sequence
 from idwarden.aws.cloud import Api, Cloud
 from idwarden.config.documents import ACCOUNT, REGION, Body, identifier
 from idwarden.config.shapes import At, Shape
+from idwarden.kinds.exchange import ReadRequest
 from idwarden.model import GLOBAL, Place, path_of
 from idwarden.primitives.frozen import frozen
+
+ONLY_ONE = "instance"  # ends the ID of a kind that has one resource in a place
 
 
 @frozen
@@ -16,6 +19,7 @@ class Address:
     cloud: Cloud
     place: Place
     ids: tuple[str, ...] = ()  # in the order of the kind's identity
+    request: ReadRequest = ReadRequest("")  # of a read: the changes that led to it, and what the last one found
 
     def api(self, service: str) -> Api:
         return self.cloud.api(service, self.place.account, self.place.region)
@@ -39,10 +43,13 @@ class Identity:
 
     def resource_in(self, body: Body) -> str:
         place = Place(body["account"], body["region"] if self.regional else GLOBAL, self.segment)
-        return place.resource(*(body[key] for key in self.keys))
+        return self.resource_of(place, [body[key] for key in self.keys])
+
+    def resource_of(self, place: Place, ids: Sequence[str]) -> str:
+        return place.resource(*ids) if self.keys else place.resource(ONLY_ONE)
 
     def ids_of(self, resource: str) -> tuple[str, ...]:
-        return tuple(path.split("/", len(self.keys) - 1)) if (path := path_of(resource)) else ()
+        return tuple(path.split("/", len(self.keys) - 1)) if self.keys and (path := path_of(resource)) else ()
 
     def body_of(self, resource: str) -> Body:
         place, ids = Place.of(resource), dict(zip(self.keys, self.ids_of(resource), strict=True))

@@ -49,7 +49,7 @@ class _Table(Generic[F]):
     def read(self, cloud: Cloud, request: ReadRequest) -> Live[F]:
         ids = self.identity.ids_of(request.resource)
         live = (
-            self.get(Address(cloud, Place.of(request.resource), ids))
+            self.get(Address(cloud, Place.of(request.resource), ids, request))
             if len(ids) == len(self.identity.keys)
             else None
         )
@@ -109,17 +109,19 @@ def table_kind(
     reads: tuple[Grant, ...],
     get: Callable[[Address], Live[F] | None],
     list: Callable[[Address], Iterable[str]],
-    events: Calls,
+    events: Calls | tuple[Calls, ...],
     console_url: Callable[[Record], str],
     parents: Callable[[Address], Iterable[str]] | None = None,
     named_by: str | None = None,
     check: Callable[[Document, At], Document] = lambda document, at: document,
     rules: tuple[BuiltinRule, ...] = (),
+    trusted_services: tuple[str, ...] = (),
     write: Restores[F] | None = None,
     undo: Callable[[Comparison[F], Finding], str] | None = None,
     absent: Callable[[ReadRequest], Live[F]] = lambda request: _ABSENT,
 ) -> Kind[F]:
     """docs/architecture.md explains each argument, under "Adding a kind"."""
+    sources = events if isinstance(events, tuple) else (events,)
     naming = Identity(name, segment, identity, regional=scope.where is not Where.GLOBAL)
     table = _Table(naming, fields, named_by, get, list, parents, absent, undo, check, restorable=write is not None)
     document = document_type(name, naming.shapes, {**POLICY_SETTINGS, "spec": fields.shape}, table.build)
@@ -136,10 +138,11 @@ def table_kind(
             spec_of=lambda values, live: fields.as_rules_see(values),
         ),
         events=Events(
-            (events.source(scope.where),),
-            partial(calls.changes, events, naming, fields),
+            tuple(each.source(scope.where) for each in sources),
+            partial(calls.changes, sources, naming, fields),
             table.locate,
-            events.notices,
+            partial(calls.notices, sources),
+            trusted_services=trusted_services,
         ),
         reads=reads,
         list_page=table.list_page,

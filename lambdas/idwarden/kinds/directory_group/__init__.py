@@ -1,0 +1,78 @@
+"""The members of Identity Center's groups that have an assignment. A resource ID is `account/region/group/id`."""
+
+from idwarden.aws.identity_center import SERVICE, SSO_ARNS, instance_of
+from idwarden.kinds.directory_group import documents, events, findings, reading
+from idwarden.kinds.protocol import DocumentFormat, Grant, Scope, Where
+from idwarden.kinds.table import Address, Field, FieldTable, table_kind
+from idwarden.model import Severity
+from idwarden.model.actors import SCIM
+from idwarden.primitives.frozen import replace
+
+_DIRECTORY = (
+    "DescribeGroup",
+    "DescribeUser",
+    "GetGroupId",
+    "GetUserId",
+    "ListGroupMemberships",
+    "ListGroups",
+    "ListUsers",
+)
+_SETS = (
+    "DescribePermissionSet",
+    "GetInlinePolicyForPermissionSet",
+    "ListAccountAssignmentsForPrincipal",
+    "ListCustomerManagedPolicyReferencesInPermissionSet",
+    "ListManagedPoliciesInPermissionSet",
+    "ListPermissionSets",
+)
+
+
+def _list(place: Address) -> list[str]:
+    if (instance := instance_of(place.cloud, place.place)) is None:
+        return []
+    return [
+        each["GroupId"]
+        for each in instance.directory.items("ListGroups", "Groups", IdentityStoreId=instance.store, MaxResults=100)
+    ]
+
+
+_TABLE = table_kind(
+    name=documents.NAME,
+    noun="group",
+    segment=documents.SEGMENT,
+    scope=Scope(Where.IDENTITY_CENTER, ("identitystore", SERVICE), selective=True),
+    identity={"group_id": documents.GROUP_ID},
+    fields=FieldTable(Field(reading.MEMBERS, "Members", documents.MEMBER_LIST, [], Severity.HIGH, "member")),
+    reads=(
+        Grant(
+            ("sso:ListInstances", *(f"identitystore:{each}" for each in _DIRECTORY)),
+            ("*",),
+            identity_center_only=True,
+        ),
+        Grant(tuple(f"sso:{each}" for each in _SETS), SSO_ARNS, identity_center_only=True),
+        Grant(("iam:GetPolicy", "iam:GetPolicyVersion"), ("arn:{partition}:iam::{account}:policy/*",)),
+    ),
+    get=reading.get,
+    absent=reading.absent,
+    list=_list,
+    events=events.SOURCES,
+    trusted_services=(SCIM,),
+    console_url=lambda record: f"/singlesignon/home?region={record.region}#/groups",
+)
+KIND = replace(
+    _TABLE,
+    documents=DocumentFormat(
+        (documents.DOCUMENT,),
+        documents.capture,
+        documents.amend,
+        name_of=lambda resource, values: None,
+        target=documents.target,
+        spec_of=documents.spec_of,
+        identify=documents.identify,
+        pin=documents.pin,
+        piecewise=frozenset({reading.MEMBERS}),
+    ),
+    events=replace(_TABLE.events, locate=events.locate),
+    compare=findings.compare,
+    effect=findings.effect,
+)

@@ -1,0 +1,112 @@
+"""The customer managed policies that a set refers to, whose text each account keeps for itself."""
+
+from collections.abc import Iterable
+
+from idwarden.aws.administration import administrative_references
+from idwarden.aws.cloud import Cloud
+from idwarden.aws.directory import account_name
+from idwarden.aws.identity_center import NOT_FOUND, instance_of, name_for
+from idwarden.kinds.permission_set.fields import (
+    BOUNDARY,
+    CUSTOMER,
+    NAME,
+    SEGMENT,
+    boundary_from,
+    boundary_reference,
+    reference_from,
+)
+from idwarden.kinds.protocol import EventSource, Where
+from idwarden.model import GLOBAL, Change, Finding, Place, Severity
+from idwarden.model.events import Event, pick, pick_text
+from idwarden.primitives.frozen import replace
+from idwarden.primitives.text import clip, command
+
+SOURCE = EventSource("referenced-policies", "iam", Where.GLOBAL, ("CreatePolicyVersion", "SetDefaultPolicyVersion"))
+_SETS_OF = "sets that refer to "  # then a policy's name in lower case, since IAM takes any
+
+
+def note(cloud: Cloud, set_arn: str, references: Iterable[str]) -> None:
+    for reference in references:
+        cloud.note(_key(reference), set_arn)
+
+
+def changes(event: Event) -> list[Change]:
+    reference = (pick_text(event.request, "policyArn") or "").partition(f":{event.account}:policy")[2]
+    unused = event.name == "CreatePolicyVersion" and str(pick(event.request, "setAsDefault")).lower() != "true"
+    if event.refusal or unused or not reference:
+        return []
+    place = Place(event.account, GLOBAL, SEGMENT)
+    return [event.change(NAME, str(place), made_in=event.account, details={"policy": clip(reference, 700)})]
+
+
+def locate(cloud: Cloud, change: Change) -> list[Change]:
+    """One change for each set that refers to the policy now, and is provisioned in the policy's account."""
+    place, account, key = (
+        Place(*cloud.settings.identity_center, SEGMENT),
+        str(change.made_in),
+        _key(change.details["policy"]),
+    )
+    if not (arns := cloud.memo.get(key)) or (instance := instance_of(cloud, place)) is None:
+        return []
+    located = []
+    for arn in filter(instance.describe, arns):
+        api, about = instance.api, instance.about(arn)
+        listed = api.items(
+            "ListCustomerManagedPolicyReferencesInPermissionSet", "CustomerManagedPolicyReferences", **about
+        )
+        boundary = boundary_from(
+            (api.find("GetPermissionsBoundaryForPermissionSet", NOT_FOUND, **about) or {}).get(
+                "PermissionsBoundary"
+            )
+        )
+        uses = {boundary_reference({BOUNDARY: boundary}): BOUNDARY} | dict.fromkeys(
+            map(reference_from, listed), CUSTOMER
+        )
+        reference = next((each for each in uses if each and _key(each) == key), None)
+        if reference and account in api.items(
+            "ListAccountsForProvisionedPermissionSet", "AccountIds", MaxResults=100, **about
+        ):
+            details = {
+                "policy": reference,
+                "field": uses[reference],
+                "administrator": bool(administrative_references(cloud, [reference], [account])),
+                "account_name": account_name(cloud, account),
+                "partition": cloud.settings.partition,
+            }
+            located.append(
+                replace(change, resource=place.resource(name_for(cloud, instance, arn) or arn), details=details)
+            )
+    return located
+
+
+def notice(change: Change) -> Finding:
+    details, account = change.details, str(change.made_in)
+    policy, is_boundary = details["policy"], details["field"] == BOUNDARY
+    where = f"{details['account_name']} ({account})" if details["account_name"] else account
+    administrator = details["administrator"] and not is_boundary
+    meaning = (
+        "Everyone with this set there is now an administrator."
+        if administrator
+        else "That changes what this set allows there, with no provisioning."
+    )
+    line = command(
+        "aws",
+        "iam",
+        "list-policy-versions",
+        "--policy-arn",
+        f"arn:{details['partition']}:iam::{account}:policy{policy}",
+    )
+    return Finding(
+        "referenced_policy_changed",
+        Severity.CRITICAL if administrator else Severity.HIGH,
+        f"The {'permissions boundary' if is_boundary else 'customer managed policy'} {policy} has a new default "
+        f"version in {where}. {meaning}",
+        details["field"],
+        fix=f"To undo it, run set-default-policy-version in that account with the earlier version from: {line}",
+        details={"policy": policy, "accounts": [account], "administrator": administrator},
+        subjects=((policy, policy.rpartition("/")[2]),),
+    )
+
+
+def _key(reference: str) -> str:
+    return f"{_SETS_OF}{reference.rpartition('/')[2].lower()}"

@@ -1,0 +1,82 @@
+"""A trust policy as a set of ways in: statements with one principal and one subject each, in JSON."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from idwarden.aws.issuers import issuer_of
+from idwarden.aws.policies import UNREADABLE, Statement, canonical_policy, parsed, policy_from, statements_of
+from idwarden.config.shapes import At, Shape, describe
+from idwarden.kinds.table import FieldType
+from idwarden.model.events import HIDDEN
+
+TRUST = "trust_policy"
+_LONGEST = 32_768  # IAM takes a quarter of that
+
+
+def _read(written: Any, at: At) -> dict[str, Any]:
+    if not isinstance(written, str | dict):
+        raise ValueError(f"expected a trust policy, found {describe(written)}.")
+    if len(str(written)) > 8 * _LONGEST:
+        raise ValueError("the policy is far longer than IAM allows.")
+    policy = canonical_policy(parsed(written))
+    for statement in statements_of(policy):
+        if statement.effect not in ("Allow", "Deny") or not statement.principals():
+            raise ValueError("each statement needs a Principal, and an Effect of Allow or Deny.")
+    return policy
+
+
+class TrustPolicy(FieldType):
+    def __init__(self) -> None:
+        super().__init__(Shape(_read, {"type": ["object", "string"]}))
+
+    def from_api(self, given: Any) -> Any:
+        if given == HIDDEN or UNREADABLE in (policy := policy_from(given) or {}):
+            raise TypeError
+        return self.from_spec(policy)
+
+    def from_spec(self, written: Any) -> Any:
+        ways = canonical_policy({"Statement": [way for each in statements_of(written) for way in _ways_in(each)]})
+        return sorted(json.dumps(each, sort_keys=True, ensure_ascii=False) for each in ways["Statement"])
+
+    def to_spec(self, value: Any) -> Any:
+        return {"Version": "2012-10-17", "Statement": [*map(json.loads, value)]}
+
+
+def statement_in(member: str) -> Statement:
+    return Statement(json.loads(member))
+
+
+def is_federated(members: list[str]) -> bool:
+    return any(statement_in(each).principals("Federated") for each in members)
+
+
+def _ways_in(statement: Statement) -> Iterator[dict[str, Any]]:
+    elements = {key: value for key, value in statement.elements.items() if key != "Sid"}
+    if not statement.principals():
+        yield elements
+        return
+    for type in elements["Principal"] if isinstance(elements["Principal"], dict) else [None]:
+        for principal in statement.principals(type):
+            # IAM writes an account's ID as its root's ARN, and takes both for the same.
+            account = re.fullmatch(r"arn:aws[a-z-]*:iam::([0-9]{12}):root", principal)
+            way = elements | {"Principal": {type or "AWS": account[1] if account else principal}}
+            yield from _by_subject(way, issuer_of(principal) if type == "Federated" else None)
+
+
+def _by_subject(way: dict[str, Any], url: str | None) -> Iterator[dict[str, Any]]:
+    for each in Statement(way).conditions:
+        if (
+            url
+            and each.key.lower() == f"{url.lower()}:sub"
+            and each.operator in ("StringEquals", "StringLike")
+            and each.values
+        ):
+            conditions = way["Condition"]
+            for value in each.values:
+                yield way | {
+                    "Condition": conditions | {each.operator: conditions[each.operator] | {each.key: value}}
+                }
+            return
+    yield way

@@ -1,0 +1,144 @@
+"""Cognito user pools. A resource ID is `account/region/userpool/pool`."""
+
+from idwarden.aws.calls import AwsError
+from idwarden.aws.user_pools import NOT_FOUND, POOL_ARNS, POOL_ID, SERVICE, pool_ids
+from idwarden.config.shapes import text
+from idwarden.deployment.settings import GLOBAL_REGIONS
+from idwarden.kinds.exchange import Comparison, Live
+from idwarden.kinds.protocol import Grant, Scope, Where
+from idwarden.kinds.table import Address, Call, Calls, Does, Sent, sent_by, table_kind
+from idwarden.kinds.user_pool.fields import FIELDS, RISKS, SETTINGS, TRIGGERS, WEB_ACL, reshaped
+from idwarden.kinds.user_pool.rules import RULES
+from idwarden.model import Change, Finding, Place, Severity, path_of
+from idwarden.model.events import Event, pick, pick_text
+from idwarden.model.values import Values
+from idwarden.primitives.clock import epoch
+from idwarden.primitives.frozen import replace
+from idwarden.primitives.text import command, count, series
+
+_WEB_ACL_CALLS = ("AssociateWebACL", "DisassociateWebACL")
+_SET_RISKS = Call("SetRiskConfiguration", Does.REPLACE, fields=RISKS)
+_FOR_ONE_CLIENT = "for_one_client"
+
+
+def _get(address: Address) -> Live[None] | None:
+    api, [id], previous = address.api(SERVICE), address.ids, address.request.previous
+    if not (reply := api.find("DescribeUserPool", NOT_FOUND, UserPoolId=id)):
+        return None
+    pool, arn = reply["UserPool"], address.arn(SERVICE, f"userpool/{id}")
+    # While threat protection is off, its settings cannot be read and do not change.
+    risks = api.find("DescribeRiskConfiguration", "UserPoolAddOnNotEnabledException", UserPoolId=id)
+    values = FIELDS.from_api(reshaped(pool) | (risks or {}).get("RiskConfiguration", {}))
+    values |= {} if risks else {name: previous[name] for name in RISKS if name in previous}
+    web_acl, findings = _web_acl(address, arn)
+    return Live(values | {WEB_ACL: web_acl}, None, arn=arn, created=epoch(pool["CreationDate"]), findings=findings)
+
+
+def _web_acl(address: Address, arn: str) -> tuple[str | None, tuple[Finding, ...]]:
+    """WAF answers one such call a second, so it is asked only when the answer may be new."""
+    request = address.request
+    called = any(change.trigger.event_name in _WEB_ACL_CALLS for change in request.changes)
+    if request.previous and not (called or request.thorough or request.searched):
+        return request.previous.get(WEB_ACL), ()
+    try:
+        return address.api("wafv2").call("GetWebACLForResource", ResourceArn=arn).get("WebACL", {}).get("ARN"), ()
+    except AwsError as error:
+        if error.transient:
+            raise
+        message = f"The pool's web ACL could not be read, so {WEB_ACL} may be out of date: {error}"
+        return request.previous.get(WEB_ACL), (Finding("web_acl_unreadable", Severity.INFO, message),)
+
+
+def _identify(event: Event) -> list[str | None]:
+    protected = (pick_text(event.request, "resourceArn") or "").partition(":userpool/")[2]
+    return [pick_text(event.request, "userPoolId") or pick_text(event.response, "userPool", "id") or protected]
+
+
+def _risks_sent(event: Event) -> Sent:
+    if pick(event.request, "clientId"):
+        return Sent(details={_FOR_ONE_CLIENT: True})
+    return sent_by(_SET_RISKS, FIELDS, event.request)
+
+
+def _notices(change: Change, before: Values, target: Values) -> list[Finding]:
+    if change.details.get(_FOR_ONE_CLIENT) and not change.refusal:
+        message = "Threat protection was set for one app client, which overrides the pool's settings there."
+        return [Finding("client_risk_changed", Severity.HIGH, message, fix="Check that it was meant.")]
+    if TRIGGERS not in change.may_reset or change.creates or not (lost := before.get(TRIGGERS)):
+        return []
+    message = f"This update wiped {count(len(lost), 'Lambda trigger')} by leaving them out: {series(lost)}."
+    fix = (
+        "UpdateUserPool resets what it is not sent. Make the caller describe the pool first, and send it all back."
+    )
+    return [Finding("update_replaced", Severity.INFO, message, fix=fix, details={"fields": [TRIGGERS]})]
+
+
+def _undo(comparison: Comparison[None], finding: Finding) -> str:
+    pool = ("--region", Place.of(comparison.resource).region, "--user-pool-id", path_of(comparison.resource))
+    if finding.field == WEB_ACL:
+        return "To undo it, associate the earlier web ACL with the pool in AWS WAF, or none if there was none."
+    operation = "set-risk-configuration" if finding.field in RISKS else "update-user-pool"
+    operation = "set-user-pool-mfa-config" if finding.field == "mfa_configuration" else operation
+    line = command("aws", "cognito-idp", operation, *pool)
+    return f"To undo it, send the earlier value with all other settings, since omitted ones are reset: {line} ..."
+
+
+_TABLE = table_kind(
+    name="CognitoUserPool",
+    noun="user pool",
+    segment="userpool",
+    scope=Scope(Where.EVERYWHERE, (SERVICE, "wafv2")),
+    identity={"user_pool_id": text(POOL_ID, "a user pool ID, such as eu-west-1_Ab12Cd34E", 55)},
+    named_by="name",
+    fields=FIELDS,
+    reads=(
+        Grant(("cognito-idp:ListUserPools", "wafv2:GetWebACLForResource"), ("*",)),
+        Grant(
+            tuple(
+                f"cognito-idp:{each}"
+                for each in ("DescribeRiskConfiguration", "DescribeUserPool", "GetWebACLForResource")
+            ),
+            POOL_ARNS,
+        ),
+    ),
+    get=_get,
+    list=lambda region: pool_ids(region.api(SERVICE)),
+    events=(
+        Calls(
+            "user-pools",
+            SERVICE,
+            _identify,
+            (
+                Call("CreateUserPool", Does.CREATE, fields=SETTINGS),
+                Call("UpdateUserPool", Does.REPLACE, fields=SETTINGS),
+                Call("SetUserPoolMfaConfig", Does.REPLACE, fields=["mfa_configuration"]),
+                replace(_SET_RISKS, sent=_risks_sent),
+                Call("DeleteUserPool", Does.DELETE),
+            ),
+            reshaped,
+        ),
+        Calls(
+            "user-pool-firewalls",
+            "wafv2",
+            _identify,
+            (
+                Call("AssociateWebACL", Does.UPDATE, fields=[WEB_ACL]),
+                Call("DisassociateWebACL", Does.UPDATE, lambda event: Sent({WEB_ACL: None})),
+            ),
+            request={"resourceArn": [{"prefix": f"arn:{partition}:cognito-idp:"} for partition in GLOBAL_REGIONS]},
+        ),
+    ),
+    undo=_undo,
+    rules=RULES,
+    console_url=lambda record: (
+        f"/cognito/v2/idp/user-pools/{path_of(record.resource)}/overview?region={record.region}"
+    ),
+)
+
+
+def _changes(event: Event) -> list[Change]:
+    """CloudTrail's history also has the web ACLs of load balancers and APIs."""
+    return [] if event.name in _WEB_ACL_CALLS and not _identify(event)[0] else _TABLE.events.changes(event)
+
+
+KIND = replace(_TABLE, events=replace(_TABLE.events, changes=_changes, notices=_notices))

@@ -1,0 +1,37 @@
+"""Which role names are trusted in an account, by whatever policy and for whatever resource."""
+
+from collections.abc import Sequence
+
+from idwarden.aws.cloud import Cloud
+from idwarden.aws.directory import directory
+from idwarden.config.documents import Body, Document
+from idwarden.kinds import KINDS
+from idwarden.model.actors import principal_of
+from idwarden.policy.resolution import Subject, matches, needs_ous
+
+_LISTS = ("trusted_deployers", "break_glass_roles", "trusted_role_creators")
+_ABOUT_ACCOUNTS = ("accounts", "ous", "except_accounts")
+
+
+def patterns_in(body: Body) -> list[str]:
+    return [
+        *(each for key in _LISTS for each in body.get(key, ())),
+        *(each["role"] for each in body.get("temporary_grantors", ())),
+    ]
+
+
+def account_of(pattern: str, own_account: str) -> str:
+    account = (principal_of(pattern) or ("*",))[0]
+    return own_account if account == "*" else account
+
+
+def trusted_by_defaults(cloud: Cloud, policies: Sequence[Document], account: str) -> list[str]:
+    """The patterns that name roles of this account."""
+    subject = Subject("", account, None, directory(cloud).account(account).ous if needs_ous(policies) else ())
+    patterns = []
+    for body in (each.body for each in policies if each.kind == "Defaults"):
+        match = body.get("match", {})
+        has_such = any(KINDS[name].scope.regions(cloud.settings, account) for name in match.get("kinds", KINDS))
+        applies = has_such and matches({key: match[key] for key in _ABOUT_ACCOUNTS if key in match}, subject)
+        patterns += [each for each in patterns_in(body) if account_of(each, account if applies else "") == account]
+    return patterns
