@@ -1,14 +1,18 @@
 """Synthetic organizations of any size, on the virtual clock."""
 
 import json
+from bisect import bisect_left
 
 from benchmarks.checks import require
 from idwarden.deployment import names
 from idwarden.primitives.codec import encode
 from idwarden.store.table import body_of
 from idwarden.sweeps.fanout import AccountSweep
+from idwarden_cli.sandbox.services.identity_store import IDENTITY_STORE_ID
 from idwarden_cli.sandbox.services.organizations import WORKLOADS
-from tests.lab import HOME, OAUTH, Lab
+from tests.conformance.drivers.role_trust import policy, way_in
+from tests.lab import HOME, OAUTH, REGION, Lab
+from tests.saml import metadata
 
 _ALWAYS_THERE = 3
 GROUP = "operators"
@@ -36,6 +40,32 @@ def managed_clients(lab, number, mode="alert"):
     )
     lab.settle()
     return clients
+
+
+def ways_in(role, number, roles=1):
+    """So many of each watch-only kind that lives in a member account, and `roles` roles for each."""
+    for index in range(number):
+        pool = role("cognito-idp", "CreateUserPool", REGION, PoolName=f"users-{index}")["UserPool"]["Id"]
+        details = {"client_id": "app", "client_secret": "synthetic", "authorize_scopes": "openid"}
+        google = {"ProviderName": "Google", "ProviderType": "Google", "ProviderDetails": details}
+        role("cognito-idp", "CreateIdentityProvider", REGION, UserPoolId=pool, **google)
+        settings = {"IdentityPoolName": f"app{index}", "AllowUnauthenticatedIdentities": False}
+        role("cognito-identity", "CreateIdentityPool", REGION, **settings)
+        role("iam", "CreateSAMLProvider", Name=f"directory-{index}", SAMLMetadataDocument=metadata())
+        for each in range(roles):
+            role("iam", "CreateRole", RoleName=f"job-{index}-{each}", AssumeRolePolicyDocument=policy(way_in()))
+
+
+def staffed_groups(lab, permission_set, number, size):
+    """Each is assigned the set in the home account."""
+    for index in range(number):
+        group = lab.principal("Group", f"team-{index}")
+        permission_set.assign(group, HOME, "deploy-sso")
+        for member in range(size):
+            joining = {"GroupId": group, "MemberId": {"UserId": lab.principal("User", f"user-{index}-{member}")}}
+            lab.role(HOME, "deploy-sso")(
+                "identitystore", "CreateGroupMembership", IdentityStoreId=IDENTITY_STORE_ID, **joining
+            )
 
 
 def assign_everywhere(world, arn, group):
@@ -78,6 +108,11 @@ def require_no_failure(lab):
     lab.assert_nothing_failed()
     dead = [name for name, queue in lab.sqs.queues.items() if queue.messages and name.endswith("-dead")]
     require(not dead, f"there are dead letters in {dead}")
+
+
+def busiest(times, seconds=1):
+    """The most calls in any window of that length, not only those that start on the second."""
+    return max(bisect_left(times, start + seconds) - index for index, start in enumerate(times))
 
 
 def is_own(request):

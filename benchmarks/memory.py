@@ -31,6 +31,7 @@ def _work(sandbox):
     created = deployer("cognito-idp", "CreateUserPoolClient", REGION, UserPoolId=pool, ClientName="web")
     client = created["UserPoolClient"]["ClientId"]
     deployer("iam", "CreateOpenIDConnectProvider", Url="https://issuer.example.com", ClientIDList=["web"])
+    estate.ways_in(deployer, 1)
     admin = world.transport()
     group = admin("identitystore", "CreateGroup", IdentityStoreId=IDENTITY_STORE_ID, DisplayName=estate.GROUP)
     created = admin("sso-admin", "CreatePermissionSet", InstanceArn=INSTANCE_ARN, Name="operations")

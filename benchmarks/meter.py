@@ -5,9 +5,13 @@ import math
 from collections import Counter
 
 from benchmarks import estate
+from idwarden.deployment import names
+from idwarden_cli.sandbox.functions import LOG
 from idwarden_cli.sandbox.services.dynamodb import size_of
 
 _KB = 1024
+_PLATFORM_LOG_BYTES = 300  # assumed, for the lines that Lambda itself logs about an invocation
+_ITEM_OVERHEAD = 100  # bytes, in a table and in each index
 _READS = ("GetItem", "BatchGetItem", "Query")
 
 
@@ -19,8 +23,9 @@ class Meter:
         lab.intercept, lab.functions.invoke, lab.eventbridge.delays = self._call, self._invocation, self._event
 
     def reading(self, work, per=1):
-        self._used = Counter()
+        self._used = Counter(audit_bytes=-stored_bytes(self._lab, names.AUDIT_TABLE))
         work()
+        self._used["audit_bytes"] += stored_bytes(self._lab, names.AUDIT_TABLE)
         estate.require_no_failure(self._lab)
         return {unit: round(amount / per, 3) for unit, amount in sorted(self._used.items())}
 
@@ -31,7 +36,11 @@ class Meter:
 
     def _invocation(self, name, event):
         began = self._lab.clock.now()
+        earlier = list(LOG)
+        LOG.clear()
         result = self._invoke(name, event)
+        self._used["log_bytes"] += _PLATFORM_LOG_BYTES + sum(map(len, LOG))
+        LOG.extend(line for line in earlier if '"ERROR"' in line)
         self._used["invocations"] += 1
         self._used["lambda_seconds"] += self._lab.clock.now() - began
         if any(record["eventSource"] == "aws:sqs" for record in event.get("Records", ())):
@@ -69,6 +78,16 @@ class Meter:
                     views = [index.projected(item) if index.partition in item else {} for item in (old, new)]
                     if name and views[0] != views[1]:
                         self._used["write_units"] += _write_units(*views)
+
+
+def stored_bytes(lab, name):
+    table = lab.dynamodb.tables[name]
+    return sum(
+        size_of(index.projected(item)) + _ITEM_OVERHEAD
+        for index in table.indexes.values()
+        for item in table.items.values()
+        if index.partition in item
+    )
 
 
 def _written(request):

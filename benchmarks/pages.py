@@ -17,6 +17,8 @@ _UNITS = {
     "write_units": "Write units",
     "read_units": "Read units",
     "sqs_requests": "SQS requests",
+    "log_bytes": "Bytes logged",
+    "audit_bytes": "Bytes of records",
 }
 
 
@@ -34,6 +36,7 @@ def write(results):
         ),
         "scaling": _scaling(results["scaling"]),
         "quota": _quota(results["quota"]),
+        "budgets": _budgets(results["budgets"]),
         "floods": _floods(results["limits"]),
         "files": _files(results["limits"]["files"]),
         "bill": _bill(results["cost"], "by_service", total=True),
@@ -127,6 +130,14 @@ def _quota(quota):
     )
 
 
+def _budgets(services):
+    rows = [
+        [f"`{name}`", each["kinds"], f"{each['rate']:.2f}", each["quota"] or "none published"]
+        for name, each in services.items()
+    ]
+    return _table(["Service", "Kinds that call it", "Calls a second", "Quota"], rows)
+
+
 def _floods(limits):
     rows = [
         [name.capitalize(), *(shown(each[key]) for key in ("small", "large", "ratio"))]
@@ -155,7 +166,12 @@ def _workload(stack):
     rows = [
         ["Month", f"{cost.DAYS} days"],
         ["Regions", stack["regions"]],
-        ["In each account", f"{cost.CLIENTS_AN_ACCOUNT} app clients and 1 OIDC provider, all managed"],
+        [
+            "In each account",
+            f"{cost.CLIENTS_AN_ACCOUNT} app clients in 2 user pools, {cost.ROLES_AN_ACCOUNT} federated "
+            "roles, and one each of OIDC provider, SAML provider, identity provider and identity pool",
+        ],
+        ["Groups", f"one of {cost.GROUP_SIZE} people for every {cost.ACCOUNTS_A_GROUP} accounts"],
         ["Permission sets", ", ".join(f"{number} at {accounts:,} accounts" for accounts, number in sets.items())],
         ["Assignments", "every set to one group in every account"],
         [
@@ -179,6 +195,7 @@ def _usage(usage):
             f"A day's sweeps of one set in {int(accounts):,} accounts": units
             for accounts, units in usage["permission_set_day"].items()
         },
+        "A day's sweeps of one group": usage["group_day"],
         "A change in sync": usage["change_in_sync"],
         "A change restored and alerted": usage["change_restored"],
     }

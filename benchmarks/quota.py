@@ -1,7 +1,6 @@
 """The daily sweep of permission sets and their assignments, with events arriving while it runs."""
 
 import math
-from bisect import bisect_left
 from collections import deque
 from itertools import count, cycle
 
@@ -32,18 +31,13 @@ def measure(accounts, sets):
         "quota": QUOTA,
         "minutes": round(watch.seconds / 60, 1),
         "calls": len(watch.sweep_calls),
-        "busiest_second": _busiest(watch.sweep_calls),
-        "busiest_second_with_events": _busiest(sorted(watch.sweep_calls + watch.event_calls)),
+        "busiest_second": estate.busiest(watch.sweep_calls),
+        "busiest_second_with_events": estate.busiest(sorted(watch.sweep_calls + watch.event_calls)),
         "seconds_to_record": {
             subject: {"idle": spread(idle[subject]), "sweeping": spread(delays)}
             for subject, delays in watch.delays.items()
         },
     }
-
-
-def _busiest(times):
-    """In any window of one second, not only those that start on the second."""
-    return max(bisect_left(times, start + 1) - index for index, start in enumerate(times))
 
 
 class _Rota(deque):

@@ -57,7 +57,7 @@ class _Track:
     def __init__(self, sandbox):
         self._sandbox, self._world = sandbox, sandbox.world
         self._events = self._world.sqs.queues[names.EVENT_QUEUE]
-        self._mail = self._world.sqs.queues[PEER_QUEUE] = Queue(self._world, {})
+        self._mail = self._world.sqs.queues[PEER_QUEUE] = Queue(self._world, {}, {})
         self._numbers = count()
         self._requests = []
         self._world.intercept = self._note

@@ -13,6 +13,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from benchmarks import (
+    budgets,
     burst,
     cost,
     event_calls,
@@ -32,7 +33,7 @@ from benchmarks.targets import verdicts
 
 _RESULTS = Path(__file__).with_name("results.json")
 _TIMED = ("race", "startup", "scaling", "limits")
-_COUNTED = ("exposure", "memory", "quota", "usage", "burst", "event_calls")
+_COUNTED = ("exposure", "memory", "quota", "budgets", "usage", "burst", "event_calls")
 
 
 def main():
@@ -62,7 +63,8 @@ def _measure(wanted, folder):
         "exposure": lambda: (exposure.measure, 3000),
         "memory": lambda: (memory.measure, built(), 50),
         "quota": lambda: (quota.measure, 300, 100),
-        "usage": lambda: (usage.measure, list(cost.PERMISSION_SETS), cost.CLIENTS_AN_ACCOUNT),
+        "budgets": lambda: (budgets.measure, 40),
+        "usage": lambda: (usage.measure, list(cost.PERMISSION_SETS)),
         "burst": lambda: (burst.measure, 1000, (1, 8)),
         "event_calls": lambda: (event_calls.measure, (3, 300, 1000)),
     }

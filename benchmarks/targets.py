@@ -37,6 +37,7 @@ def verdicts(results):
         _burst(results["burst"]),
         *_scaling(results["scaling"]),
         *_quota(results["quota"]),
+        _budgets(results["budgets"]),
         *_limits(results["limits"]),
         _startup(results["startup"]["ratio"]),
     ]
@@ -97,6 +98,13 @@ def _quota(figures):
     yield Verdict("Sweep of permission sets: busiest second", target, f"{busiest} calls", 3 * busiest <= quota)
     wait = max(each["sweeping"]["max"] - each["idle"]["max"] for each in figures["seconds_to_record"].values())
     yield Verdict("Longest wait that it adds to an event", "at most 1 s", f"{wait:.1f} s", wait <= 1)
+
+
+def _budgets(services):
+    share = max(each["rate"] / each["quota"] for each in services.values() if each["quota"])
+    return Verdict(
+        "Sweeps of all kinds: largest share of a quota", "at most a third", f"{share:.2f}", share <= 1 / 3
+    )
 
 
 def _limits(figures):

@@ -2,30 +2,34 @@
 
 from functools import partial
 
-from benchmarks import estate
+from benchmarks import cost, estate
 from benchmarks.checks import require
-from benchmarks.meter import Meter
+from benchmarks.meter import Meter, stored_bytes
+from idwarden.deployment import names
 from idwarden.primitives.clock import DAY, HOUR
 from tests.lab import DAY_LONG, HOME
 
 _SAMPLE_ACCOUNTS = 10
 _SAMPLE_SETS = 2
+_SAMPLE_GROUPS = 5
 _SAMPLE_CHANGES = 10
 
 
-def measure(sizes, clients_an_account):
+def measure(sizes):
     return {
-        **_accounts(clients_an_account),
+        **_accounts(),
+        "group_day": _groups(),
         "permission_set_day": {str(accounts): _permission_sets(accounts) for accounts in sizes},
         "stack": _stack(),
     }
 
 
-def _accounts(clients_an_account):
+def _accounts():
     lab = estate.organization(_SAMPLE_ACCOUNTS)
-    clients = estate.managed_clients(lab, _SAMPLE_ACCOUNTS * clients_an_account, "enforce")
+    clients = estate.managed_clients(lab, _SAMPLE_ACCOUNTS * cost.CLIENTS_AN_ACCOUNT, "enforce")
     for account in lab.organizations.accounts:
         lab.provider(audiences=["web"], account=account).manage("alert", audiences=["web"])
+        estate.ways_in(lab.role(account, "deploy-web"), 1, cost.ROLES_AN_ACCOUNT)
     _day(lab)  # the first one discovers
     lab.alerts()
     meter = Meter(lab)
@@ -36,6 +40,7 @@ def _accounts(clients_an_account):
             lab.settle()
 
     usage = {
+        "state_bytes_an_account": stored_bytes(lab, names.STATE_TABLE) / _SAMPLE_ACCOUNTS,
         "account_day": meter.reading(partial(_day, lab), per=_SAMPLE_ACCOUNTS),
         "change_in_sync": meter.reading(changes, per=_SAMPLE_CHANGES),
         "change_restored": meter.reading(partial(changes, **DAY_LONG), per=_SAMPLE_CHANGES),
@@ -55,14 +60,22 @@ def _permission_sets(accounts):
     """Measured at each size, because a set's stored state grows with its accounts."""
     lab = estate.organization(accounts)
     estate.managed_sets(lab, _SAMPLE_SETS)
+    _sweeps_of_a_day(lab, "PermissionSet")
+    return Meter(lab).reading(partial(_sweeps_of_a_day, lab, "PermissionSet"), per=_SAMPLE_SETS)
 
-    def day():
-        for number in range(round(DAY / lab.settings.sweep_interval)):
-            estate.start_sweep(lab, HOME, "PermissionSet", parts=number == 0)
-            estate.finish_sweeps(lab)
 
-    day()
-    return Meter(lab).reading(day, per=_SAMPLE_SETS)
+def _groups():
+    lab = estate.organization(_SAMPLE_ACCOUNTS)
+    estate.staffed_groups(lab, lab.permission_set(), _SAMPLE_GROUPS, cost.GROUP_SIZE)
+    lab.settle()
+    _sweeps_of_a_day(lab, "DirectoryGroup")
+    return Meter(lab).reading(partial(_sweeps_of_a_day, lab, "DirectoryGroup"), per=_SAMPLE_GROUPS)
+
+
+def _sweeps_of_a_day(lab, kind):
+    for number in range(round(DAY / lab.settings.sweep_interval)):
+        estate.start_sweep(lab, HOME, kind, parts=number == 0)
+        estate.finish_sweeps(lab)
 
 
 def _stack():
@@ -82,6 +95,9 @@ def _stack():
     return {
         "regions": len({SANDBOX.home_region, *SANDBOX.regions}),
         "megabytes": max(each["MemorySize"] for each in of_type("Lambda::Function")),
+        "dashboards": len(of_type("CloudWatch::Dashboard")),
+        "log_days": max(each["RetentionInDays"] for each in of_type("Logs::LogGroup")),
+        "audit_days": SANDBOX.retention_days,
         "keys": len(of_type("KMS::Key")),
         "polled_queues": sum("StartingPosition" not in each for each in of_type("Lambda::EventSourceMapping")),
         # An alarm on an expression is billed for each metric in it.

@@ -53,3 +53,59 @@ url: https://api.pulumi.com/oidc
 owner: team-data
 spec:
   audiences: [data]
+---
+kind: CognitoUserPool
+account: "111122223333"
+region: eu-west-1
+user_pool_id: eu-west-1_Ab12Cd34E
+spec:
+  mfa_configuration: "ON"
+  allow_admin_create_user_only: true
+---
+kind: CognitoIdentityProvider
+account: "111122223333"
+region: eu-west-1
+user_pool_id: eu-west-1_Ab12Cd34E
+provider_name: company
+spec:
+  issuer: https://login.example.com
+  attribute_mapping: {email: email}
+---
+kind: CognitoIdentityPool
+account: "111122223333"
+region: eu-west-1
+identity_pool_id: eu-west-1:11111111-2222-3333-4444-555555555555
+spec:
+  allow_unauthenticated_identities: false
+---
+kind: SamlProvider
+account: "111122223333"
+name: company
+spec:
+  entity_id: https://login.example.com
+---
+kind: RoleTrust
+account: "111122223333"
+name: deploy-web
+spec:
+  trust_policy:
+    Version: "2012-10-17"
+    Statement:
+      - Effect: Allow
+        Principal: {Federated: "arn:aws:iam::111122223333:oidc-provider/token.actions.githubusercontent.com"}
+        Action: sts:AssumeRoleWithWebIdentity
+        Condition:
+          StringLike: {"token.actions.githubusercontent.com:sub": "repo:example/web:*"}
+---
+kind: DirectoryGroup
+account: "123456789012"
+region: us-east-1
+group: operators
+spec:
+  members: [on-call-1, on-call-2]
+---
+kind: IdentityCenterInstance
+account: "123456789012"
+region: us-east-1
+spec:
+  trusted_token_issuers: []

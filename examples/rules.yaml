@@ -48,6 +48,36 @@ issuers:
   - app.terraform.io
   - oidc.eks.[a-z][a-z]-*-[0-9].amazonaws.com/id/*
 ---
+# This and the next six need the watch-only kinds. Put your own organizations here.
+kind: Rule
+name: our-organizations
+check: oidc_tenant
+tenants: {token.actions.githubusercontent.com: [example]}
+---
+kind: Rule
+name: pinned-subjects
+check: oidc_subject_unpinned
+---
+kind: Rule
+name: saml-certificates
+check: saml_certificate_expiry
+---
+kind: Rule
+name: no-guests
+check: guest_access
+---
+kind: Rule
+name: no-classic-flow
+check: classic_flow
+---
+kind: Rule
+name: mfa-available
+check: mfa_off
+---
+kind: Rule
+name: pools-protected
+check: deletion_protection_off
+---
 # A rule of your own, in JMESPath. Its name is the code of its findings.
 kind: Rule
 name: admin-scope

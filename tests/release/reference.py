@@ -4,6 +4,7 @@ from idwarden.aws.quotas import SWEEP_BUDGETS
 from idwarden.coverage.forwarding import OWN_READS
 from idwarden.kinds import KINDS
 from idwarden.kinds.permission_set.catalogue import CAUSES
+from tests.release.operations import UNWATCHED
 
 
 def table(headings, rows):
@@ -32,6 +33,16 @@ def sections():
             ("Writes, if allowed", actions(kind.restores.writes) if kind.restores else "None"),
         ]
         yield table(["What", "Names"], rows)
+    yield (
+        "## Calls that are not watched\n\nEvery other mutating operation of these services, as botocore "
+        "knows them. Of IAM's, those about roles and federation."
+    )
+    reasons = [
+        (f"`{service}`", reason, listed(names.split()))
+        for service, groups in UNWATCHED.items()
+        for reason, names in groups.items()
+    ]
+    yield table(["Service", "Why not", "Calls"], reasons)
     yield "## Sweeps' request rates\n\nAt most so many calls a second, in each account and region."
     users = [
         (
