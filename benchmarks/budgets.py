@@ -21,7 +21,10 @@ WINDOW = 30  # seconds. Some budgets are less than one call a second
 
 
 def measure(number):
-    """The sandbox runs one worker at a time, so each kind is swept alone and their busiest rates are added."""
+    """The sandbox runs one worker at a time, so each kind is swept alone and their busiest rates are added.
+
+    Kinds take turns at CloudTrail's history, so there the busiest counts.
+    """
     lab = _furnished(number)
     rates = defaultdict(dict)
     for kind in KINDS:
@@ -38,7 +41,7 @@ def measure(number):
         service: {
             "quota": QUOTAS.get(service),
             "kinds": len(rates[service]),
-            "rate": round(sum(rates[service].values()), 2),
+            "rate": round((max if service == "cloudtrail" else sum)(rates[service].values()), 2),
         }
         for service in sorted({*QUOTAS, "iam"})
     }

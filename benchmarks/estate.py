@@ -68,12 +68,12 @@ def staffed_groups(lab, permission_set, number, size):
             )
 
 
-def assign_everywhere(world, arn, group):
+def assign_everywhere(world, arn, *groups):
     """Set directly, because an event and a follow-up for each assignment would take most of the run."""
     found = world.identity_center.sets[arn]
     for account in world.organizations.accounts:
         found.provisioned[account] = found.version
-        found.assignments[account] = {("GROUP", group)}
+        found.assignments[account] = {("GROUP", group) for group in groups}
 
 
 def assignments():

@@ -30,8 +30,12 @@ class Loopback:
     def __exit__(self, *_):
         self._server.stop()
 
+    @property
+    def environment(self):
+        return self._server.environment
+
     def variables(self, identity):
-        return self._server.environment | {"AWS_ACCESS_KEY_ID": self.world.sts.issue(identity)}
+        return self.environment | {"AWS_ACCESS_KEY_ID": self.world.sts.issue(identity)}
 
     def role_variables(self, name):
         return self.variables(self.world.sts.role_identity(HOME, f"idwarden-{name}", f"idwarden-{name}"))
@@ -55,8 +59,10 @@ class Loopback:
             pass
         time.sleep(min(seconds, 0.05))
 
+    def connection(self):
+        return Connection(self.world.transport(), WaitingClock(self.world.clock, self.drain), REGION)
+
     def apply(self, documents):
-        connection = Connection(self.world.transport(), WaitingClock(self.world.clock, self.drain), REGION)
-        result = cli("apply", "-", "--yes", stdin=json.dumps(documents), connection=connection)
+        result = cli("apply", "-", "--yes", stdin=json.dumps(documents), connection=self.connection())
         require(result.status == 0, f"apply failed: {result.err}")
         self.drain()

@@ -39,6 +39,7 @@ def write(results):
         "budgets": _budgets(results["budgets"]),
         "floods": _floods(results["limits"]),
         "files": _files(results["limits"]["files"]),
+        "answers": _answers(results["answers"]),
         "bill": _bill(results["cost"], "by_service", total=True),
         "causes": _bill(results["cost"], "by_cause", total=False),
         "workload": _workload(results["usage"]["stack"]),
@@ -151,6 +152,16 @@ def _floods(limits):
 def _files(files):
     rows = [[name, "refused" if each["status"] == 1 else "valid", each["seconds"]] for name, each in files.items()]
     return _table(["File", "Result", "Seconds"], rows)
+
+
+def _answers(figures):
+    size, report = figures["size"], figures["report"]
+    return (
+        f"The organization has {size['accounts']} accounts, {size['sets']} sets and {size['people']:,} "
+        f"people, and `access` prints {size['rows']:,} rows for one account.\n"
+        f"`report` takes {report['seconds']} s over {size['records']:,} records. Its page has "
+        f"{report['page_megabytes']} MB, and chromium opens it in {report['opens_in']} s."
+    )
 
 
 def _bill(bills, part, *, total):

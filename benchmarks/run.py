@@ -13,6 +13,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from benchmarks import (
+    answers,
     budgets,
     burst,
     cost,
@@ -32,7 +33,7 @@ from benchmarks.offline import go_offline
 from benchmarks.targets import verdicts
 
 _RESULTS = Path(__file__).with_name("results.json")
-_TIMED = ("race", "startup", "scaling", "limits")
+_TIMED = ("race", "startup", "scaling", "limits", "answers")
 _COUNTED = ("exposure", "memory", "quota", "budgets", "usage", "burst", "event_calls")
 
 
@@ -60,6 +61,7 @@ def _measure(wanted, folder):
         "startup": lambda: (startup.measure, folder, 15),
         "scaling": lambda: (scaling.measure, 300, 2000, 9),
         "limits": lambda: (limits.measure, folder, 300, 3),
+        "answers": lambda: (answers.measure, folder, 300, 100, 5000, 100_000),
         "exposure": lambda: (exposure.measure, 3000),
         "memory": lambda: (memory.measure, built(), 50),
         "quota": lambda: (quota.measure, 300, 100),

@@ -39,6 +39,7 @@ def verdicts(results):
         *_quota(results["quota"]),
         _budgets(results["budgets"]),
         *_limits(results["limits"]),
+        *_answers(results["answers"]),
         _startup(results["startup"]["ratio"]),
     ]
 
@@ -114,6 +115,19 @@ def _limits(figures):
     )
     seconds = max(each["seconds"] for each in figures["files"].values())
     yield Verdict("`validate` of a file at the limit", "under 60 s", f"{seconds:.0f} s at worst", seconds < 60)
+
+
+def _answers(figures):
+    seconds, megabytes = figures["access_seconds"], figures["report"]["megabytes"]
+    yield Verdict(
+        "`access` for one account of a large organization",
+        "under 5 s",
+        f"{shown(seconds, 1)} s",
+        seconds["median"] < 5,
+    )
+    yield Verdict(
+        f"`report` over {figures['size']['records']:,} records", "under 300 MB", f"{megabytes} MB", megabytes < 300
+    )
 
 
 def _startup(ratio):

@@ -8,36 +8,52 @@ import typer
 from typer import Option
 from typer.core import TyperCommand, TyperGroup
 
-# By name: the function in `commands/`, and what `--help` says of it.
-_COMMANDS = {
-    "demo": ("demo.demo", "Play three incidents through the real handlers, without AWS."),
-    "sandbox": ("sandbox.sandbox", "Run a local AWS organization with idwarden deployed in it."),
-    "validate": ("validate.validate", "Check syntax, AWS's constraints and your rules, offline."),
-    "check": ("check.check", "Compare files with live AWS. Needs no deployment."),
-    "plan": ("apply.plan", "Show what apply would store, and the live writes that would follow."),
-    "apply": ("apply.apply", "Store the desired config, and reconcile what it changes."),
-    "capture": ("capture.capture", "Print live resources as config."),
-    "import": ("importing.import_files", "Print config from Terraform, Pulumi, CloudFormation or the AWS CLI."),
-    "export": ("export.export", "Print the stored desired config, with adopted values written in."),
-    "history": ("export.history", "List every version of a desired config."),
-    "forget": ("operate.forget", "Stop managing a resource. It is not changed."),
-    "status": ("status.status", "Show each resource's latest state."),
-    "show": ("show.show", "Show desired and live side by side, with a timeline."),
-    "audit": ("audit.audit", "List audit records, newest first."),
-    "accept": ("orders.accept", "Change the desired config to match what is live."),
-    "restore": ("orders.restore", "Change the live resource to match the desired config, once."),
-    "rebind": ("rebind.rebind", "Hand an owner's OIDC audience claims to another role."),
-    "exempt": ("operate.exempt", "Hold off restores of one resource for a while."),
-    "pause": ("operate.pause", "Hold off all restores. Alerts go on."),
-    "resume": ("operate.resume", "Show what would be restored, then end a pause."),
-    "sweep": ("sweep.sweep", "Reconcile everything now."),
-    "explain": ("explain.explain", "Give the cause and fix of an Identity Center failure, offline."),
-    "event": ("event.event", "Show what idwarden reads from saved events, offline."),
-    "doctor": ("doctor.doctor", "Check that every account and region is covered."),
-    "report": ("report.report", "Write one self-contained HTML page for a period."),
-    "replay": ("operate.replay", "Send dead letters round again."),
-    "schema": ("schema.schema", "Print the JSON Schema of the config, or of records and alerts."),
+# By task and name: the function in `commands/`, and what `--help` says of it.
+_TASKS = {
+    "Try it": {
+        "demo": ("demo.demo", "Play four incidents through the real handlers, without AWS."),
+        "sandbox": ("sandbox.sandbox", "Run a local AWS organization with idwarden deployed in it."),
+    },
+    "Write config": {
+        "capture": ("capture.capture", "Print live resources as config."),
+        "import": ("importing.import_files", "Print config from Terraform, Pulumi, CloudFormation or the AWS CLI."),
+        "export": ("export.export", "Print the stored desired config, with adopted values written in."),
+        "schema": ("schema.schema", "Print the JSON Schema of the config, or of records and alerts."),
+    },
+    "Test and store config": {
+        "validate": ("validate.validate", "Check syntax, AWS's constraints and your rules, offline."),
+        "check": ("check.check", "Compare files with live AWS. Needs no deployment."),
+        "plan": ("apply.plan", "Show what apply would store, and the live writes that would follow."),
+        "apply": ("apply.apply", "Store the desired config, and reconcile what it changes."),
+        "forget": ("operate.forget", "Stop managing a resource. It is not changed."),
+        "history": ("export.history", "List every version of a desired config."),
+    },
+    "See what is going on": {
+        "status": ("status.status", "Show each resource's latest state."),
+        "show": ("show.show", "Show desired and live side by side, with a timeline."),
+        "access": ("access.access", "List who can get into which account, now or at a past time."),
+        "audit": ("audit.audit", "List audit records, newest first."),
+        "report": ("report.report", "Write one self-contained HTML page for a period."),
+        "doctor": ("doctor.doctor", "Check that every account and region is covered."),
+    },
+    "Settle a difference": {
+        "accept": ("orders.accept", "Change the desired config to match what is live."),
+        "restore": ("orders.restore", "Change the live resource to match the desired config, once."),
+        "exempt": ("operate.exempt", "Hold off restores of one resource for a while."),
+        "rebind": ("rebind.rebind", "Hand an owner's OIDC audience claims to another role."),
+    },
+    "Steer the loop": {
+        "pause": ("operate.pause", "Hold off all restores. Alerts go on."),
+        "resume": ("operate.resume", "Show what would be restored, then end a pause."),
+        "sweep": ("sweep.sweep", "Reconcile everything now."),
+        "replay": ("operate.replay", "Send dead letters round again."),
+    },
+    "Understand a message, offline": {
+        "explain": ("explain.explain", "Give the cause and fix of an Identity Center failure, offline."),
+        "event": ("event.event", "Show what idwarden reads from saved events, offline."),
+    },
 }
+_COMMANDS = {name: each for commands in _TASKS.values() for name, each in commands.items()}
 _ALERTS = {"test": ("operate.test_alert", "Send a sample alert down every channel.")}
 
 
@@ -72,6 +88,15 @@ def _group_of(commands: dict[str, tuple[str, str]]) -> type[TyperGroup]:
         def __init__(self, **options: Any) -> None:
             super().__init__(**options)
             self.commands = {**{name: _Deferred(name, *each) for name, each in commands.items()}, **self.commands}
+
+        def format_commands(self, context: Any, formatter: Any) -> None:
+            tasks = {task: [name for name in names if name in commands] for task, names in _TASKS.items()}
+            rest = [name for name in self.commands if name not in _COMMANDS]
+            tasks["Steer the loop" if commands is _COMMANDS else "Commands"] = [*tasks["Steer the loop"], *rest]
+            for task, names in tasks.items():
+                if names:
+                    with formatter.section(task):
+                        formatter.write_dl([(name.ljust(8), self.commands[name].help or "") for name in names])
 
     return Group
 

@@ -10,7 +10,8 @@ from idwarden.primitives.clock import DAY, epoch, iso
 from idwarden.primitives.durations import parse_duration
 from idwarden.primitives.text import count
 from idwarden.runtime import Runtime
-from idwarden.store.index import CONFIG, GONE
+from idwarden.runtime.short_ids import known_resources, matching
+from idwarden.store.index import GONE
 from idwarden_cli.errors import Failure
 
 _WHOLE_ID = r"[0-9]{12}/[a-z0-9-]+/[a-z]+(/.+)?|policy/\w+/.+"
@@ -59,12 +60,10 @@ def resource(runtime: Runtime, written: str, *, past: bool = False) -> str:
         or (past and runtime.audit.has(text))
     ):
         return text
-    aliases: dict[str, tuple[str | None, ...]] = {id: () for id, _ in runtime.index.read(CONFIG)}
-    aliases |= {each.resource: () for each in runtime.policies()}
-    aliases |= {record.resource: (record.name, record.arn) for record in runtime.index.statuses()}
-    found = _matching(text, aliases)
+    aliases = dict(known_resources(runtime))
+    found = matching(text, aliases)
     if not found and past:
-        found = _matching(
+        found = matching(
             text, {record.resource: (record.name, record.arn) for record in runtime.index.statuses(name=GONE)}
         )
     if len(found) > 1:
@@ -76,12 +75,3 @@ def resource(runtime: Runtime, written: str, *, past: bool = False) -> str:
         names = [id.split("/", 3)[-1] for id in list(aliases)[:2000]]
         raise Failure(f"No resource matches {written!r}.{suggestion(text, names, 0.8) or ' See: idwarden status'}")
     return found[0]
-
-
-def _matching(text: str, aliases: dict[str, tuple[str | None, ...]]) -> list[str]:
-    """A whole name wins over IDs that merely contain it."""
-    named = [id for id, names in aliases.items() if text in names or id.endswith(f"/{text}")]
-    return sorted(
-        named
-        or [id for id, names in aliases.items() if text and any(text in (each or "") for each in (id, *names))]
-    )

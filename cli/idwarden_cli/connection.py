@@ -18,10 +18,12 @@ from typer import Context
 from idwarden.aws.boto import BotoTransport
 from idwarden.aws.calls import AwsError, Call, Reply, Transport
 from idwarden.aws.cloud import Cloud
+from idwarden.aws.directory import Directory
 from idwarden.deployment.settings import DEPLOYMENT_PARAMETER, FUNCTION_TIMEOUT, READER_ROLE, Settings
 from idwarden.primitives.clock import Clock, SystemClock
 from idwarden.primitives.codec import decode
 from idwarden.runtime import Runtime
+from idwarden.store.memo import StoredMemo
 from idwarden_cli.errors import Failure
 
 _INVOKE_URL = "InvokeFunctionUrl"
@@ -126,3 +128,9 @@ class Connection:
 def connect(context: Context) -> Connection:
     """Tests and the demo pass a connection of their own as the context's object."""
     return context.obj or Connection.from_environment(context.find_root().params.get("profile"))
+
+
+def stored_directory(runtime: Runtime) -> Directory:
+    """The stored list of accounts, because an auditor may not be allowed to ask Organizations."""
+    stored = StoredMemo(runtime.table, runtime.cloud, runtime.policies).get("directory")
+    return decode(Directory, stored) if stored else Directory(runtime.clock.now())

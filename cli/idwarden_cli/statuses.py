@@ -7,11 +7,15 @@ from idwarden.primitives.frozen import replace
 from idwarden.runtime import Runtime
 
 
-def statuses(runtime: Runtime, kinds: list[str], accounts: list[str]) -> list[Record]:
-    """Where the last sweep could not look, what was known before is not passed off as current."""
+def statuses(runtime: Runtime, kinds: list[str], accounts: list[str], *, affecting: bool = False) -> list[Record]:
+    """Where the last sweep could not look, what was known before is not passed off as current.
+
+    With `affecting`, also those of Identity Center whose findings are about access to these accounts.
+    """
+    elsewhere = runtime.settings.identity_center[:1] if accounts and affecting else ()
     records = [
         record
-        for prefix in [f"{account}/" for account in accounts] or [""]
+        for prefix in [f"{account}/" for account in dict.fromkeys((*accounts, *elsewhere))] or [""]
         for record in runtime.index.statuses(prefix)
     ]
     health = {
@@ -32,4 +36,5 @@ def statuses(runtime: Runtime, kinds: list[str], accounts: list[str]) -> list[Re
             severity=worst((*blind, *record.findings)),
         )
 
-    return [current(record) for record in records if not kinds or record.kind in kinds]
+    wanted = (record for record in records if not accounts or any(map(record.concerns, accounts)))
+    return [current(record) for record in wanted if not kinds or record.kind in kinds]

@@ -1,16 +1,18 @@
 """All that the CLI prints for people. Whatever passes through here stays text: no markup, and no escapes."""
 
+import csv
 import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from typing import Any, TypeVar
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from idwarden.primitives.text import printable
+from idwarden.primitives.text import clip, printable
 from idwarden_cli.errors import Failure
 
 T = TypeVar("T")
@@ -19,6 +21,7 @@ Styled = str | tuple[str, str]
 
 _PIPE_WIDTH = 400
 _ONE_BY_ONE = 8
+_ALIGNED_ROWS, _WIDEST_COLUMN = 20_000, 40
 
 
 class _Console(Console):
@@ -58,6 +61,44 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[Styled]]) -> No
     for row in rows:
         table.add_row(*map(_text, row))
     _console().print(table)
+
+
+def print_columns(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> int:
+    """For more rows than `print_table` could lay out in good time. Gives the number printed."""
+    rows, number = iter(rows), 0
+    while batch := [[*map(printable, row)] for row in islice(rows, _ALIGNED_ROWS)]:
+        lines = batch if number else [[*headings], *batch]
+        widths = [min(max(map(len, column)), _WIDEST_COLUMN) for column in zip(headings, *batch, strict=True)]
+        print("\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines))
+        number += len(batch)
+    return number
+
+
+def print_csv(headings: Sequence[str], rows: Iterable[Sequence[str | None]]) -> int:
+    number, writer = 0, csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(headings)
+    for row in rows:
+        writer.writerow(map(_cell, row))
+        number += 1
+    return number
+
+
+def _cell(value: str | None) -> str:
+    """A spreadsheet runs a cell that starts like a formula, and some start a new cell at a semicolon."""
+    pieces = clip(printable(value or ""), 30_000).split(";")
+    return ";".join(
+        f"'{piece}" if piece.lstrip(' "')[:1] in tuple("=+-@\uff1d\uff0b\uff0d\uff20") else piece
+        for piece in pieces
+    )
+
+
+def print_json_list(items: Iterable[str]) -> int:
+    """Each item is JSON already, and is written as it arrives."""
+    number = 0
+    for number, item in enumerate(items, 1):
+        print("[" if number == 1 else ",", item, sep="\n", end="")
+    print("\n]" if number else "[]")
+    return number
 
 
 def print_json(value: Any) -> None:

@@ -168,6 +168,7 @@ class Functions(Construct):
         storage, messaging = self._storage, self._messaging
         statements = [
             allow("dynamodb", ("GetItem", "Query", "PutItem", "DeleteItem"), storage.state.table_arn),
+            allow("dynamodb", ("Query",), f"{storage.state.table_arn}/index/shelf"),
             allow(
                 "dynamodb",
                 ("DescribeStream", "GetRecords", "GetShardIterator"),

@@ -1,6 +1,9 @@
 """The key, the bus, the queues and the topics."""
 
-from aws_cdk import Aws, CfnResource, Duration, RemovalPolicy
+import math
+from typing import Any
+
+from aws_cdk import Annotations, Aws, CfnResource, Duration, RemovalPolicy
 from aws_cdk import aws_events as events
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_kms as kms
@@ -19,6 +22,7 @@ from idwarden_cdk.settings import IdwardenSettings, Subscriber
 
 INTAKE_ARN = f"arn:{Aws.PARTITION}:events:{Aws.REGION}:{Aws.ACCOUNT_ID}:rule/{names.BUS}/{INTAKE_RULE}"
 _OWN_ACCOUNT = {"StringEquals": {"aws:SourceAccount": Aws.ACCOUNT_ID}}
+_MOST_COMBINATIONS = 150  # of the values in a filter policy
 
 
 class Messaging(Construct):
@@ -139,7 +143,16 @@ class Messaging(Construct):
         if endpoint := subscriber.sqs or subscriber.https:
             severities = [str(each) for each in Severity if each.rank >= least.rank] if least.rank else []
             filters = {"severity": severities, "owner": owners, "kind": kinds, "account": accounts}
-            policy = {name: list(values) for name, values in filters.items() if values}
+            policy: dict[str, Any] = {name: list(values) for name, values in filters.items() if values}
+            if accounts and 2 * math.prod(map(len, policy.values())) <= _MOST_COMBINATIONS:
+                policy["$or"] = [{"account": policy.pop("account")}, {"affected_accounts": list(accounts)}]
+            elif accounts:
+                Annotations.of(self).add_warning_v2(
+                    "idwarden:accounts-filter",
+                    f"The filters of {endpoint} are too many for SNS to match affected accounts as well, so "
+                    "it hears "
+                    "only of resources that are in those accounts. Drop a filter, or name fewer accounts.",
+                )
             self._subscribe(self.alerts, "sqs" if subscriber.sqs else "https", endpoint, policy or None)
             return None
         id = subscriber.chat or digest([subscriber.pagerduty_secret, least, owners, kinds, accounts], 8)
@@ -152,9 +165,7 @@ class Messaging(Construct):
             self.topics[names.chat_topic(id)] = self._topic(f"Chat-{id}", names.chat_topic(id))
         return Route(id, channel, least, owners, kinds, accounts, subscriber.pagerduty_secret)
 
-    def _subscribe(
-        self, topic: sns.Topic, protocol: str, endpoint: str, policy: dict[str, list[str]] | None
-    ) -> None:
+    def _subscribe(self, topic: sns.Topic, protocol: str, endpoint: str, policy: dict[str, Any] | None) -> None:
         sns.CfnSubscription(
             topic,
             digest([protocol, endpoint], 8),

@@ -168,7 +168,7 @@ def test_an_email_says_what_changed_who_did_it_and_what_to_run(lab):
         f"{account} ({WEB}), eu-west-1",
         "idwarden restored it",
         "https://console.aws.amazon.com/cognito",
-        f"idwarden show {client.resource}",
+        f"idwarden show {client.id}",
     ):
         assert expected in mail.message
     assert len(mail.message.splitlines()) <= 18

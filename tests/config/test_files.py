@@ -50,13 +50,13 @@ def errors(text):
         CLEAN.replace('"111122223333"', "111122223333").replace('"2012-10-17"', "2012-10-17"),
         CLEAN.replace("mode: enforce", "mode: Enforce").replace("kind: OidcProvider", "kind: oidcprovider"),
         CLEAN.replace("24h", "24 Hours").replace("2h", "PT2H").replace("30d", "720h"),
-        json.dumps(BODIES[:5], indent="\t"),
-        "\n".join(map(json.dumps, BODIES[:5])),
+        json.dumps(BODIES[:12], indent="\t"),
+        "\n".join(map(json.dumps, BODIES[:12])),
     ],
     ids=range(10),
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, saved):
-    assert bodies(tmp_path, saved, "CONFIG.YML") == BODIES[:5]
+    assert bodies(tmp_path, saved, "CONFIG.YML") == BODIES[:12]
 
 
 def test_an_unquoted_account_keeps_its_leading_zero(tmp_path):

@@ -9,7 +9,7 @@ from idwarden.kinds import DEFAULT_KINDS
 from idwarden_cli.sandbox.functions import LOG, Crash
 from idwarden_cli.sandbox.services.organizations import WORKLOADS
 from tests.coverage.deployments import resettle, ticks
-from tests.lab import DATA, DAY_LONG, HOME, REGION, WEB, codes, outcomes
+from tests.lab import DATA, DAY_LONG, HOME, RECOMMENDED, REGION, WEB, codes, outcomes
 
 COGNITO = ("--kind", "CognitoAppClient", "--account", WEB)
 
@@ -229,3 +229,19 @@ def test_a_closed_accounts_resources_are_retired_once(lab):
     )
     assert known(lab).keys() == {kept.resource}
     assert "error" not in outcomes(lab.records()) and managed.id in lab.cli("export").out
+
+
+def test_an_accounts_kinds_take_turns_at_cloudtrails_history(lab):
+    lab.apply(RECOMMENDED)
+    lab.settle()
+    resources = lab.connection().runtime.resources
+    turn, calls = resources.take(f"search#{HOME}"), lab.watch_calls()
+    lab.cli("sweep", "--account", HOME, "--kind", "PermissionSet")
+
+    def searched():
+        return any(request.operation == "LookupEvents" for _, request in calls)
+
+    lab.run(60)
+    assert not searched()
+    resources.abandon(turn)
+    assert lab.seconds_until(searched) <= 30

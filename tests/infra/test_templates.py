@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from aws_cdk import App, Environment, Stack, Validations
+from aws_cdk import App, Environment, Stack, Validations, assertions
 from aws_cdk import aws_iam as iam
 from aws_cdk.cloudformation_include import CfnInclude
 from cdk_nag import AwsSolutionsChecks
@@ -393,3 +393,14 @@ def test_settings_that_do_not_fit_the_stack_are_refused(tmp_path, settings, regi
             settings=IdwardenSettings.from_context(settings),
             env=Environment(region=region),
         )
+
+
+def test_a_machines_accounts_filter_also_matches_affected_accounts_within_the_limit_of_sns():
+    many = [f"{number:012}" for number in range(1, 77)]
+    subscribers = [Subscriber(https=f"https://example.com/{len(each)}", accounts=each) for each in ([WEB], many)]
+    stack = IdwardenStack(App(), "idwarden", settings=IdwardenSettings(subscribers=subscribers))
+    found = assertions.Template.from_stack(stack).find_resources("AWS::SNS::Subscription").values()
+    assert [each["Properties"]["FilterPolicy"] for each in found] == [
+        {"$or": [{"account": [WEB]}, {"affected_accounts": [WEB]}]},
+        {"account": many},
+    ]

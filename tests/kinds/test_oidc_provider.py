@@ -237,10 +237,7 @@ def test_a_claim_that_names_no_provider_alerts_until_it_is_corrected(lab):
     assert codes(lab.alert()) == ["claim_malformed"]
     provider.claim("web", "web")
     lab.run(60)
-    assert [alert["incident_state"] for alert in lab.alerts()] == [
-        "resolved",
-        "resolved",
-    ] and provider.audiences == {"web"}
+    assert [alert["incident_state"] for alert in lab.alerts()] == ["resolved"] and provider.audiences == {"web"}
 
 
 def test_only_parameters_under_idwarden_are_forwarded(lab):

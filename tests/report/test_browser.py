@@ -1,8 +1,10 @@
 """The page in chromium, with 10,000 synthetic records over four weeks."""
 
+import re
 from random import Random
 
 import pytest
+from playwright.sync_api import expect
 
 from idwarden.model import Actor, Cause, FieldChange, Finding, Outcome, Record, Severity, Trigger
 from idwarden.model.records import new_id
@@ -80,7 +82,7 @@ def test_a_record_is_found_and_opened_by_keyboard_alone(page):
     page.keyboard.press("Enter")
     page.keyboard.type("APP-07001")
     assert page.inner_text("#count").startswith("Showing 1 of 1 that match")
-    for key in ("Tab", "Tab", "Tab", "Enter"):
+    for key in ("Tab", "Tab", "Tab", "Tab", "Enter"):
         page.keyboard.press(key)
     assert page.locator(".differences").first.inner_text().split()[:5] == [
         "Field", "Desired", "Live", "access_token_validity", "24h",
@@ -98,7 +100,7 @@ def test_filters_and_words_narrow_the_list_together(page):
 def test_hostile_names_are_shown_as_text(page):
     page.fill("#search", "onerror 5000 shorter")
     page.click("#list summary")
-    assert r"</script><img src=x onerror=alert(1)>\x1b[2J\u202e{{7*7}}" in page.inner_text(".particulars")
+    assert r"</script><img src=x onerror=alert(1)>\x1b[2J\u202e{{7*7}}" in page.inner_text("#list .particulars")
     assert "</SCRIPT><IMG" in page.text_content("#incidents") and page.locator("img").count() == 0
 
 
@@ -121,9 +123,65 @@ def test_nothing_is_wider_than_a_narrow_screen(page, width):
     assert page.evaluate("document.documentElement.scrollWidth") == width
 
 
-def test_printing_unfolds_tables_and_records_and_folds_them_again(page):
-    folded = "document.querySelectorAll('.rest:not([open]), #list details:not([open])').length"
-    page.evaluate(f"addEventListener('beforeprint', () => window.foldedInPrint = {folded})")
-    assert page.pdf().startswith(b"%PDF")
-    assert (page.evaluate("foldedInPrint"), page.evaluate(folded)) == (0, 51)
-    assert page.locator(".particulars").count() == 50
+def in_print(page, selector):
+    page.evaluate(
+        f"addEventListener('beforeprint', () => window.printed = document.querySelectorAll({selector!r}).length)"
+    )
+    assert page.pdf(page_ranges="1").startswith(b"%PDF")
+    return page.evaluate("printed")
+
+
+def test_printing_unfolds_every_record_in_the_filter_and_folds_them_again(page):
+    page.fill("#search", "app-001")
+    assert in_print(page, "#list details[open] .particulars") == 100
+    assert (page.locator("#list details").count(), page.locator("details[open]").count()) == (50, 0)
+    assert in_print(page, ".rest:not([open]), .incident:not([open])") == 0
+
+
+def test_a_long_list_is_printed_whole_with_a_line_for_each_record(page):
+    page.fill("#search", "app-01")
+    assert in_print(page, "#list details") == 1000
+
+
+def total(page):
+    return int(re.match(r"Showing [0-9,]+ of ([0-9,]+)", page.inner_text("#count"))[1].replace(",", ""))
+
+
+def test_every_count_links_to_as_many_records_as_it_counts(page):
+    links = page.eval_on_selector_all("a.count", "all => all.map((each) => [each.hash, each.textContent])")
+    assert len(links) > 40
+    for address, shown in links:
+        page.evaluate("(address) => { location.hash = address; dispatchEvent(new Event('hashchange')) }", address)
+        assert total(page) == int(shown.replace(",", "")), address
+    page.click(".figures a.count >> nth=1")
+    expect(page.locator("#only")).to_contain_text("was restored")
+    assert set(page.locator("#list .badge").all_text_contents()) == {"restored"}
+
+
+def test_filters_and_single_records_survive_reload_and_back(browser, report):
+    page = browser.new_page()
+    page.goto(report.as_uri())
+    page.select_option("#actor", "noor")
+    page.select_option("#outcome", "restored")
+    filtered = total(page)
+    page.click("#list summary")
+    page.click("#list .particulars a")
+    expect(page.locator("#count")).to_contain_text("Showing 1 of 1 ")
+    page.reload()
+    assert total(page) == 1 and page.locator("#list details[open] .particulars").is_visible()
+    page.go_back()
+    expect(page.locator("#actor")).to_have_value("noor")
+    page.reload()
+    assert (total(page), page.input_value("#outcome")) == (filtered, "restored") and 1000 < filtered < 2000
+    page.go_back()
+    expect(page.locator("#outcome")).to_have_value("")
+    page.close()
+
+
+def test_a_restored_value_is_not_red_and_stays_readable_on_a_phone(page):
+    page.set_viewport_size({"width": 320, "height": 700})
+    page.fill("#search", "app-00001")
+    page.click("#list summary")
+    cell = page.locator("#list .differences td").nth(2)
+    assert cell.evaluate("(each) => getComputedStyle(each).color") == "rgb(31, 41, 51)"
+    assert cell.bounding_box()["width"] > 200 and "high" not in page.locator("#list .badge").get_attribute("class")

@@ -165,7 +165,8 @@ def test_drift_is_counted_by_incident_and_timed_from_the_change(lab, report):
 
 
 def test_deployers_and_claimants_are_not_outside_the_pipeline(lab, report):
-    client = managed(lab, "alert", trusted_deployers=DEPLOYERS)
+    lab.apply({"kind": "Defaults", "name": "pipelines", "trusted_deployers": DEPLOYERS})
+    client = managed(lab, "alert")
     provider = lab.provider(audiences=["platform"]).manage(audiences=["platform"])
     provider.claim("data", "data")
     for by, change in (("dev", 2), ("deploy-web", 3), ("dev", 4)):

@@ -320,6 +320,7 @@ class Operations(FaultyWorld):
         self._outage, self._bug_met = self.random.choice(["commits", "looks"]), False
         self.faults[f"outage of {self._outage}"] += 1
         self._edit_client()
+        self._assign()  # its request is followed by messages, which failing commits must not multiply
         self.lab.run(1800)
         if self._bug_met and not self.rate:
             self.blind_statuses += {self._item(self.client.resource, "state")["status"]["outcome"]} - {"error"}

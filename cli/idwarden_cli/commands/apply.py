@@ -12,7 +12,7 @@ from idwarden.aws.calls import AwsError
 from idwarden.config.documents import Config
 from idwarden.control.commands import SOURCE
 from idwarden.model.records import finding_json
-from idwarden.primitives.text import clip, count, show
+from idwarden.primitives.text import clip, count
 from idwarden_cli import arguments
 from idwarden_cli.commands.validate import violations
 from idwarden_cli.connection import Connection, connect
@@ -29,6 +29,7 @@ from idwarden_cli.options import (
     Yes,
     example,
 )
+from idwarden_cli.plan_lines import changed_fields, spelled
 from idwarden_cli.planning import Planned, make_plan
 from idwarden_cli.record_output import print_finding
 from idwarden_cli.terminal import Progress, confirm, note, print_json, say
@@ -172,8 +173,7 @@ def _print(plans: list[Planned], output: str, *, errors: bool = False) -> None:
 
 
 def _lines(planned: Planned) -> Iterator[str]:
-    for change in planned.changes if planned.action == "update" else ():
-        yield f"{change.field}: {clip(show(change.before), 300)} -> {clip(show(change.after), 300)}"
+    yield from changed_fields(planned.old, planned.new) if planned.action == "update" else ()
     for each in planned.adopted:
         result = "It stands; `idwarden export` prints it." if each["stands"] else "The file's value replaces it."
         if "member" in each:
@@ -182,7 +182,7 @@ def _lines(planned: Planned) -> Iterator[str]:
                 f"{'added' if each['adopted'] else 'removed'}. {result}"
             )
             continue
-        declared, adopted = (clip(show(each[key]), 300) for key in ("file", "adopted"))
+        declared, adopted = (clip(spelled(each[key]), 300) for key in ("file", "adopted"))
         yield f"{each['field']}: the file has {declared}, and {adopted} was adopted. {result}"
     yield from (f"would write: {write}" for write in planned.writes)
     yield from (f"warning: {warning}" for warning in planned.warnings)
@@ -194,6 +194,9 @@ def _as_json(planned: Planned) -> dict[str, Any]:
         "kind": planned.new.kind,
         "action": planned.action,
         "changes": [asdict(change) for change in planned.changes],
+        "unmanaged": sorted(planned.old.main.spec.keys() - planned.new.main.spec.keys())
+        if planned.old.main and planned.new.main
+        else [],
         "adopted": planned.adopted,
         "writes": planned.writes,
         "findings": [finding_json(finding) for finding in planned.findings],

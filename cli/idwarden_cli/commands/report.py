@@ -38,6 +38,7 @@ def write_report(connection: Connection, out: Path, since: str | None, until: st
         raise Failure(f"--out: there is no folder {out.parent}.")
     with Progress("Reading records") as progress:
         evidence = gather(connection.runtime, start, end, progress.update)
-    out.write_text(render(evidence), encoding="utf-8")
-    note(f"Wrote {out}: {count(len(evidence.records), 'record')}, {count(len(evidence.open), 'open incident')}.")
+    with out.open("w", encoding="utf-8") as page:
+        page.writelines(render(evidence))
+    note(f"Wrote {out}: {count(evidence.records, 'record')}, {count(len(evidence.open), 'open incident')}.")
     return FINE

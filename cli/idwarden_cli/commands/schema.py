@@ -32,10 +32,13 @@ def record_schema() -> dict[str, Any]:
     severity = {"enum": [*map(str, Severity)]}
     finding = _object(code=_TEXT, field=_MAYBE, desired={}, live={}, severity=severity, message=_TEXT, fix=_MAYBE)
     actor = _object(arn=_TEXT, via=_TEXT, **dict.fromkeys(("role", "person", "source_ip", "user_agent"), _MAYBE))
-    # Not required: records that were archived or sent by version 0.1.0 lack it.
+    # What is added to `properties` is not required: records that version 0.1.0 archived or sent lack it.
     actor["properties"]["standing"] = {
         "enum": ["deployer", "break_glass", "grantor", "outsider", "idwarden", "unknown"]
     }
+    maybe_actor = {"anyOf": [actor, {"type": "null"}]}
+    changes = {"type": "array", "items": _object(field=_TEXT, before={}, after={})}
+    finding["properties"] |= {"actor": maybe_actor, "new": {"type": "boolean"}}
     record = _object(
         schema={"const": SCHEMA},
         **dict.fromkeys(("id", "kind", "resource", "region"), _TEXT),
@@ -49,14 +52,20 @@ def record_schema() -> dict[str, Any]:
         trigger=_object(
             type=_TEXT, **dict.fromkeys(("event_name", "event_id", "event_time", "reason", "commit"), _MAYBE)
         ),
-        actor={"anyOf": [actor, {"type": "null"}]},
+        actor=maybe_actor,
         findings={"type": "array", "items": finding},
-        changes={"type": "array", "items": _object(field=_TEXT, before={}, after={})},
+        changes=changes,
         actions={"type": "array", "items": _TEXT},
         would_restore={"type": ["boolean", "null"]},
         alert={"type": "boolean"},
         details={"type": "object"},
     )
+    record["properties"] |= {
+        "affected_accounts": {"type": "array", "items": _TEXT},
+        "changes_of": {"enum": ["live", "desired"]},
+        "written": changes,
+        "names": {"type": "object", "additionalProperties": _TEXT},
+    }
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "idwarden audit record and alert",

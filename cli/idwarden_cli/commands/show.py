@@ -1,6 +1,7 @@
 """`idwarden show`."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
@@ -11,9 +12,11 @@ from idwarden.engine.preview import preview_stored
 from idwarden.kinds import kind_of
 from idwarden.kinds.protocol import Kind
 from idwarden.model import Outcome, Record
+from idwarden.model.access import by_name
 from idwarden.model.records import record_json
 from idwarden.model.values import EXISTS, Values, overlay
 from idwarden.primitives.clock import iso
+from idwarden.primitives.frozen import replace
 from idwarden.primitives.text import clip
 from idwarden.primitives.text import show as spelled
 from idwarden.runtime import Runtime
@@ -29,7 +32,7 @@ from idwarden_cli.options import (
     Time,
     example,
 )
-from idwarden_cli.record_output import exit_status, print_record
+from idwarden_cli.record_output import exit_status, print_record, shortening
 from idwarden_cli.terminal import Styled, note, print_json, print_table, say
 
 _TIMELINE = 20
@@ -40,6 +43,7 @@ class View:
     desired: Values
     live: Values | None
     status: Record | None
+    names: Mapping[str, str] = field(default_factory=dict)  # of users and groups
 
 
 @example("show operations --at 2026-01-05T09:30:00Z")
@@ -65,7 +69,8 @@ def show(context: Context, id: Id, at: Time = None, role: Role = None, output: O
             }
         )
     else:
-        _print(view, timeline)
+        shorten = shortening(runtime)
+        _print(replace(view, status=view.status and shorten(view.status)), [*map(shorten, timeline)])
     return exit_status([view.status]) if view.status and moment is None else FINE
 
 
@@ -75,7 +80,12 @@ def _now(connection: Connection, kind: Kind, resource: str, role: str | None) ->
         note("The resource could not be read, so its live values are the last that were known.")
         return View(_declared(seen.inputs.config), seen.inputs.state.values or None, seen.record)
     live = seen.assessment.live
-    return View(seen.assessment.authorship.target, live.values if live.exists else None, seen.record)
+    return View(
+        seen.assessment.authorship.target,
+        live.values if live.exists else None,
+        seen.record,
+        kind.access.names(live.memory) if kind.access else {},
+    )
 
 
 def _then(runtime: Runtime, kind: Kind, resource: str, moment: float) -> View:
@@ -87,7 +97,12 @@ def _then(runtime: Runtime, kind: Kind, resource: str, moment: float) -> View:
             break
     if config is None and status is None:
         raise Failure(f"Nothing was known of {resource} at {iso(moment)}.")
-    return View(_declared(config) if config else {}, live if live and live[EXISTS] else None, status)
+    return View(
+        _declared(config) if config else {},
+        live if live and live[EXISTS] else None,
+        status,
+        kind.access.names(runtime.resources.state(resource).memory) if kind.access else {},
+    )
 
 
 def _declared(config: Config) -> Values:
@@ -110,12 +125,15 @@ def _print(view: View, timeline: list[Record]) -> None:
 
     def row(name: str) -> list[Styled]:
         differs = name in view.desired and (view.desired[name] != live[name] if name in live else gone)
-        wanted: Any = _cell(view.desired[name]) if name in view.desired else ("(unmanaged)", "dim")
+        wanted: Any = _cell(view.desired[name], view) if name in view.desired else ("(unmanaged)", "dim")
         return [
             "!" if differs else "",
             name,
             wanted,
-            (_cell(live[name]) if name in live else "(deleted)" if gone else "(unknown)", "red" if differs else ""),
+            (
+                _cell(live[name], view) if name in live else "(deleted)" if gone else "(unknown)",
+                "red" if differs else "",
+            ),
         ]
 
     say("")
@@ -126,5 +144,5 @@ def _print(view: View, timeline: list[Record]) -> None:
         print_record(record)
 
 
-def _cell(value: Any) -> str:
-    return clip(spelled(value), 600)
+def _cell(value: Any, view: View) -> str:
+    return clip(by_name(spelled(value), view.names), 600)

@@ -43,7 +43,7 @@ def sweep(
     _wait(connection, started["accounts"], kinds, started["started"])
     records = statuses(connection.runtime, [*kinds, COVERAGE] if kinds else [], accounts)
     wrong = [record for record in records if needs_attention(record) or record.outcome is Outcome.ERROR]
-    print_records(records if output == "json" else wrong, output, timed=False)
+    print_records(records if output == "json" else wrong, output, timed=False, runtime=connection.runtime)
     note(
         f"Swept {count(len(started['accounts']), 'account')}: {count(len(records), 'resource')}, "
         f"{len(wrong):,} with findings."

@@ -1,5 +1,6 @@
 """On which days each account was guarded, going by its daily coverage records."""
 
+import sys
 from collections import defaultdict
 from dataclasses import dataclass
 from enum import StrEnum
@@ -8,7 +9,7 @@ from itertools import groupby
 from idwarden.coverage.forwarding import COVERAGE
 from idwarden.model import Outcome, Record
 from idwarden.primitives.clock import DAY, iso
-from idwarden_cli.report.evidence import Evidence
+from idwarden_cli.report.period import Period
 
 
 class Day(StrEnum):
@@ -47,24 +48,40 @@ class AccountCoverage:
         return [each for each in self.stretches if each.state in (Day.GAP, Day.IMPAIRED)]
 
 
-def by_account(evidence: Evidence) -> list[AccountCoverage]:
+@dataclass(slots=True)
+class _Signs:
+    """Of one account on one day."""
+
+    daily: bool = False
+    error: bool = False
+    causes: tuple[str, ...] = ()
+
+
+class CoverageDays:
+    def __init__(self) -> None:
+        self.by_account: dict[str, dict[str, _Signs]] = defaultdict(dict)
+
+    def add(self, record: Record) -> None:
+        signs = self.by_account[record.account].setdefault(sys.intern(record.time[:10]), _Signs())
+        signs.daily |= record.trigger.event_name == "daily"
+        signs.error |= record.outcome is Outcome.ERROR
+        signs.causes = tuple({*signs.causes, *(finding.code for finding in record.findings)})
+
+
+def by_account(period: Period, coverage: CoverageDays, statuses: list[Record]) -> list[AccountCoverage]:
     """The worst first."""
-    dates = [
-        iso(day * DAY)[:10] for day in range(int(evidence.watched_since // DAY), int(evidence.until // DAY) + 1)
-    ]
-    seen: dict[str, dict[str, list[Record]]] = {each: {} for each in evidence.directory.covered(evidence.settings)}
-    for record in evidence.coverage:
-        seen.setdefault(record.account, {}).setdefault(record.time[:10], []).append(record)
+    dates = [iso(day * DAY)[:10] for day in range(int(period.watched_since // DAY), int(period.until // DAY) + 1)]
+    seen = {each: dict[str, _Signs]() for each in period.directory.covered(period.settings)} | coverage.by_account
     resources: dict[str, int] = defaultdict(int)
-    for status in evidence.statuses:
+    for status in statuses:
         resources[status.account] += status.kind != COVERAGE
     # The first and the current day are partial, and the records of the oldest have expired.
-    expired = evidence.now - evidence.settings.retention_days * DAY
-    after, today = iso(max(evidence.installed or evidence.now, expired))[:10], iso(evidence.now)[:10]
+    expired = period.now - period.settings.retention_days * DAY
+    after, today = iso(max(period.installed or period.now, expired))[:10], iso(period.now)[:10]
     rows = [
         AccountCoverage(
             account,
-            evidence.directory.account(account).name,
+            period.directory.account(account).name,
             resources[account],
             _stretches(dates, days, after, today),
         )
@@ -73,19 +90,19 @@ def by_account(evidence: Evidence) -> list[AccountCoverage]:
     return sorted(rows, key=lambda row: (-row.days(Day.GAP), -row.days(Day.IMPAIRED), row.account))
 
 
-def _stretches(dates: list[str], records: dict[str, list[Record]], after: str, before: str) -> list[Stretch]:
+def _stretches(dates: list[str], days: dict[str, _Signs], after: str, before: str) -> list[Stretch]:
     def state(date: str) -> Day:
-        own = records.get(date, [])
-        if not any(each.trigger.event_name == "daily" for each in own) and after < date < before:
+        own = days.get(date)
+        if not (own and own.daily) and after < date < before:
             return Day.GAP
-        if any(each.outcome is Outcome.ERROR for each in own):
+        if own and own.error:
             return Day.IMPAIRED
         return Day.COVERED if own else Day.NOT_DUE
 
     stretches, offset = [], 0
     for kind, grouped in groupby(dates, state):
         run = list(grouped)
-        causes = {finding.code for date in run for each in records.get(date, ()) for finding in each.findings}
+        causes = {code for date in run if date in days for code in days[date].causes}
         stretches.append(Stretch(kind, offset, len(run), run[0], run[-1], tuple(sorted(causes))))
         offset += len(run)
     return stretches

@@ -19,17 +19,25 @@ class Hold:
     end: str | None
     by: str
     reason: str | None
+    stored: bool = False  # a waiver that is still part of the desired config
 
 
 def during(evidence: Evidence) -> list[Hold]:
-    """Those that overlap the period, whenever they began."""
+    """Those that overlap the period, whenever they began, and expired waivers that nobody has removed."""
     holds = list(_pauses(evidence))
     for resource, versions in evidence.versions.items():
         holds += _waivers(versions) if versions and versions[0].config.kind == "Waiver" else ()
         holds += _exemptions(resource, versions)
-    first, last = iso(evidence.since), iso(evidence.until)
-    overlapping = [each for each in holds if each.start <= last and (each.end is None or each.end >= first)]
+    first, last = iso(evidence.period.since), iso(evidence.period.until)
+    overlapping = [
+        each for each in holds if each.start <= last and (each.end is None or each.end >= first or each.stored)
+    ]
     return sorted(overlapping, key=lambda each: each.start, reverse=True)
+
+
+def by_state(holds: list[Hold], now: float) -> dict[str, list[Hold]]:
+    in_force = [each for each in holds if each.end is None or each.end > iso(now)]
+    return {"In force": in_force, "Expired or ended": [each for each in holds if each not in in_force]}
 
 
 def _pauses(evidence: Evidence) -> Iterator[Hold]:
@@ -54,8 +62,9 @@ def _waivers(versions: list[Version]) -> Iterator[Hold]:
             end = _earliest(expires, following.time if following else None)
             match = "; ".join(f"{key}: {show(value)}" for key, value in body.get("match", {}).items())
             scope = f"{body['name']}: {show(body['codes'])} ({match or 'everywhere'})"
-            if end is None or end >= version.time:
-                yield Hold("Waiver", scope, version.time, end, _who(version.actor), body["reason"])
+            scope += f", about {show(body['subjects'])}" if "subjects" in body else ""
+            if end is None or end >= version.time or not following:
+                yield Hold("Waiver", scope, version.time, end, _who(version.actor), body["reason"], not following)
 
 
 def _earliest(*times: str | None) -> str | None:

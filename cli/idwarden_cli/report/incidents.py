@@ -1,14 +1,14 @@
 """Incidents: which were open, when they began, and how long they lasted."""
 
 import math
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass
 from enum import StrEnum
 
 from idwarden.kinds import KINDS
 from idwarden.model import Outcome, Record, Severity
 from idwarden.primitives.clock import DAY, HOUR, epoch, iso
-from idwarden_cli.report.evidence import Evidence
+from idwarden_cli.report.period import Period
 
 _MOST_BARS = 62
 _STEPS = {"hour": HOUR, "day": DAY, "week": 7 * DAY}
@@ -20,77 +20,96 @@ class Ending(StrEnum):
     OPEN = "open"
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Incident:
     opened: float
+    began: float  # the time of the change, where an event gives it
+    latest: float  # of its end, or else of its last record
     ending: Ending
-    seconds: float  # from the change, where an event gives its time, to the last record
+    row: int | None  # of that record
+    rows: list[int | None]
+
+    @property
+    def seconds(self) -> float:
+        return self.latest - self.began
 
 
 @dataclass(frozen=True)
 class Drift:
     unit: str
-    bars: list[tuple[str, Counter[Ending]]]
+    bars: list[tuple[str, dict[Ending, list[Incident]]]]
 
     @property
     def peak(self) -> int:
-        return max(numbers.total() for _, numbers in self.bars)
+        return max(sum(map(len, endings.values())) for _, endings in self.bars)
 
 
 @dataclass(frozen=True)
 class Durations:
-    number: int
+    incidents: list[Incident]
     median: float
     ninetieth: float
     longest: float
+
+
+class Stories:
+    """Each incident's records, which must be added newest first."""
+
+    def __init__(self) -> None:
+        self._all: dict[str | None, Incident] = {}
+        self.of_resources: list[
+            Incident
+        ] = []  # those with a record in the period. Trouble with coverage is not drift
+
+    def add(self, record: Record, row: int | None) -> None:
+        known = record.incident_id in self._all
+        self.add_earlier(record, row)
+        if record.incident_id and record.kind in KINDS and not known:
+            self.of_resources.append(self._all[record.incident_id])
+
+    def add_earlier(self, record: Record, row: int | None) -> None:
+        if not record.incident_id:
+            return
+        time, opened = epoch(record.time), epoch(record.incident_opened or record.time)
+        incident = self._all.setdefault(record.incident_id, Incident(opened, opened, time, Ending.OPEN, row, []))
+        incident.rows.append(row)
+        incident.began = min(opened, epoch(record.trigger.event_time or opened))
+        if record.incident_state == "resolved":
+            incident.ending = Ending.RESTORED if record.outcome is Outcome.RESTORED else Ending.CLEARED
+            incident.latest, incident.row = time, row
+
+    def rows_of(self, record: Record) -> list[int | None]:
+        return self._all[record.incident_id].rows if record.incident_id in self._all else []
 
 
 def gravest_first(records: list[Record]) -> list[Record]:
     return sorted(records, key=lambda each: (-each.severity.rank, each.incident_opened or "", each.resource))
 
 
-def by_owner(records: list[Record]) -> dict[str | None, Counter[Severity]]:
-    owners: dict[str | None, Counter[Severity]] = {}
+def by_owner(records: list[Record]) -> dict[str | None, dict[Severity, list[Record]]]:
+    owners: dict[str | None, dict[Severity, list[Record]]] = {}
     for record in gravest_first(records):
-        owners.setdefault(record.owner, Counter())[record.severity] += 1
+        owners.setdefault(record.owner, defaultdict(list))[record.severity].append(record)
     return owners
 
 
-def of_resources(evidence: Evidence) -> list[Incident]:
-    """Those with a record in the period. Trouble with coverage is not drift."""
-    stories: dict[str, list[Record]] = {}
-    for record in reversed(evidence.records):
-        if record.incident_id and record.kind in KINDS:
-            stories.setdefault(record.incident_id, []).append(record)
-    return [*map(_incident, stories.values())]
-
-
-def _incident(story: list[Record]) -> Incident:
-    last = next((each for each in story if each.incident_state == "resolved"), story[-1])
-    opened = epoch(last.incident_opened or story[0].time)
-    began = min(opened, epoch(story[0].trigger.event_time or opened))
-    resolved = Ending.RESTORED if last.outcome is Outcome.RESTORED else Ending.CLEARED
-    return Incident(
-        opened, resolved if last.incident_state == "resolved" else Ending.OPEN, epoch(last.time) - began
-    )
-
-
-def drift(evidence: Evidence, incidents: list[Incident]) -> Drift:
-    since, until = evidence.watched_since, evidence.until
+def drift(period: Period, incidents: list[Incident]) -> Drift:
+    since, until = period.watched_since, period.until
     unit = next((name for name, step in _STEPS.items() if until - since < _MOST_BARS * step), "week")
     step = _STEPS[unit]
     start = since - since % min(step, DAY)
-    counts: list[Counter[Ending]] = [Counter() for _ in range(int((until - start) // step) + 1)]
+    bars: list[dict[Ending, list[Incident]]] = [defaultdict(list) for _ in range(int((until - start) // step) + 1)]
     for incident in incidents:
         if int(since) <= incident.opened <= until:
-            counts[int((incident.opened - start) // step)][incident.ending] += 1
+            bars[int((incident.opened - start) // step)][incident.ending].append(incident)
     width = 16 if unit == "hour" else 10
-    return Drift(unit, [(iso(start + n * step)[:width].replace("T", " "), each) for n, each in enumerate(counts)])
+    return Drift(unit, [(iso(start + n * step)[:width].replace("T", " "), each) for n, each in enumerate(bars)])
 
 
 def durations(incidents: list[Incident], ending: Ending) -> Durations | None:
     """Percentiles by nearest rank, so each is a time that some incident took."""
-    seconds = sorted(each.seconds for each in incidents if each.ending is ending)
+    ended = [each for each in incidents if each.ending is ending]
+    seconds = sorted(each.seconds for each in ended)
     if not seconds:
         return None
-    return Durations(len(seconds), *(seconds[math.ceil(share * len(seconds)) - 1] for share in (0.5, 0.9, 1)))
+    return Durations(ended, *(seconds[math.ceil(share * len(seconds)) - 1] for share in (0.5, 0.9, 1)))

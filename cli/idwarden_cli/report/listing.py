@@ -1,61 +1,159 @@
 """The records as the page's script lists them: only text, and no more of it than a page can hold."""
 
+import json
+from collections.abc import Iterable
+from itertools import islice
 from typing import Any
+from urllib.parse import urlencode
 
-from idwarden.model import Outcome, Record
+from idwarden.alerts import wording
+from idwarden.model import FieldChange, Finding, Outcome, Record
+from idwarden.model.access import by_name
+from idwarden.model.actors import principal_of
 from idwarden.primitives.text import clip, printable, show
+from idwarden_cli.outside_pipeline import STANDING_TODAY
 
+MOST_ROWS = 250_000
 _MOST_ITEMS, _LONGEST = 30, 2000
+_ROOM = 8_000_000  # bytes of particulars for the newest records, and as many again for important ones
 
 
-def rows(records: list[Record]) -> list[dict[str, Any]]:
-    """An uneventful daily record is left to the coverage section."""
-    return [
-        _row(each)
-        for each in records
-        if not (each.trigger.event_name == "daily" and each.outcome is Outcome.IN_SYNC)
-    ]
+class Words:
+    """Each text once. Rows give its number."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[str, int] = {}
+
+    def number(self, text: str) -> int:
+        return self._numbers.setdefault(clip(printable(text), _LONGEST), len(self._numbers))
+
+    @property
+    def all(self) -> list[str]:
+        return [*self._numbers]
+
+
+class Listing:
+    """Every record gets a line. Their particulars are kept for as long as there is room."""
+
+    def __init__(self) -> None:
+        self.rows: list[str] = []  # JSON, which takes less memory than what it spells
+        self.words = Words()
+        self.outcomes: set[str] = set()
+        self.actors: set[str] = set()
+        self.selections: dict[str, tuple[str, list[int]]] = {}
+        self.brief = 0  # rows without particulars
+        self.left_out = 0
+        self._room = {True: _ROOM, False: _ROOM}
+
+    def add(self, record: Record, *, important: bool, earlier: bool = False) -> int | None:
+        """Gives its row. An uneventful daily record is left to the coverage section."""
+        if record.trigger.event_name == "daily" and record.outcome is Outcome.IN_SYNC and not record.incident_id:
+            return None
+        if len(self.rows) >= MOST_ROWS:
+            self.left_out += 1
+            return None
+        outcome, actor = wording.outcome_label(record), _text(actor_label(record))
+        self.outcomes.add(outcome)
+        self.actors.add(actor)
+        gist = [each.field for each in (*record.changes, *record.written)] or [
+            each.field or each.code for each in wording.ordered_findings(record)
+        ]
+        line = (
+            outcome,
+            record.severity,
+            label(record),
+            wording.where(record),
+            actor,
+            ", ".join([*dict.fromkeys(gist)][:3]),
+        )
+        pool = next((each for each in (False, *[True] * important) if self._room[each] > 0), None)
+        row = [
+            record.id,
+            record.time,
+            *map(self.words.number, line),
+            earlier,
+            None if pool is None else particulars(record),
+        ]
+        self.rows.append(json.dumps(row, separators=(",", ":")))
+        if pool is None:
+            self.brief += 1
+        else:
+            self._room[pool] -= len(self.rows[-1])
+        return len(self.rows) - 1
+
+    def link(self, name: str, title: str, rows: Iterable[int | None]) -> str:
+        """The address at which the list shows exactly these rows."""
+        self.selections[name] = printable(title), sorted({row for row in rows if row is not None})
+        return f"#records?{urlencode({'only': name})}"
 
 
 def label(record: Record) -> str:
     return record.name or record.resource.split("/", 3)[-1]
 
 
-def _row(record: Record) -> dict[str, Any]:
-    actor, trigger = record.actor, record.trigger
+def actor_label(record: Record) -> str:
+    if (actor := record.actor) is None:
+        return ""
+    parts = principal_of(actor.role or actor.arn)
+    return actor.person or (f"{parts[1]}/{parts[2]}" if parts else actor.arn)
+
+
+def particulars(record: Record) -> dict[str, Any]:
+    actor, trigger, today = record.actor, record.trigger, record.details.get(STANDING_TODAY)
     facts = {
         "Resource": record.resource,
         "Kind": record.kind,
         "Owner": record.owner,
+        "Affects": " ".join(each for each in record.affected_accounts or () if each != record.account),
         "Trigger": trigger.event_name or trigger.type,
         "Actor": actor and " ".join(filter(None, (actor.arn, "via", actor.via, actor.source_ip))),
+        "Standing": f"{today}, judged by today's config" if today else actor and actor.standing,
         "Reason": trigger.reason,
         "Commit": trigger.commit,
-        "idwarden did": "; ".join(record.actions),
+        "idwarden did": by_name("; ".join(record.actions), record.names),
+        "Ended by": "ended_by_waivers" in record.details and wording.what_was_done(record),
         "Incident": record.incident_id and f"{record.incident_id} ({record.incident_state})",
-        "Record": record.id,
-        "Shortened": max(len(record.findings), len(record.changes)) > _MOST_ITEMS
+        "Shortened": max(len(record.findings), len(record.changes), len(record.written)) > _MOST_ITEMS
         and "idwarden audit has the rest.",
     }
-    findings = record.findings[:_MOST_ITEMS]
-    drift = [
-        [_text(each.field), _text(each.desired), _text(each.live)]
-        for each in findings
-        if each.field and each.desired is not None
+    findings = wording.ordered_findings(record)[:_MOST_ITEMS]
+    drift = differences(record, findings)
+    # Red is for what is wrong now: not for what was restored, adopted or accepted, or what a trusted role did.
+    wrong = record.incident_state == "open" and record.outcome is not Outcome.RESTORED
+    before_and_after = (
+        ["Desired before", "Desired after"] if record.changes_of == "desired" else ["Before", "After"]
+    )
+    tables = [
+        [["Desired", "Live" if not record.actions else "Found"], drift, wrong],
+        [before_and_after, [each for each in _cells(record, record.changes) if each not in drift], False],
+        [["Found", "Written by idwarden"], _cells(record, record.written), False],
     ]
-    changes = [[_text(each.field), _text(each.before), _text(each.after)] for each in record.changes[:_MOST_ITEMS]]
     return {
-        "time": record.time,
-        "outcome": record.outcome,
-        "severity": record.severity,
-        "name": _text(label(record)),
-        "account": _text(record.account_name or record.account),
-        "who": _text(actor.person or actor.arn.rpartition(":")[2].removeprefix("assumed-role/")) if actor else "",
-        "findings": [[each.code, _text(each.message), _text(each.fix or "")] for each in findings],
-        "drift": drift,
-        "changes": [each for each in changes if each not in drift],
+        "findings": [
+            [each.code, _text(each.message), _text(each.fix or ""), _text(wording.other_author(record, each) or "")]
+            for each in findings
+        ],
+        "tables": [each for each in tables if each[1]],
         "facts": {name: _text(value) for name, value in facts.items() if value},
     }
+
+
+def differences(record: Record, findings: Iterable[Finding]) -> list[list[str]]:
+    """Field, desired and live. A rule's limit is no desired value, and a waived value is approved."""
+    findings = [each for each in findings if each.matters and "rule" not in each.details]
+    changes = (
+        FieldChange(each.field, each.desired, each.live)
+        for each in findings
+        if each.field and (each.desired, each.live) != (None, None)
+    )
+    return _cells(record, changes)
+
+
+def _cells(record: Record, changes: Iterable[FieldChange]) -> list[list[str]]:
+    return [
+        [_text(by_name(show(value), record.names)) for value in (each.field, each.before, each.after)]
+        for each in islice(changes, _MOST_ITEMS)
+    ]
 
 
 def _text(value: Any) -> str:

@@ -2,21 +2,27 @@
 
 import base64
 import hashlib
+from collections.abc import Iterator
 from importlib.resources import files
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from idwarden.alerts import wording
 from idwarden.model import Severity
 from idwarden.primitives.clock import DAY, HOUR, MINUTE, iso
 from idwarden.primitives.text import count, printable
-from idwarden_cli.report import coverage, holds, incidents, listing, outsiders
+from idwarden_cli.report import coverage, holds, incidents, listing
 from idwarden_cli.report.evidence import Evidence
 from idwarden_cli.report.incidents import Ending
+from idwarden_cli.report.obstacles import why_not_restored
+
+_MOST_OPEN = 1000  # incidents that are described one by one
 
 
-def render(evidence: Evidence) -> str:
+def render(evidence: Evidence) -> Iterator[str]:
+    """In pieces, so that the page is never in memory whole."""
     environment = Environment(
         loader=PackageLoader("idwarden_cli.report", "assets"),
         autoescape=True,
@@ -25,31 +31,48 @@ def render(evidence: Evidence) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(when=_when, length_of_time=_length, counted=count, label=listing.label)
+    environment.filters.update(
+        when=_when,
+        length_of_time=_length,
+        counted=count,
+        number="{:,}".format,
+        label=listing.label,
+        where=wording.where,
+        who=wording.who,
+        findings=wording.ordered_findings,
+        differences=listing.differences,
+        script_safe=lambda text: Markup(text.replace("<", "\\u003c")),
+    )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    style, script = _asset("page.css"), _asset("records.js")
-    seen = incidents.of_resources(evidence)
-    return environment.get_template("page.html").render(
+    style, script = _asset("page.css"), "\n".join(map(_asset, ("elements.js", "access.js", "records.js")))
+    period, seen = evidence.period, evidence.stories.of_resources
+    return environment.get_template("page.html").generate(
         policy=f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; img-src data:; "
         "base-uri 'none'; form-action 'none'",
         style=Markup(style),
         script=Markup(script),
-        evidence=evidence,
+        period=period,
+        listing=evidence.listing,
+        link=evidence.listing.link,
+        rows_of=evidence.stories.rows_of,
+        latest_rows=lambda records: [row for each in records for row in evidence.stories.rows_of(each)[:1]],
+        why_not_restored=why_not_restored,
         severities=[*reversed(Severity)],
-        coverage=coverage.by_account(evidence),
-        holds=holds.during(evidence),
+        coverage=coverage.by_account(period, evidence.coverage, evidence.statuses),
+        holds=holds.by_state(holds.during(evidence), period.now),
         open=incidents.gravest_first(evidence.open),
+        most_open=_MOST_OPEN,
         owners=incidents.by_owner(evidence.open),
-        drift=incidents.drift(evidence, seen),
+        drift=incidents.drift(period, seen),
         restored=incidents.durations(seen, Ending.RESTORED),
         cleared=incidents.durations(seen, Ending.CLEARED),
-        outsiders=outsiders.busiest_first(evidence),
+        outsiders=evidence.outsiders.busiest_first(),
+        access=evidence.access,
         audiences=[
             (status, audience, owners)
             for status in evidence.statuses
             for audience, owners in status.details.get("audiences", {}).items()
         ],
-        rows=listing.rows(evidence.records),
     )
 
 

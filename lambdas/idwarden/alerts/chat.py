@@ -35,15 +35,15 @@ def notification(
     return {"version": "1.0", "source": "custom", "id": id, "content": content, "metadata": metadata}
 
 
-def alert(record: Record, settings: Settings) -> dict[str, Any]:
+def alert(record: Record, settings: Settings, short_id: str | None = None) -> dict[str, Any]:
     link = wording.console_link(record, settings)
-    steps = [f"Run {code(wording.next_command(record), 1200)}", *([f"Open {link}"] if link else [])]
+    steps = [f"Run {code(wording.next_command(record, short_id), 1200)}", *([f"Open {link}"] if link else [])]
     closing = [
         code(wording.what_was_done(record), 400),
         *(f"*{label}:* {code(value, 400)}" for label, value in wording.facts(record)),
         *(step for step in steps if len(step) > _STEP),
     ]
-    findings = [*map(_finding, wording.ordered_findings(record))]
+    findings = [_finding(record, each) for each in wording.ordered_findings(record)]
     findings += [_SHORTENED] if record.details.get("shortened") else []
     lines = [*_fitting(findings, _DESCRIPTION - len("\n".join(closing)) - len(_SHORTENED) - 2), *closing]
     title = f"{record.severity.upper()} {code(wording.headline(record), 230)}"
@@ -51,10 +51,12 @@ def alert(record: Record, settings: Settings) -> dict[str, Any]:
     return notification(record.id, title, lines, steps, keywords, record.incident_id or record.id)
 
 
-def _finding(finding: Finding) -> str:
+def _finding(record: Record, finding: Finding) -> str:
     lines = [f"\u2022 {code(finding.message)}"]
-    if change := wording.update(finding):
+    if change := wording.update(record, finding):
         lines.append(code(change.replace(" -> ", " \u2192 "), 400))
+    if author := wording.other_author(record, finding):
+        lines.append(f"By: {code(author, 400)}")
     return "\n".join([*lines, *([f"Fix: {code(finding.fix)}"] if finding.fix else [])])
 
 

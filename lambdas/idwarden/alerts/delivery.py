@@ -1,25 +1,32 @@
 """Sends an alert down each of its channels, at least once. One channel's failure holds up no other."""
 
 import json
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from idwarden.alerts import chat, email, pagerduty, storm
 from idwarden.aws import queues
+from idwarden.aws.calls import AwsError
 from idwarden.deployment import names
 from idwarden.deployment.settings import Route
+from idwarden.kinds import KINDS
 from idwarden.model import Cause, Record
 from idwarden.model.records import record_json, shortened
 from idwarden.primitives.clock import DAY, MINUTE
 from idwarden.primitives.codec import encode
 from idwarden.primitives.text import printable
 from idwarden.runtime import Runtime
+from idwarden.runtime.short_ids import ShortIds, known_resources, with_short_id
 from idwarden.store.table import make_item
 
 MACHINES = Route("machines", "machines")
 # SNS takes 256 KiB, which must hold the email's text and the JSON with every quote escaped once more.
 _JSON_BYTES, _TEXT_BYTES = 100_000, 20_000
 _LONGEST_RETRY = 18 * DAY  # the delivery queue's retention, and then that of its dead letters
+
+_LONGEST_LISTING, _KEPT_FOR_EACH = 2, 0.05  # seconds
 
 Post = Callable[[str, dict[str, Any]], None]
 
@@ -63,7 +70,10 @@ class AlertSender:
         elif route.channel == "email":
             self._to_people(route, email.title(record), self._text(record))
         else:
-            self._to_people(route, email.title(record), json.dumps(chat.alert(record, self._settings)))
+            id = self._short_id(record)
+            self._to_people(
+                route, email.title(record), json.dumps(chat.alert(with_short_id(record, id), self._settings, id))
+            )
 
     def send_digest(self, route_id: str) -> None:
         route = self._routes.get(route_id)
@@ -93,22 +103,46 @@ class AlertSender:
             self._post(pagerduty.URL, pagerduty.resolve(record, key))
 
     def _text(self, record: Record) -> str:
-        text = email.body(record, self._settings)
+        id = self._short_id(record)
+        record = with_short_id(record, id)
+        text = email.body(record, self._settings, id)
         return (
             text
             if len(json.dumps(text)) <= _TEXT_BYTES
-            else email.body(shortened(record, _TEXT_BYTES // 2), self._settings)
+            else email.body(shortened(record, _TEXT_BYTES // 2), self._settings, id)
         )
+
+    def _short_id(self, record: Record) -> str:
+        """A nicety, so no alert fails or waits long for it. The more resources, the longer their list is kept."""
+        clock, cloud = self._runtime.clock, self._runtime.cloud
+
+        def load() -> tuple[float, ShortIds]:
+            until, aliases = clock.now() + _LONGEST_LISTING, {}
+            with suppress(AwsError):
+                for id, others in known_resources(self._runtime):
+                    if clock.now() > until:
+                        break
+                    aliases[id] = others
+                else:
+                    return clock.now() + len(aliases) * _KEPT_FOR_EACH, ShortIds(aliases)
+            return clock.now() + 10 * MINUTE, ShortIds({})
+
+        if record.kind not in KINDS:
+            return record.resource
+        kept_until, ids = cloud.cached("short IDs", math.inf, load)
+        return (ids if clock.now() <= kept_until else cloud.cached("short IDs", 0, load)[1]).of(record)
 
     def _to_machines(self, record: Record) -> None:
         message = {"default": json.dumps(record_json(shortened(record, _JSON_BYTES))), "email": self._text(record)}
-        attributes = {
+        attributes: dict[str, str | list[str]] = {
             "kind": record.kind,
             "outcome": record.outcome,
             "severity": record.severity,
             "account": record.account,
             "owner": record.owner or "unowned",  # SNS refuses an empty attribute
         }
+        if others := [each for each in record.affected_accounts or () if each != record.account]:
+            attributes["affected_accounts"] = others
         self._publish(
             names.ALERT_TOPIC, email.title(record), json.dumps(message), attributes, MessageStructure="json"
         )
@@ -121,14 +155,19 @@ class AlertSender:
             {"route": route.id},
         )
 
-    def _publish(self, topic: str, title: str, message: str, attributes: dict[str, str], **more: str) -> None:
+    def _publish(
+        self, topic: str, title: str, message: str, attributes: Mapping[str, str | list[str]], **more: str
+    ) -> None:
         self._runtime.cloud.home("sns").call(
             "Publish",
             TopicArn=self._settings.arn("sns", topic),
             Subject=email.subject(title),
             Message=message,
             MessageAttributes={
-                name: {"DataType": "String", "StringValue": str(value)} for name, value in attributes.items()
+                name: {"DataType": "String.Array", "StringValue": json.dumps(value)}
+                if isinstance(value, list)
+                else {"DataType": "String", "StringValue": str(value)}
+                for name, value in attributes.items()
             },
             **more,
         )

@@ -110,19 +110,20 @@ def _document(body: Any, resource: str) -> Document:
     return document
 
 
-def document_changes(old: Config, new: Config) -> tuple[FieldChange, ...]:
-    def fields(config: Config) -> dict[str, Any]:
-        return {
-            f"{document.slot} {name}".strip(): value
-            for document in config.documents
-            for name, value in (
-                {key: each for key, each in document.body.items() if key != "spec"}
-                | document.spec
-                | {"source": document.source}
-            ).items()
-        }
+def document_fields(config: Config) -> dict[str, Any]:
+    return {
+        f"{document.slot} {name}".strip(): value
+        for document in config.documents
+        for name, value in (
+            {key: each for key, each in document.body.items() if key != "spec"}
+            | document.spec
+            | {"source": document.source}
+        ).items()
+    }
 
-    before, after = fields(old), fields(new)
+
+def document_changes(old: Config, new: Config) -> tuple[FieldChange, ...]:
+    before, after = document_fields(old), document_fields(new)
     return tuple(
         FieldChange(name, before.get(name), after.get(name))
         for name in before | after

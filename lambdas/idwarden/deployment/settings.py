@@ -60,9 +60,11 @@ class Route:
     secret: str | None = None
 
     def wants(self, record: Record) -> bool:
-        filters = ((record.owner, self.owners), (record.kind, self.kinds), (record.account, self.accounts))
-        return record.severity.rank >= self.min_severity.rank and all(
-            not allowed or value in allowed for value, allowed in filters
+        return (
+            record.severity.rank >= self.min_severity.rank
+            and (not self.owners or record.owner in self.owners)
+            and (not self.kinds or record.kind in self.kinds)
+            and (not self.accounts or any(map(record.concerns, self.accounts)))
         )
 
 

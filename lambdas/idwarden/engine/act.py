@@ -8,6 +8,7 @@ from idwarden.engine.decide.brakes import losing_accounts, recent_removals
 from idwarden.engine.decide.decision import Decision
 from idwarden.engine.inputs import Inputs
 from idwarden.engine.record.call_findings import call_findings, field_changes
+from idwarden.engine.record.finding_notes import with_notes
 from idwarden.engine.restore_progress import after_writes, with_next_attempt
 from idwarden.model import Change, Finding
 from idwarden.model.values import MAIN_PART
@@ -101,8 +102,8 @@ def _state_before_writing(plan: Plan, now: float) -> State:
 
 
 def _findings(plan: Plan) -> list[Finding]:
-    atoms = {each.atom for each in plan.decision.restoring}
-    return [each for each in (*plan.assessment.drift, *plan.assessment.waiting) if atoms.intersection(each.atoms)]
+    atoms, assessment = {each.atom for each in plan.decision.restoring}, with_notes(plan.inputs, plan.assessment)
+    return [each for each in (*assessment.drift, *assessment.waiting) if atoms.intersection(each.atoms)]
 
 
 def _intent(plan: Plan, now: float) -> Intent:

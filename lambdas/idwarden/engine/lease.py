@@ -132,6 +132,7 @@ class LeaseHolder:
             runtime.settings.timing,
             self._now(),
         )
+        messages += [follow_ups.look_at(kind, other, self._now()) for kind, other in result.related]
         if state != stored.state or any(record.actions for record in result.records):
             writes += runtime.resources.saving(resource, state)
         if result.author and result.config != stored.config:
@@ -140,7 +141,11 @@ class LeaseHolder:
             writes.append(runtime.resources.saving_flood(resource, result.flood))
         if bool(messages) != stored.unsent:
             writes.append(runtime.resources.noting_unsent(resource, bool(messages)))
-        rest = [*map(runtime.audit.adding, result.records), *runtime.resources.consuming(consumed)]
+        rest = [
+            *map(runtime.audit.adding, result.records),
+            *map(runtime.access.adding, result.access),
+            *runtime.resources.consuming(consumed),
+        ]
         return result.records, self._commit(writes, rest, messages, release=not stored.more)
 
     def _commit(self, writes: list[Write], rest: list[Write], messages: list[FollowUp], *, release: bool) -> bool:

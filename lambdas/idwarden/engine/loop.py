@@ -12,6 +12,7 @@ from idwarden.engine.inputs import Inputs
 from idwarden.engine.read.debounce import settles_at
 from idwarden.engine.read.request import policy_for, read_request, remembering, with_standings
 from idwarden.engine.read.roles import note_trusted_roles, with_suspect_roles
+from idwarden.engine.record import links
 from idwarden.engine.record.failed_look import account_closed, could_not_look
 from idwarden.engine.record.next_state import LookResult, record_look
 from idwarden.engine.record.other_accounts import records_of
@@ -19,6 +20,7 @@ from idwarden.engine.restore_progress import Outlook, RestoreEnd, end_of
 from idwarden.kinds.exchange import Live, Watch
 from idwarden.kinds.protocol import Kind
 from idwarden.model import Cause, Change, Place, Record
+from idwarden.model.access import AccessEntry, LinkType
 from idwarden.model.values import MAIN_PART
 from idwarden.policy.resolution import Policy, needs_ous
 from idwarden.primitives.clock import MINUTE
@@ -29,6 +31,8 @@ from idwarden.store.fleet import read_fleet
 from idwarden.store.resources import Lease, StoredResource
 from idwarden.store.state import State
 from idwarden.store.sweeps import SweepScope, progress_of
+
+_NAMED_ACCOUNTS = 3
 
 
 class AccountMoved(Exception):
@@ -53,10 +57,12 @@ class Look:
     def take(self, stored: StoredResource, changes: tuple[Change, ...]) -> LookResult:
         elsewhere = tuple(change for change in changes if change.made_in)
         records: list[Record] = []
+        entries: list[AccessEntry] = []
         try:
             inputs, closed = self._inputs(stored, changes)
             if elsewhere:
                 inputs, records = self._record_calls_elsewhere(inputs, elsewhere)
+                inputs, entries = _after_calls_elsewhere(inputs, elsewhere)
             if closed:
                 result = account_closed(inputs, self._now())
             elif elsewhere and not inputs.changes:
@@ -67,7 +73,8 @@ class Look:
                 result = self._steps(inputs)
         except _ReadFailed as failed:
             result = could_not_look(failed.inputs, failed.error, failed.parts, self._now())
-        return replace(result, records=[*records, *result.records])
+        records = [*map(self._with_account_names, (*records, *result.records))]
+        return replace(result, records=records, access=[*entries, *result.access])
 
     def _steps(self, inputs: Inputs) -> LookResult:
         read_at = self._now()
@@ -79,14 +86,33 @@ class Look:
         decision = decide(inputs, assessment, self._fleet.value, self._now(), restore_order)
         ended = _restore_end(inputs, assessment, decision)
         self._confirm_ous(inputs, assessment, decision)
+        reads = [live]
         if decision.steps and not ended:
             plan = Plan(inputs, assessment, decision, read_at, restore_order)
             state, error = act(self._runtime, self._cloud, self._lease, self._fleet, plan)
             inputs = replace(inputs, state=state)
-            assessment = compare(inputs, self._read_again(inputs, live), self._now())
+            reads.append(self._read_again(inputs, live))
+            assessment = compare(inputs, reads[-1], self._now())
             ended = _restore_end(inputs, assessment, decision, error)
         result = record_look(inputs, assessment, decision, ended, self._now(), obeyed=order)
+        result = self._with_access(inputs, result, links.entries_of_look(inputs, assessment, reads, self._now()))
         return replace(result, writes=tripping(self._runtime, self._fleet)) if decision.trips_fleet else result
+
+    def _with_access(self, inputs: Inputs, result: LookResult, entries: list[AccessEntry]) -> LookResult:
+        related = [
+            (kind.name, replace(inputs.place, segment=kind.segment).resource(group))
+            for group in links.newly_assigned_groups(inputs, entries)
+            for kind in self._runtime.kinds.values()
+            if kind.access and kind.access.gives is LinkType.MEMBERSHIP
+        ]
+        if links.is_relisting_due(inputs, self._now()):
+            result = replace(result, state=replace(result.state, links_listed_at=self._now()))
+        return replace(result, access=entries, related=related)
+
+    def _with_account_names(self, record: Record) -> Record:
+        others = [each for each in (record.affected_accounts or ())[:_NAMED_ACCOUNTS] if each != record.account]
+        names = {id: name for id in others if (name := account_name(self._cloud, id))}
+        return replace(record, names=names | record.names) if names else record
 
     def _inputs(self, stored: StoredResource, changes: tuple[Change, ...]) -> tuple[Inputs, bool]:
         """Also says whether the account is closed."""
@@ -156,6 +182,19 @@ class Look:
                 raise AccountMoved
         except AwsError as error:
             raise _ReadFailed(inputs, error, assessment.live.parts) from None
+
+
+def _after_calls_elsewhere(inputs: Inputs, calls: tuple[Change, ...]) -> tuple[Inputs, list[AccessEntry]]:
+    entries = []
+    for call in calls:
+        memory = (
+            inputs.kind.access.after_call_elsewhere(inputs.state.memory, call)
+            if inputs.kind.access
+            else inputs.state.memory
+        )
+        entries += links.entries_of_call_elsewhere(inputs, call, memory)
+        inputs = replace(inputs, state=replace(inputs.state, memory=memory))
+    return inputs, entries
 
 
 def _is_closed(cloud: Cloud, inputs: Inputs) -> bool:

@@ -57,7 +57,7 @@ class ReadRequest:
     changes: tuple[Change, ...] = ()  # those that no earlier read was shown
     parts: frozenset[str] = frozenset({MAIN_PART})
     whole: bool = False  # read every part, however long that takes
-    listing_parts: bool = False  # a rule needs the parts, though they may be unmanaged
+    listing_parts: bool = False  # a rule or a sweep needs the parts, though they may be unmanaged
     thorough: bool = False  # also make the checks that are too costly for every event
     previous: Values = field(default_factory=dict)  # stands in for the parts that are not read
     memory: Memory = field(default_factory=dict)

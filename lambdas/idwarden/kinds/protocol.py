@@ -10,8 +10,9 @@ from idwarden.aws.identity_center import covered_callers
 from idwarden.config.documents import Body, Document, DocumentType
 from idwarden.config.shapes import Shape
 from idwarden.deployment.settings import Settings
-from idwarden.kinds.exchange import Comparison, Documents, Effect, F, Live, Page, ReadRequest, Step, Target
+from idwarden.kinds.exchange import Comparison, Documents, Effect, F, Live, Memory, Page, ReadRequest, Step, Target
 from idwarden.model import GLOBAL, Change, Finding, Place, Record, path_of
+from idwarden.model.access import Links, LinkType
 from idwarden.model.events import Event
 from idwarden.model.values import MAIN_PART, Atoms, Difference, Values
 from idwarden.primitives.frozen import frozen
@@ -89,6 +90,8 @@ class Events:
     """Whether tools edit a resource in many calls, which should be seen as one change."""
     trusted_services: tuple[str, ...] = ()
     """AWS services whose calls count as a trusted deployer's."""
+    had_effect: Callable[[Change, Values, Values], bool] = lambda change, before, after: True
+    """Pure. Whether a call that sets no field changed anything, given the reads before and after it."""
 
 
 @frozen
@@ -137,6 +140,21 @@ class Parts:
 
 
 @frozen
+class GivesAccess:
+    """The capability to say whom a resource lets into which account. All of it is pure."""
+
+    gives: LinkType
+    links: Callable[[str, Values, Memory], Links]
+    """Given a resource's ID. The values may be only those that one call sent."""
+    names: Callable[[Memory], Mapping[str, str]] = lambda memory: {}
+    """Of the users and groups that its values give by ID."""
+    reach: Callable[[Memory], Iterable[str]] | None = None
+    """The accounts to which it gives access, if those are not simply its own."""
+    after_call_elsewhere: Callable[[Memory, Change], Memory] = lambda memory, change: memory
+    """What a call with `made_in`, which gets no read, has changed."""
+
+
+@frozen
 class Command:
     """An operator's command that only this kind has. `read` gets it as a change, with the arguments as details."""
 
@@ -168,6 +186,7 @@ class Kind(Generic[F]):
     rules: tuple[BuiltinRule, ...] = ()
     restores: Restores[F] | None = None
     parts: Parts | None = None
+    access: GivesAccess | None = None
     commands: tuple[Command, ...] = ()
     describe: Callable[[Comparison[F]], list[Finding]] | None = None
     """Pure. Words a change from an earlier value, where `compare` only makes sense with a document."""

@@ -184,6 +184,8 @@ class Finding:
     live: Any = None
     fix: str | None = None
     details: dict[str, Any] = dataclasses.field(default_factory=dict)
+    actor: Actor | None = None  # who introduced the value, which may not be the record's actor
+    new: bool = False  # this record added it to its incident
     # The rest steers the engine and is not published.
     marks: tuple[str, ...] = ()  # an incident alerts again only when it gains a mark
     atoms: tuple[str, ...] = ()  # the differences that this finding describes
@@ -194,6 +196,7 @@ class Finding:
     about_call: bool = False  # it describes one call, and not the state of the resource
     subjects: tuple[tuple[str, ...], ...] = ()  # what it is about, each by all of its names, for waivers
     blocks_apply: bool = False  # AWS could never reach the desired config
+    routine: bool = False  # somebody asked for this in the proper way, so it need not alert
 
     @property
     def identity(self) -> tuple[str, ...]:
@@ -245,7 +248,22 @@ class Record:
     would_restore: bool | None = None
     alert: bool = False
     details: dict[str, Any] = dataclasses.field(default_factory=dict)
-    snapshot: Values | None = None  # the live values, where they changed; stored, and not published
+    affected_accounts: tuple[str, ...] | None = None  # None if its writer did not work them out
+    written: tuple[FieldChange, ...] = ()  # by a restore
+    names: dict[str, str] = dataclasses.field(
+        default_factory=dict
+    )  # of the people, groups and accounts in it, by ID
+    # The rest is stored, and not published.
+    snapshot: Values | None = None  # the live values, where they changed
+    changed: bool | None = None  # it is the record of a call that changed something. None in those of version 0.1.0
+    failed_calls: tuple[str, ...] = ()  # the IDs of events whose requests have turned out to fail
+
+    @property
+    def changes_of(self) -> str:
+        return "desired" if self.outcome in (Outcome.CONFIG_CHANGED, Outcome.ADOPTED) else "live"
+
+    def concerns(self, account: str) -> bool:
+        return account == self.account or account in (self.affected_accounts or ())
 
 
 def worst(findings: Iterable[Finding]) -> Severity:

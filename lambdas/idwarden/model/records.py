@@ -4,7 +4,7 @@ import json
 import os
 from typing import Any
 
-from idwarden.model import SCHEMA, Actor, Finding, Record
+from idwarden.model import SCHEMA, Actor, FieldChange, Finding, Record
 from idwarden.primitives.frozen import replace
 from idwarden.primitives.text import clip
 
@@ -23,6 +23,8 @@ def finding_json(finding: Finding) -> dict[str, Any]:
         "severity": str(finding.severity),
         "message": finding.message,
         "fix": finding.fix,
+        "actor": finding.actor and actor_json(finding.actor),
+        "new": finding.new,
         **finding.details,
     }
 
@@ -43,6 +45,7 @@ def record_json(record: Record) -> dict[str, Any]:
         "account": record.account,
         "account_name": record.account_name,
         "region": record.region,
+        "affected_accounts": list(record.affected_accounts or ()),
         "owner": record.owner,
         "mode": str(record.mode),
         "outcome": str(record.outcome),
@@ -54,7 +57,10 @@ def record_json(record: Record) -> dict[str, Any]:
         "actor": record.actor and actor_json(record.actor),
         "findings": [finding_json(finding) for finding in record.findings],
         "changes": [dict(vars(change)) for change in record.changes],
+        "changes_of": record.changes_of,
         "actions": list(record.actions),
+        "written": [dict(vars(change)) for change in record.written],
+        "names": record.names,
         "would_restore": record.would_restore,
         "alert": record.alert,
         "details": record.details,
@@ -83,7 +89,10 @@ def _cut_record(record: Record, items: int, letters: int) -> Record:
             return {key: cut(each, depth + 1) for key, each in list(value.items())[: max(items, 8)]}
         return value
 
-    gravest = sorted(record.findings, key=lambda finding: -finding.severity.rank)[:items]
+    def cut_changes(changes: tuple[FieldChange, ...]) -> tuple[FieldChange, ...]:
+        return tuple(replace(each, before=cut(each.before), after=cut(each.after)) for each in changes[:items])
+
+    gravest = sorted(record.findings, key=lambda finding: (not finding.new, -finding.severity.rank))[:items]
     return replace(
         record,
         findings=tuple(
@@ -97,9 +106,9 @@ def _cut_record(record: Record, items: int, letters: int) -> Record:
             )
             for each in gravest
         ),
-        changes=tuple(
-            replace(each, before=cut(each.before), after=cut(each.after)) for each in record.changes[:items]
-        ),
+        changes=cut_changes(record.changes),
+        written=cut_changes(record.written),
+        names=cut(record.names),
         actions=tuple(cut(list(record.actions))),
         details={**cut(record.details), "shortened": True},
     )

@@ -7,6 +7,7 @@ from idwarden.config.documents import Document
 from idwarden.deployment import names
 from idwarden.kinds import KINDS as KINDS
 from idwarden.kinds import enabled_kinds
+from idwarden.store.access import AccessHistory
 from idwarden.store.audit import Audit
 from idwarden.store.configs import Configs
 from idwarden.store.fleet import read_fleet
@@ -27,6 +28,7 @@ class Runtime:
         self.configs = Configs(self.table)
         self.index = ResourceIndex(self.table)
         self.audit = Audit(cloud)
+        self.access = AccessHistory(self.table, cloud)
         self.counts: Counter[str] = Counter()  # published as metrics when the invocation ends
 
     def policies(self) -> tuple[Document, ...]:

@@ -7,6 +7,8 @@ from lzma import LZMAError
 
 from idwarden.aws.cloud import Cloud
 from idwarden.deployment import names
+from idwarden.kinds import KINDS
+from idwarden.kinds.affected import affected_accounts
 from idwarden.model import Actor, Record
 from idwarden.model.actors import principal_of
 from idwarden.model.records import shortened
@@ -31,11 +33,16 @@ class Query:
     outcome: str | None = None
     since: float | None = None
     until: float | None = None
+    affecting: bool = False  # `account` also takes in what was done elsewhere to access to it
 
     def wants(self, record: Record) -> bool:
-        exact = ((self.account, record.account), (self.kind, record.kind), (self.outcome, record.outcome))
-        return all(wanted in (None, actual) for wanted, actual in exact) and (
-            self.actor is None or (record.actor is not None and self.actor.lower() in _searchable(record.actor))
+        return (
+            self.kind in (None, record.kind)
+            and self.outcome in (None, record.outcome)
+            and (self.account in (None, record.account) or (self.affecting and record.concerns(str(self.account))))
+            and (
+                self.actor is None or (record.actor is not None and self.actor.lower() in _searchable(record.actor))
+            )
         )
 
 
@@ -91,7 +98,12 @@ class Audit:
         if query.actor:
             return self._by_actor(query, query.actor.lower(), page)
         if query.account:
-            return self._merged([("account", query.account)], query, page)
+            # Access to an account is also given from the one that administers Identity Center.
+            accounts = {
+                query.account,
+                self._cloud.settings.identity_center[0] if query.affecting else query.account,
+            }
+            return self._merged([("account", each) for each in sorted(accounts)], query, page)
         return self._merged([("shard", str(shard)) for shard in range(_SHARDS)], query, page)
 
     def _by_actor(self, query: Query, text: str, page: int) -> Iterator[Record]:
@@ -113,7 +125,7 @@ class Audit:
         for item in heapq.merge(*streams, key=lambda item: item["sk"]["S"], reverse=True):
             # TTL deletes late, and one record can be under two of the keys.
             record = record_of(item) if item["sk"] != previous and expiry_of(item) > now else None
-            if record and query.wants(record):
+            if record and query.wants(record := _with_affected_accounts(record)):
                 yield record
             previous = item["sk"]
 
@@ -126,6 +138,18 @@ class Audit:
         return self._table.query(
             condition, index=index, backward=True, page=page, key=key, since=since, until=until
         )
+
+
+def _with_affected_accounts(record: Record) -> Record:
+    """A record of version 0.1.0 affects the accounts that it names."""
+    if record.affected_accounts is not None or record.kind not in KINDS or record.changes_of != "live":
+        return record
+    return replace(
+        record,
+        affected_accounts=affected_accounts(
+            KINDS[record.kind], record.account, (), record.changes, record.findings
+        ),
+    )
 
 
 def _sort_key(record: Record) -> str:

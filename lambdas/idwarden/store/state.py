@@ -91,6 +91,7 @@ class Incident:
     marks: tuple[str, ...] = ()
     alerted: bool = False
     graded: bool = False  # false if version 0.1.0, which rated some findings lower, set its severity
+    accounts: tuple[str, ...] = ()  # that its records have affected, whose subscribers must hear its end
 
 
 @frozen
@@ -206,4 +207,5 @@ class State:
     removals: dict[str, float] = field(default_factory=dict)  # by account: when a restore last took access away
     removals_held_at: float = 0  # when a plan passed the limit on them
     closed: bool = False  # its account is closed
+    links_listed_at: float = 0  # when the history of access last got all of its links
     taken: Origin | None = None  # of a trusted role: an outsider's change to it that nobody has accepted

@@ -34,6 +34,7 @@ class Progress:
     hops: int = 0
     error: str | None = None
     covered_since: float = 0  # the start of the first sweep that got through
+    inventoried: float = 0  # the end of the first one that gave every link to the history of access
 
 
 def progress_of(table: Table, scope: SweepScope) -> Versioned[Progress]:

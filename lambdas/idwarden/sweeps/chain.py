@@ -28,6 +28,10 @@ _PARTS_A_LOOK = 10
 _MOST_HOPS = 20_000
 
 
+class _NotItsTurn(Exception):
+    pass
+
+
 def continue_sweep(runtime: Runtime, scope: SweepScope, baton: str) -> None:
     stored = progress_of(runtime.table, scope)
     if stored.value.baton != baton or (scope.kind != COVERAGE and scope.kind not in runtime.kinds):
@@ -35,7 +39,7 @@ def continue_sweep(runtime: Runtime, scope: SweepScope, baton: str) -> None:
     progress, findings = (
         _check(runtime, scope, stored.value) if scope.kind == COVERAGE else _shift(runtime, scope, stored.value)
     )
-    now = runtime.clock.now()
+    now, waiting = runtime.clock.now(), progress.listing and progress == stored.value
     progress = replace(progress, touched=now, hops=progress.hops + 1)
     over = not (progress.listing or progress.pending)
     if over and progress.finished < progress.started:
@@ -43,10 +47,13 @@ def continue_sweep(runtime: Runtime, scope: SweepScope, baton: str) -> None:
         error = findings[0].code if findings else None
         progress = replace(progress, finished=now, error=error, since=progress.since if error else progress.started)
         progress = replace(progress, covered_since=progress.covered_since or (0 if error else progress.started))
+        kind = runtime.kinds.get(scope.kind)
+        if kind and kind.access and not error and (not kind.parts or progress.parts_at >= progress.started):
+            progress = replace(progress, inventoried=progress.inventoried or now)
     with suppress(Conflict):  # a newer chain has taken over
         stored.set(replace(progress, baton=None) if over else progress)
         if not over and progress.hops < _MOST_HOPS:
-            pass_on(runtime, scope, baton)
+            pass_on(runtime, scope, baton, runtime.settings.timing.retry if waiting else 0)
 
 
 def _check(runtime: Runtime, scope: SweepScope, progress: Progress) -> tuple[Progress, list[Finding]]:
@@ -63,6 +70,8 @@ def _shift(runtime: Runtime, scope: SweepScope, progress: Progress) -> tuple[Pro
             continue
         try:
             progress = _list(runtime, cloud, scope, progress)
+        except _NotItsTurn:
+            break
         except AwsError as error:
             if error.transient:
                 raise
@@ -82,10 +91,16 @@ def _list(runtime: Runtime, cloud: Cloud, scope: SweepScope, progress: Progress)
     if page.cursor is not None:
         return replace(progress, cursor=page.cursor, pending=page.changes, unlisted=unlisted)
     if (kind.parts or (kind.scope.selective and progress.since)) and _trusts_deployers(runtime, place):
-        # A history that cannot be read is reported by the looks that depend on it.
-        with suppress(AwsError):
-            for changes in missed_calls(runtime, kind, place, since - runtime.settings.timing.settle, listed):
-                _reconcile(runtime, cloud, changes)
+        # One search takes all of the sweeps' share of CloudTrail's quota, so an account's kinds take turns.
+        if (turn := runtime.resources.take(f"search#{place.account}")) is None:
+            raise _NotItsTurn
+        try:
+            # A history that cannot be read is reported by the looks that depend on it.
+            with suppress(AwsError):
+                for changes in missed_calls(runtime, kind, place, since - runtime.settings.timing.settle, listed):
+                    _reconcile(runtime, cloud, changes)
+        finally:
+            runtime.resources.abandon(turn)
     gone = (Change(kind.name, resource, runtime.clock.now(), Trigger(Cause.SWEEP)) for resource in unlisted)
     return replace(progress, listing=False, cursor=None, pending=(*page.changes, *gone), unlisted=())
 

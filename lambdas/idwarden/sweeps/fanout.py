@@ -170,7 +170,7 @@ def _start(runtime: Runtime, scope: SweepScope, stored: Versioned[Progress], par
         )
         parts_at = now if parts else old.parts_at
         fresh = Progress(now, old.finished, 0, old.since, parts_at, covered_since=old.covered_since)
-        return replace(fresh, listing=True, pending=queued, unlisted=tuple(known))
+        return replace(fresh, listing=True, pending=queued, unlisted=tuple(known), inventoried=old.inventoried)
 
     _hand_over(runtime, scope, stored, afresh)
 

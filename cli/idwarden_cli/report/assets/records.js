@@ -1,94 +1,126 @@
-// Lists the records a page at a time. Their text only ever enters the page as text nodes.
-"use strict";
+// Lists the records a page at a time. The address holds the filter, so that reload and Back keep it.
 const PAGE = 50;
-const byId = (id) => document.getElementById(id);
-const records = JSON.parse(byId("data").textContent);
+const UNFOLDED_IN_PRINT = 500; // a longer list is printed with one line for each record
+const FILTERS = ["search", "outcome", "severity", "actor"];
 const list = byId("list");
-const texts = new Map();
-let matching = records;
-
-function element(tag, className, ...children) {
-  const made = document.createElement(tag);
-  if (className) made.className = className;
-  made.append(...children);
-  return made;
-}
-
-function differences(headings, rows) {
-  if (!rows.length) return "";
-  const line = (tag, cells) => element("tr", "", ...cells.map((cell) => element(tag, "", cell)));
-  const body = element("tbody", "", ...rows.map((cells) => line("td", cells)));
-  return element("table", "differences", element("thead", "", line("th", headings)), body);
-}
+const records = data.rows.map(([id, time, ...rest]) => {
+  const [outcome, severity, name, account, actor, gist] = rest.slice(0, 6).map((word) => data.words[word]);
+  return { id, time, outcome, severity, name, account, actor, gist, earlier: rest[6], particulars: rest[7] };
+});
+const inPeriod = records.filter((record) => !record.earlier);
+let matching = [];
+let listed = null; // the query that the list shows
 
 function particulars(record) {
-  const findings = record.findings.map(([code, message, fix]) =>
-    element("p", "", element("code", "", code), " ", message, fix && element("small", "", `Fix: ${fix}`)));
-  const facts = Object.entries(record.facts).flatMap(([name, value]) =>
-    [element("dt", "", name), element("dd", "", value)]);
-  return element("div", "particulars", ...findings,
-    differences(["Field", "Desired", "Live"], record.drift),
-    differences(["Field", "Before", "After"], record.changes),
-    element("dl", "", ...facts));
+  const link = element("a", "", record.id);
+  link.href = `#records?${new URLSearchParams({ record: record.id })}`;
+  const brief = { findings: [], tables: [], facts: { Shortened: "This page has only the record's line. idwarden audit has the rest." } };
+  const { findings, tables, facts } = record.particulars ?? brief;
+  return element("div", "particulars",
+    ...findings.map(([code, message, fix, author]) => element("p", "", element("code", "", code), " ", message,
+      author && element("small", "", `By: ${author}`), fix && element("small", "", `Fix: ${fix}`))),
+    ...tables.map(([headings, rows, wrong]) => table(`differences ${wrong ? "standing" : ""}`, ["Field", ...headings], rows)),
+    element("dl", "", ...[...Object.entries(facts), ["Record", link]].flatMap(([name, value]) =>
+      [element("dt", "", name), element("dd", "", value)])));
 }
 
 function entry(record) {
-  const fields = [...new Set([...record.drift, ...record.changes].map(([field]) => field))];
-  const gist = (fields.length ? fields : record.findings.map(([code]) => code)).slice(0, 3).join(", ");
+  const settled = ["restored", "adopted", "in_sync", "config_changed", "provisioned", "retired"].includes(record.outcome);
   const details = element("details", "", element("summary", "",
     element("time", "", record.time.slice(0, 19).replace("T", " ")),
-    element("span", "", element("span", `badge ${record.severity}`, record.outcome), element("small", "", record.severity)),
+    element("span", "", element("span", `badge ${settled ? "settled" : record.severity}`, record.outcome), element("small", "", record.severity)),
     element("span", "", record.name, element("small", "", record.account)),
-    element("span", "", record.who),
-    element("span", "gist", gist)));
-  details.fill = () => details.children.length === 1 && details.append(particulars(record));
-  details.addEventListener("toggle", details.fill);
-  return details;
+    element("span", "", record.actor),
+    element("span", "gist", record.gist)));
+  details.dataset.record = record.id;
+  return filledOnOpening(details, () => particulars(record));
 }
 
 function textOf(record) {
-  if (!texts.has(record)) {
-    const values = Object.values({ ...record, facts: Object.values(record.facts) });
-    texts.set(record, values.flat(2).join("\n").toLowerCase());
-  }
-  return texts.get(record);
+  const { findings = [], tables = [], facts = {} } = record.particulars ?? {};
+  return (record.text ??= [
+    record.id, record.time, record.outcome, record.severity, record.name, record.account, record.actor, record.gist,
+    findings, tables.map(([, rows]) => rows), Object.values(facts),
+  ].flat(3).join("\n").toLowerCase());
 }
 
-function show(more) {
-  const from = list.children.length;
+// Leaves so many of the matching records in the list, and gives the first that it added.
+function show(wanted) {
+  const from = list.childElementCount;
   const added = document.createDocumentFragment();
-  for (const record of matching.slice(from, from + more)) added.append(entry(record));
+  for (const record of matching.slice(from, wanted)) added.append(entry(record));
+  const first = added.firstChild;
   list.append(added);
-  const number = (value) => value.toLocaleString("en");
-  const filtered = matching.length < records.length ? ` that match, out of ${number(records.length)}` : "";
-  byId("count").textContent = matching.length
-    ? `Showing ${number(list.children.length)} of ${number(matching.length)}${filtered}.`
-    : "No records match.";
-  byId("more").hidden = byId("all").hidden = list.children.length === matching.length;
-  return list.children[from];
+  if (from > wanted) list.replaceChildren(...Array.prototype.slice.call(list.children, 0, wanted));
+  const shown = Math.min(wanted, matching.length);
+  const filtered = listed ? ` that match, out of ${number(inPeriod.length)}` : "";
+  byId("count").textContent = shown ? `Showing ${number(shown)} of ${number(matching.length)}${filtered}.` : "No records match.";
+  byId("more").hidden = byId("all").hidden = shown === matching.length;
+  return first;
 }
 
-function filter() {
-  const words = byId("search").value.toLowerCase().split(/\s+/).filter(Boolean);
-  const chosen = ["outcome", "severity"].map((name) => [name, byId(name).value]).filter(([, value]) => value);
-  matching = records.filter((record) =>
-    chosen.every(([name, value]) => record[name] === value) && words.every((word) => textOf(record).includes(word)));
+function chosenBy(query) {
+  if (query.has("record")) return ["One record", records.filter((record) => record.id === query.get("record"))];
+  if (!query.has("only")) return ["", inPeriod];
+  const [title, rows] = Object.hasOwn(data.selections, query.get("only")) ? data.selections[query.get("only")] : ["Not in this report", []];
+  return [title, rows.map((row) => records[row])];
+}
+
+function queryInAddress() {
+  return new URLSearchParams(/^#records\?(.*)/s.exec(location.hash)?.[1] ?? "");
+}
+
+function followAddress() {
+  const query = queryInAddress();
+  if (listed === query.toString()) return;
+  listed = query.toString();
+  for (const name of FILTERS) byId(name).value = query.get(name) ?? "";
+  const [title, chosen] = chosenBy(query);
+  byId("only").hidden = !title;
+  byId("only").firstChild.textContent = `${title}.`;
+  const words = (query.get("search") ?? "").toLowerCase().split(/\s+/).filter(Boolean);
+  const exact = FILTERS.slice(1).filter((name) => query.has(name));
+  matching = chosen.filter((record) =>
+    exact.every((name) => record[name] === query.get(name)) && words.every((word) => textOf(record).includes(word)));
   list.replaceChildren();
-  show(PAGE);
+  const first = show(PAGE);
+  if (first && query.has("record")) first.open = true;
 }
 
-for (const id of ["search", "outcome", "severity"]) byId(id).addEventListener("input", filter);
-// Focus moves to the first new record, because the button may be gone.
-byId("more").addEventListener("click", () => show(PAGE).firstChild.focus());
-byId("all").addEventListener("click", () => show(Infinity).firstChild.focus());
+function arrive() {
+  followAddress();
+  if (listed) byId("records").scrollIntoView();
+}
 
-let unfolded = [];
+for (const name of FILTERS) {
+  byId(name).addEventListener("input", () => {
+    const query = queryInAddress();
+    const typing = name === "search" && query.has(name); // one step back for a search, and not one for each letter
+    query.delete("record");
+    byId(name).value ? query.set(name, byId(name).value) : query.delete(name);
+    history[typing ? "replaceState" : "pushState"](null, "", `#records?${query}`);
+    followAddress();
+  });
+}
+// Focus moves to the first new record, because the button may be gone.
+byId("more").addEventListener("click", () => show(list.childElementCount + PAGE).firstChild.focus());
+byId("all").addEventListener("click", () => show(Infinity).firstChild.focus());
+addEventListener("hashchange", arrive);
+
+let beforePrint = { shown: 0, folded: [] };
 addEventListener("beforeprint", () => {
-  unfolded = [...document.querySelectorAll("details.rest:not([open]), #list details:not([open])")];
-  for (const details of unfolded) {
+  const shown = list.childElementCount;
+  show(Infinity);
+  const inList = matching.length <= UNFOLDED_IN_PRINT ? ", #list details" : "";
+  const folded = [...document.querySelectorAll(`details.rest, details.incident${inList}`)].filter((details) => !details.open);
+  for (const details of folded) {
     details.fill?.();
     details.open = true;
   }
+  beforePrint = { shown, folded };
 });
-addEventListener("afterprint", () => unfolded.forEach((details) => (details.open = false)));
-filter();
+addEventListener("afterprint", () => {
+  for (const details of beforePrint.folded) details.open = false;
+  show(beforePrint.shown);
+});
+arrive();

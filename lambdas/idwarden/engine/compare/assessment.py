@@ -101,10 +101,22 @@ def compare(inputs: Inputs, live: Live, now: float) -> Assessment:
     outside = outsiders.standing_changes(inputs, live, authorship, covered)
     grants = list(_grants(inputs, live, authorship))
     approved = (accepted := config.accepted.get(EXISTS)) and accepted.value
+    violations = policy.violations(kind, live.values, live, now) if live.exists and not live.ephemeral else []
+    # A deployer's new resource is routine only where a rule says which ones are allowed.
+    judged = any(rule.get("check") == each.code for rule in policy.rules for each in kind.rules)
+    in_order = (
+        judged
+        and EXISTS not in authorship.replayed.origins
+        and not any(each.matters for each in policy.waive(violations, now))
+    )
     others = [
-        *(each for each in live.findings if not (approved and each.atoms == (EXISTS,))),
+        *(
+            replace(each, severity=Severity.INFO, fix=None) if each.routine and in_order else each
+            for each in live.findings
+            if not (approved and each.atoms == (EXISTS,))
+        ),
         *outsiders.standing_findings(inputs, live, authorship, outside),
-        *(policy.violations(kind, live.values, live, now) if live.exists and not live.ephemeral else ()),
+        *violations,
         *(_overdue(inputs, atom, origin, due) for atom, origin, due in grants if due <= now),
     ]
     taken = taken_trust.unaccepted(inputs, authorship)

@@ -111,6 +111,7 @@ def attributed(inputs: Inputs, finding: Finding, actor: Actor | None) -> Finding
         severity=Severity.INFO if inputs.policy.outsider_changes == "record" else finding.severity,
         message=f"{finding.message} {author}",
         details=finding.details | ({"by": [actor.arn]} if actor else {}),
+        actor=actor,
         restorable=False,
     )
 

@@ -54,6 +54,7 @@ def finding(inputs: Inputs, origin: Origin) -> Finding:
         fix="Correct or delete the role, and revoke its sessions. If it was meant, add its maker to "
         f"trusted_role_creators. Either way, then run: {command('idwarden', 'accept', inputs.resource)}",
         details={"role": name, **({"by": [origin.actor.arn]} if origin.actor else {})},
+        actor=origin.actor,
         marks=(f"trust_taken {origin.actor.identity if origin.actor else ''}",),
         atoms=(ATOM,),
         subjects=((name,),),

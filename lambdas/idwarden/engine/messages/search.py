@@ -123,8 +123,8 @@ def missed_calls(
 ) -> Iterator[list[Change]]:
     """For each resource of a place, the calls whose events never arrived.
 
-    A sweep reads no unmanaged part, and a `listed` resource may only just have become worth watching. In both
-    cases, only the history can show an outsider's call.
+    A read does not say who changed an unmanaged part, and a `listed` resource may only just have become worth
+    watching. In both cases, only the history can show an outsider's call.
     """
     now = runtime.clock.now()
     by_resource: dict[str, list[Change]] = {}

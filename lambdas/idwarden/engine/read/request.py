@@ -103,7 +103,8 @@ def read_request(inputs: Inputs) -> ReadRequest:
         thorough=any(
             change.trigger.type in (Cause.SWEEP, Cause.APPLY) and not change.parts for change in inputs.changes
         ),
-        listing_parts=inputs.policy.has_rule_on(inputs.kind.field_in_parts),
+        listing_parts=inputs.policy.has_rule_on(inputs.kind.field_in_parts)
+        or any(change.trigger.type is Cause.SWEEP for change in inputs.changes),
         previous=state.values,
         memory=state.memory,
         tokens=state.intent.tokens if state.intent else (),

@@ -110,6 +110,7 @@ def announced(
         # The first alert of a look also tells of whatever else the incident has gained.
         context = report.standing if any(each.alert for each in records) else standing
         record = _with_findings(record, (*report.own, *(context if report.standing and not record.alert else ())))
+        record = _leading_with(record, report)
         records[index] = replace(_in_incident(record, update) if report.standing else record, alert=True)
     for gathering in news.released:
         findings = inputs.policy.waive(_summary(inputs, assessment, gathering), now)
@@ -171,11 +172,16 @@ def _summary(inputs: Inputs, assessment: Assessment, gathering: Gathering) -> It
     meanings = outsiders.meanings(inputs, assessment.live, differences) if differences else []
     opening = f"{count(gathering.calls, 'more call')} since the alert of {iso(gathering.alerted_at)}."
     message = " ".join([opening, *(each.message for each in meanings), "Some of this may have been undone since."])
+    accounts = sorted({account for each in meanings for account in each.details.get("accounts", ())})
     fix = command("idwarden", "audit", "--resource", inputs.resource, "--since", iso(gathering.alerted_at))
     finding = Finding(
-        "", gathering.severity, message, fix=f"To list them, run: {fix}", details={"calls": gathering.calls}
+        "",
+        gathering.severity,
+        message,
+        fix=f"To list them, run: {fix}",
+        details={"calls": gathering.calls} | ({"accounts": accounts} if accounts else {}),
     )
-    yield replace(outsiders.attributed(inputs, finding, gathering.actor), severity=gathering.severity)
+    yield replace(outsiders.attributed(inputs, finding, gathering.actor), severity=gathering.severity, new=True)
 
 
 def _described(
@@ -224,6 +230,23 @@ def _with_findings(record: Record, findings: tuple[Finding, ...]) -> Record:
     added = [each.for_a_record() for each in findings]
     severity = max(record.severity, worst(added), key=lambda each: each.rank)
     return replace(record, findings=without_repeats([*record.findings, *added]), severity=severity)
+
+
+def _leading_with(record: Record, report: CallReport) -> Record:
+    """What a call did is news even where its author already had a finding of that sort."""
+    own, described = {each.message for each in report.own}, {(each.code, each.field) for each in report.standing}
+
+    def marked(finding: Finding) -> Finding:
+        if finding.message in own:
+            return replace(finding, new=finding.matters, actor=finding.actor or report.actor)
+        same_author = (finding.actor and finding.actor.identity) == (report.actor and report.actor.identity)
+        return (
+            replace(finding, new=finding.matters)
+            if same_author and (finding.code, finding.field) in described
+            else finding
+        )
+
+    return replace(record, findings=tuple(map(marked, record.findings)))
 
 
 def _in_incident(record: Record, update: IncidentUpdate) -> Record:

@@ -16,7 +16,8 @@ from idwarden.store.state import change_id
 
 def call_findings(inputs: Inputs, assessment: Assessment, change: Change, now: float) -> tuple[Finding, ...]:
     findings = _findings(inputs, assessment, change) if change.trigger.type in CALLS else ()
-    return inputs.policy.waive((replace(each, about_call=True) for each in findings), now)
+    waived = inputs.policy.waive((replace(each, about_call=True) for each in findings), now)
+    return tuple(replace(each, actor=each.actor or change.actor, new=each.matters) for each in waived)
 
 
 def _findings(inputs: Inputs, assessment: Assessment, change: Change) -> list[Finding]:
@@ -60,7 +61,14 @@ def _ended_grants(inputs: Inputs, assessment: Assessment, change: Change) -> Ite
         ):
             for finding in outsiders.meanings(inputs, assessment.live, [grant]):
                 message = f"{finding.message} {origin.actor.arn} did this."
-                finding = replace(finding, code="grant_ended", severity=Severity.INFO, message=message, fix=None)
+                finding = replace(
+                    finding,
+                    code="grant_ended",
+                    severity=Severity.INFO,
+                    message=message,
+                    fix=None,
+                    actor=origin.actor,
+                )
                 yield with_lifetime(replace(finding, desired=None), ended)
 
 

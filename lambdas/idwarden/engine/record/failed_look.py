@@ -3,8 +3,9 @@
 from itertools import accumulate
 
 from idwarden.aws.calls import AwsError
-from idwarden.engine.inputs import HINTS, ORDERS, Inputs
+from idwarden.engine.inputs import CALLS, HINTS, ORDERS, Inputs
 from idwarden.engine.read.request import remembering
+from idwarden.engine.record.finding_notes import as_news
 from idwarden.engine.record.incidents import IncidentUpdate, advance
 from idwarden.engine.record.next_state import LookResult
 from idwarden.engine.record.records import new_record
@@ -27,6 +28,7 @@ def could_not_look(inputs: Inputs, error: AwsError, parts: frozenset[str], now: 
         fix="Run: idwarden doctor",
         details={"error_code": error.code},
     )
+    [finding] = as_news(inputs, [finding])
     lasting = not error.transient or failures >= 3
     loud = inputs.policy.mode is not Mode.AUDIT
     update = (
@@ -41,7 +43,13 @@ def could_not_look(inputs: Inputs, error: AwsError, parts: frozenset[str], now: 
     ]
     occasions = [(change.trigger, change.actor) for change in calls] or [inputs.cause]
     records = [new_record(inputs, unseen, Outcome.ERROR, *cause, (finding,), now) for cause in occasions]
-    records = [update.stamp(record, main=record is records[-1]) for record in records]
+    made = {
+        change.trigger for change in calls if change.trigger.type in CALLS and not (change.refusal or change.rescan)
+    }
+    records = [
+        replace(update.stamp(record, main=record is records[-1]), changed=record.trigger in made)
+        for record in records
+    ]
     waiting = [change for change in inputs.changes if change.trigger.type not in (*HINTS, *ORDERS)]
     dropped = set(map(id, _beyond_room(waiting)))  # not remembered either, so that a search can find them again
     next_state = replace(

@@ -12,8 +12,10 @@ from idwarden.engine.inputs import Inputs
 from idwarden.engine.messages.search import failure_after
 from idwarden.engine.read.request import first_name, remembering
 from idwarden.engine.record.call_alerts import CallAlerts, announced, gather
+from idwarden.engine.record.finding_notes import as_news, with_notes
 from idwarden.engine.record.floods import flood_after, keys_of
 from idwarden.engine.record.incidents import IncidentUpdate, advance
+from idwarden.engine.record.particulars import as_status, with_particulars, worded
 from idwarden.engine.record.records import (
     adoption_record,
     distinct,
@@ -22,6 +24,7 @@ from idwarden.engine.record.records import (
     other_records,
     outcome_of,
     with_call_notices,
+    with_ending,
     worth_recording,
 )
 from idwarden.engine.record.waits import next_deadline, next_search, with_waits
@@ -36,6 +39,7 @@ from idwarden.model import (
     Standing,
     Trigger,
 )
+from idwarden.model.access import AccessEntry
 from idwarden.model.values import MAIN_PART, field_of, flatten, value_at
 from idwarden.primitives.frozen import frozen, replace
 from idwarden.store.state import Block, Flood, State
@@ -52,6 +56,8 @@ class LookResult:
     flood: Flood | None = None
     put_off: bool = False  # nothing was read, so the changes stay in the journal
     writes: Sequence[Write] = ()  # for the same transaction
+    access: Sequence[AccessEntry] = ()
+    related: Sequence[tuple[str, str]] = ()  # other resources that are now worth a look, by kind and ID
 
 
 def record_look(
@@ -66,17 +72,26 @@ def record_look(
     state, live = inputs.state, assessment.live
     intent, decision = (None, replace(decision, parts=())) if ended else (state.intent, decision)
     restoring = bool(intent or decision.parts)
-    assessment = with_waits(inputs, assessment, decision, now)
+    assessment = with_notes(inputs, with_waits(inputs, assessment, decision, now))
     failure = failure_after(inputs, now)
     reasons = (ended.failure if ended else None, decision.reason, failure.finding if failure else None)
-    standing = distinct([*assessment.drift, *assessment.others, *filter(None, reasons)])
+    standing = distinct([*assessment.drift, *assessment.others, *as_news(inputs, filter(None, reasons))])
     news = gather(inputs, assessment, state.intent, restoring, now)
-    under_way = tuple(each for each in intent.findings if each.atoms) if intent else ()
+    under_way = as_news(inputs, (each for each in intent.findings if each.atoms)) if intent else ()
     # Drift that is restored at once is one alert, at the end, unless a call's alert cannot wait that long.
     update = (
         IncidentUpdate(state.incident)
         if restoring and not news.prompt
-        else _transition(inputs, assessment, news, (*standing, *under_way), ended, restoring, now)
+        else _transition(
+            inputs,
+            assessment,
+            news,
+            (*standing, *under_way),
+            ended,
+            restoring or decision.pending,
+            now,
+            complete=not (assessment.waiting or restoring),
+        )
     )
 
     findings = (*standing, *map(_while_waiting, assessment.waiting))
@@ -88,13 +103,16 @@ def record_look(
         inputs, assessment, intent.trigger if intent else None if restoring else main.trigger, now
     )
     if not restoring and worth_recording(inputs, assessment, main, update, ended):
-        records.append(update.stamp(main))
-        status = replace(records[-1], alert=False)
-    elif state.status and _what_readers_see(state.status) == _what_readers_see(status):
-        status = state.status  # so that a look that finds nothing new stores nothing
+        records.append(with_ending(inputs, assessment, update.stamp(main)))
+        status = as_status(inputs, live, records[-1])
+    else:
+        status = as_status(inputs, live, status)
+        if state.status and _what_readers_see(state.status) == _what_readers_see(status):
+            status = state.status  # so that a look that finds nothing new stores nothing
     records, noticed = with_call_notices(inputs, records, now)
     context = distinct([*map(_being_restored, under_way), *standing])
     records = announced(inputs, assessment, news, records, update, context, now)
+    records = with_particulars(inputs, assessment, records)
     if records and live.values != state.values:
         records[-1] = replace(records[-1], snapshot=live.values)
 
@@ -103,6 +121,9 @@ def record_look(
     incident = update.remaining
     if incident and any(record.alert and record.incident_id == incident.id for record in records):
         incident = replace(incident, alerted=True)
+    if incident and inputs.kind.access and inputs.kind.access.reach:
+        told = (account for each in records if each.incident_id for account in each.affected_accounts or ())
+        incident = replace(incident, accounts=tuple(sorted({*incident.accounts, *told})))
     state = _next_state(inputs, assessment, decision, ended)
     state = replace(
         state,
@@ -123,7 +144,8 @@ def record_look(
     return LookResult(
         state,
         assessment.config,
-        [record for record in records if record.alert or not ignored] + ([adoption] if adoption else []),
+        [record for record in records if record.alert or not ignored]
+        + ([worded(inputs, live, adoption)] if adoption else []),
         min(filter(None, (wake_at, flood.until if flood else None)), default=None),
         ((adoption or main).trigger, (adoption or main).actor),
         flood,
@@ -136,8 +158,10 @@ def _transition(
     news: CallAlerts,
     findings: tuple[Finding, ...],
     ended: RestoreEnd | None,
-    restoring: bool,
+    will_restore: bool,
     now: float,
+    *,
+    complete: bool,
 ) -> IncidentUpdate:
     fixed = ended.intent.findings if ended and not ended.failure else ()
     gathered = [each for each in findings if news.is_gathered(each)]
@@ -147,12 +171,13 @@ def _transition(
         gathered += [each for each in findings if each.atoms and field_of(each.atoms[0]) in inputs.kind.derived]
     if fixed and all(news.is_gathered(each, wholly=True) for each in fixed if each.atoms and each.field):
         gathered += fixed if any(each.atoms and each.field for each in fixed) else ()
+    gathered += [each for each in (*fixed, *(findings if will_restore else ())) if each.routine and each.restorable]
     return advance(
         inputs.state.incident,
         findings,
         now,
         loud=inputs.policy.mode is not Mode.AUDIT,
-        complete=not (assessment.waiting or restoring),
+        complete=complete,
         fixed=fixed,
         gathered=gathered,
     )

@@ -31,5 +31,8 @@ def records_of(inputs: Inputs, now: float) -> Iterator[Record]:
             Outcome.UNMANAGED if not inputs.config.documents else Outcome.DRIFTED if matters else Outcome.IN_SYNC
         )
         actor = replace(call.actor, standing=policy.published_standing(call.actor))
+        findings = tuple(replace(each, actor=actor, new=each.matters) for each in findings)
         record = new_record(inputs, Live({EXISTS: True}, None), outcome, call.trigger, actor, findings, now)
-        yield replace(record, alert=matters and policy.mode is not Mode.AUDIT)
+        yield replace(
+            record, alert=matters and policy.mode is not Mode.AUDIT, affected_accounts=(call.made_in,), changed=True
+        )

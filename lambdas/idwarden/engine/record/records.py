@@ -7,8 +7,11 @@ from idwarden.engine.decide.decision import Decision
 from idwarden.engine.inputs import CALLS, HINTS, ORDERS, Inputs
 from idwarden.engine.record.call_findings import call_findings, field_changes
 from idwarden.engine.record.credit import credit_for
+from idwarden.engine.record.finding_notes import as_news
 from idwarden.engine.record.incidents import IncidentUpdate
+from idwarden.engine.record.particulars import written_by
 from idwarden.engine.restore_progress import RestoreEnd
+from idwarden.kinds.affected import affected_accounts
 from idwarden.kinds.exchange import Live
 from idwarden.model import (
     Actor,
@@ -58,6 +61,8 @@ def new_record(
         mode=inputs.policy.mode,
         actor=actor,
         findings=tuple(finding.for_a_record() for finding in findings),
+        affected_accounts=affected_accounts(inputs.kind, inputs.place.account, (), (), ()),
+        changed=False,
     )
 
 
@@ -100,11 +105,12 @@ def main_record(
         actor=credit.actor,
     )
     if ended:
-        restored = [each for each in ended.intent.findings if not (ended.failure and each.atoms)]
+        restored = [each for each in as_news(inputs, ended.intent.findings) if not (ended.failure and each.atoms)]
         findings = without_repeats(
             [*(replace(each, fix=None) if each.fix_undoes else each for each in restored), *findings]
         )
         main = replace(main, changes=ended.intent.changes, actions=ended.intent.actions)
+        main = main if ended.failure else replace(main, written=written_by(inputs, assessment.live, ended.intent))
     elif call := next((each for each in inputs.foreign if each.trigger == credit.trigger), None):
         findings += call_findings(inputs, assessment, call, now)
         main = replace(main, changes=field_changes(assessment, call))
@@ -200,6 +206,20 @@ def adoption_record(inputs: Inputs, assessment: Assessment, now: float) -> Recor
             FieldChange(name, authorship.context.target[name], authorship.target[name]) for name in names
         ),
     )
+
+
+def with_ending(inputs: Inputs, assessment: Assessment, record: Record) -> Record:
+    """An incident that a waiver ends is not over in the way that "cleared" suggests."""
+    marks = set(inputs.state.incident.marks if inputs.state.incident else ())
+    findings = (*assessment.drift, *assessment.waiting, *assessment.others)
+    waivers = {
+        each.details["waived_by"]
+        for each in findings
+        if "waived_by" in each.details and not marks.isdisjoint(each.identity)
+    }
+    if not waivers or record.incident_state != "resolved":
+        return record
+    return replace(record, details=record.details | {"ended_by_waivers": sorted(waivers)})
 
 
 def distinct(findings: list[Finding]) -> tuple[Finding, ...]:

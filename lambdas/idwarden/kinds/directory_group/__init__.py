@@ -2,10 +2,13 @@
 
 from idwarden.aws.identity_center import SERVICE, SSO_ARNS, instance_of
 from idwarden.kinds.directory_group import documents, events, findings, reading
-from idwarden.kinds.protocol import DocumentFormat, Grant, Scope, Where
+from idwarden.kinds.exchange import Memory
+from idwarden.kinds.protocol import DocumentFormat, GivesAccess, Grant, Scope, Where
 from idwarden.kinds.table import Address, Field, FieldTable, table_kind
-from idwarden.model import Severity
+from idwarden.model import Severity, path_of
+from idwarden.model.access import Link, Links, LinkType
 from idwarden.model.actors import SCIM
+from idwarden.model.values import EXISTS, Values, member_atom
 from idwarden.primitives.frozen import replace
 
 _DIRECTORY = (
@@ -34,6 +37,15 @@ def _list(place: Address) -> list[str]:
         each["GroupId"]
         for each in instance.directory.items("ListGroups", "Groups", IdentityStoreId=instance.store, MaxResults=100)
     ]
+
+
+def _links(resource: str, values: Values, memory: Memory) -> Links:
+    group, names = path_of(resource), memory.get("names", {})
+    members = {
+        Link(LinkType.MEMBERSHIP, group, id, member_atom(reading.MEMBERS, id)): names.get(id)
+        for id in values.get(reading.MEMBERS, ())
+    }
+    return members | ({Link(LinkType.MEMBERSHIP, group, "", ""): None} if values.get(EXISTS) else {})
 
 
 _TABLE = table_kind(
@@ -75,4 +87,10 @@ KIND = replace(
     events=replace(_TABLE.events, locate=events.locate),
     compare=findings.compare,
     effect=findings.effect,
+    access=GivesAccess(
+        LinkType.MEMBERSHIP,
+        _links,
+        names=lambda memory: memory.get("names", {}),
+        reach=lambda memory: (account for each in memory.get("access", ()) for account in each["accounts"]),
+    ),
 )

@@ -6,17 +6,17 @@ from idwarden.aws.cloud import Cloud
 from idwarden.aws.identity_center import find_principal, name_of, required_instance
 from idwarden.config.documents import ACCOUNT, POLICY_SETTINGS, REGION, Body, Document, document_type, identifier
 from idwarden.config.shapes import At, mapping, text
-from idwarden.kinds.directory_group.events import ID
 from idwarden.kinds.directory_group.reading import MEMBERS, Facts
 from idwarden.kinds.exchange import Documents, Live, Target, UnknownName
 from idwarden.kinds.table import SetOf
 from idwarden.model import Place, path_of
+from idwarden.model.access import DIRECTORY_ID
 from idwarden.model.values import Atoms, Values, overlay
 from idwarden.primitives.frozen import replace
 from idwarden.primitives.text import series
 
 NAME, SEGMENT = "DirectoryGroup", "group"
-GROUP_ID = text(ID, "a group's ID")
+GROUP_ID = text(DIRECTORY_ID, "a group's ID")
 MEMBER_LIST = SetOf(text(longest=128), 50_000)
 _BY_NAME = "name:"  # stands in for the ID until `identify` has looked it up
 
@@ -59,7 +59,7 @@ def pin(cloud: Cloud, document: Document, stored: Document | None) -> Document:
     """A pin holds as long as its ID exists, so a rename in the directory changes nothing."""
     if "group_id" not in document.body:
         raise UnknownName("group_id", "it is missing. The CLI looks it up from the group's name.")
-    pins, names = {}, [each for each in document.values.get(MEMBERS, ()) if not re.fullmatch(ID, each)]
+    pins, names = {}, [each for each in document.values.get(MEMBERS, ()) if not re.fullmatch(DIRECTORY_ID, each)]
     for name in names:
         instance, earlier = (
             required_instance(cloud, Place.of(document.resource)),

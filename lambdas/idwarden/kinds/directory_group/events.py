@@ -8,17 +8,16 @@ from idwarden.aws.identity_center import place_of_instance
 from idwarden.kinds.directory_group.reading import MEMBERS, MEMBERSHIPS
 from idwarden.kinds.table import Call, Calls, Does, Sent, for_each_candidate
 from idwarden.model import Change, Place, path_of
+from idwarden.model.access import DIRECTORY_ID
 from idwarden.model.events import Event, pick_text
 from idwarden.model.values import member_atom
 from idwarden.primitives.clock import MINUTE
 from idwarden.primitives.frozen import replace
 
-ID = r"([0-9a-f]{10}-)?[0-9A-Fa-f]{8}(-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}"
-
 
 def _id(data: Any, *paths: str) -> str | None:
     found = (pick_text(data, *path.split(".")) for path in paths)
-    return next((each for each in found if each and re.fullmatch(ID, each)), None)
+    return next((each for each in found if each and re.fullmatch(DIRECTORY_ID, each)), None)
 
 
 def _identify(event: Event) -> list[str | None]:

@@ -42,7 +42,14 @@ KIND = Kind(
         identifying=("url",),
     ),
     # A tool overwrites the list with one call for each audience.
-    events=Events((events.IAM, events.PARAMETERS), events.changes, events.locate, findings.notices, debounced=True),
+    events=Events(
+        (events.IAM, events.PARAMETERS),
+        events.changes,
+        events.locate,
+        findings.notices,
+        debounced=True,
+        had_effect=events.had_effect,
+    ),
     reads=(
         Grant(("iam:ListOpenIDConnectProviders", "iam:ListRoles"), ("*",)),
         Grant(("iam:GetOpenIDConnectProvider",), _PROVIDERS),

@@ -130,3 +130,8 @@ def locate(cloud: Cloud, change: Change) -> list[Change]:
         *(resource_id(account, url) for url in provider_urls(cloud, account)),
     }
     return [change, *(replace(change, resource=resource, rescan=True) for resource in sorted(resources))]
+
+
+def had_effect(change: Change, before: Values, after: Values) -> bool:
+    """Neither a claim nor a role is part of the provider."""
+    return not change.details.keys() & {"parameter", "role"}

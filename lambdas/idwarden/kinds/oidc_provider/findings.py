@@ -112,7 +112,7 @@ def _missing(comparison: Comparison[Facts], difference: Difference) -> Finding:
         restorable=True,
     )
     if audience not in facts.delivered:
-        return finding
+        return replace(finding, routine=True)
     trusting = [
         each
         for each in facts.trusts
@@ -148,6 +148,7 @@ def _extra(comparison: Comparison[Facts], difference: Difference, unclaimed: str
             marks=(f"released {audience}",),
             atoms=atoms,
             restorable=True,
+            routine=True,
         )
     return Finding(
         "unclaimed_audience",

@@ -16,7 +16,7 @@ from idwarden.kinds.oidc_provider.facts import Facts
 from idwarden.kinds.oidc_provider.identity import AUDIENCES, NAME, THUMBPRINTS
 from idwarden.kinds.oidc_provider.owners import CAPTURED, declared_claims, owners_of
 from idwarden.kinds.oidc_provider.unread_claims import deleted_by_others, noted
-from idwarden.model import Cause, Change, Finding, Place, Severity, Trigger, path_of
+from idwarden.model import Cause, Change, Finding, Place, Severity, Standing, Trigger, path_of
 from idwarden.model.values import EXISTS, member_atom
 from idwarden.primitives.clock import MINUTE, epoch
 from idwarden.primitives.codec import decode, encode
@@ -62,7 +62,7 @@ def read(cloud: Cloud, request: ReadRequest) -> Live[Facts]:
     facts = _with_owners(replace(before, claims=claims, unread=unread), request, audiences)
     lost = set(facts.delivered) - set(audiences)
     if not provider and url not in BUILT_IN_ISSUERS:
-        facts = replace(facts, trusts=(), new=False, delivered=())
+        facts = replace(facts, trusts=(), new=False, by_deployer=False, delivered=())
     elif (
         ROLES in request.parts
         or request.thorough
@@ -73,6 +73,10 @@ def read(cloud: Cloud, request: ReadRequest) -> Live[Facts]:
     if provider and not request.previous:
         created = any(change.values.get(EXISTS) for change in request.changes)
         facts = replace(facts, new=created or epoch(provider["CreateDate"]) > cloud.memo.installed())
+    if provider and (creations := [change for change in request.changes if change.creates and change.actor]):
+        facts = replace(
+            facts, by_deployer=all(each.actor and each.actor.standing == Standing.DEPLOYER for each in creations)
+        )
     settled = [
         since + cloud.settings.timing.settle + 1
         for name, since in claims.missing.items()
@@ -116,7 +120,7 @@ def _claims(
     account = Place.of(request.resource).account
     url = path_of(request.resource)
     main = main_document(request.documents)
-    if main is None:
+    if main is None or (main.source == BASELINE_SOURCE and not main.spec.get("claimants")):
         waiting = [version for version in present.values() if version.url == url]
         index(cloud, url, (f"{account}{version.name}" for version in waiting))
         return replace(claims, refused={}, judged={}, missing={}, searched=()), [
@@ -208,6 +212,7 @@ def _undeclared(cloud: Cloud, request: ReadRequest, facts: Facts, audiences: lis
                 f"{command('idwarden', 'accept', request.resource)}"
             ),
             atoms=(EXISTS,),
+            routine=facts.by_deployer,
         )
 
 

@@ -5,6 +5,7 @@ A name cannot change and is unique, so a document names its set offline, and a s
 
 from idwarden.aws.identity_center import SERVICE, SSO_ARNS
 from idwarden.kinds.permission_set import (
+    access,
     documents,
     effects,
     events,
@@ -61,7 +62,12 @@ KIND = Kind(
         piecewise=frozenset({ASSIGNMENTS}),
     ),
     events=Events(
-        (events.SOURCE, references.SOURCE), events.changes, events.locate, events.notices, debounced=True
+        (events.SOURCE, references.SOURCE),
+        events.changes,
+        events.locate,
+        events.notices,
+        debounced=True,
+        had_effect=events.had_effect,
     ),
     reads=(
         Grant(
@@ -84,6 +90,7 @@ KIND = Kind(
         restoring.plan,
     ),
     parts=Parts(ASSIGNMENTS, ous_of),
+    access=access.ACCESS,
     describe=findings.describe,
     explain=explained,
     derived=frozenset({STALE}),

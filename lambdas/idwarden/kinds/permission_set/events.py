@@ -146,3 +146,9 @@ def locate(cloud: Cloud, change: Change) -> list[Change]:
 
 def notices(change: Change, before: Values, target: Values) -> list[Finding]:
     return [references.notice(change)] if change.made_in else catalogue.notices(change, before, target)
+
+
+def had_effect(change: Change, before: Values, after: Values) -> bool:
+    """Provisioning changes nothing where every account has the latest version."""
+    edited = any(before.get(name) != after.get(name) for name in fields.PUBLISHED)
+    return edited or bool(before.get(fields.STALE) or after.get(fields.STALE))

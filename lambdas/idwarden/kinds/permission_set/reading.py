@@ -36,7 +36,7 @@ from idwarden.kinds.permission_set.findings import not_provisioned
 from idwarden.kinds.permission_set.preflight import Needs, Preflight, predictions, survey
 from idwarden.kinds.permission_set.rules import gives_administrator
 from idwarden.model import Cause, Finding, Place, Severity, path_of
-from idwarden.model.values import EXISTS, MAIN_PART, Values, digest, field_of, member_atom
+from idwarden.model.values import EXISTS, MAIN_PART, Values, digest, field_of, member_atom, overlay
 from idwarden.primitives.clock import epoch
 from idwarden.primitives.codec import decode, encode
 from idwarden.primitives.frozen import frozen, replace
@@ -62,6 +62,7 @@ class Remembered:
     existed: bool = False  # a set of this name has been read before
     administrator: bool = False  # a version that some account has may give administrator access
     administrative: tuple[str, ...] = ()  # the customer managed policies that do, as `account/path/name`
+    administrator_in: tuple[str, ...] = ()  # accounts whose version has an AWS managed or inline policy that does
 
 
 def target(documents: Documents, live: Live[Facts]) -> Target:
@@ -147,6 +148,7 @@ class _Reading:
             )
         elif finished and gives_administrator(self._values, self._memory.administrative):
             self._memory = replace(self._memory, administrator=True)
+        self._note_administrators(provisioned=bool(finished))
         reported = {(each.code, each.facts.get("policy")) for each in requests.failures.values()}
         standing = [
             *async_requests.findings(requests, found, self._name, timing, self._now),
@@ -199,6 +201,16 @@ class _Reading:
         if not self._document or (self._first and applied):
             return self._values
         return fields.EMPTY if self._first else None
+
+    def _note_administrators(self, *, provisioned: bool) -> None:
+        """An account that is behind keeps what it had, and may have got what was attached since the last read."""
+        memory, now = self._memory, gives_administrator(self._values)
+        sent = any(gives_administrator(overlay({}, change.values)) for change in self._asked.changes)
+        meanwhile = provisioned and (sent or gives_administrator(self._asked.previous))
+        behind = set(self._values[STALE])
+        kept = behind if meanwhile else behind.intersection(memory.administrator_in)
+        current = set(memory.provisioned) - behind if now else set()
+        self._memory = replace(memory, administrator_in=tuple(sorted(kept | current)))
 
     def _judge_attached_policies(self, desired: tuple[str, ...]) -> None:
         attached = {

@@ -6,16 +6,17 @@ from urllib.parse import quote
 from idwarden.aws.calls import AwsError, Reply
 from idwarden.aws.cloud import Cloud
 from idwarden.config.shapes import text
-from idwarden.kinds.exchange import Live, ReadRequest, Watch
-from idwarden.kinds.protocol import Grant, Scope, Where
+from idwarden.kinds.exchange import Live, Memory, ReadRequest, Watch
+from idwarden.kinds.protocol import GivesAccess, Grant, Scope, Where
 from idwarden.kinds.role_trust import wording
 from idwarden.kinds.role_trust.rules import RULES
-from idwarden.kinds.role_trust.statements import TRUST, TrustPolicy, is_federated
+from idwarden.kinds.role_trust.statements import TRUST, TrustPolicy, is_federated, statement_in
 from idwarden.kinds.table import Address, Call, Calls, Does, Field, FieldTable, Sent, table_kind
 from idwarden.model import Change, Place, Severity, path_of
+from idwarden.model.access import Link, Links, LinkType
 from idwarden.model.actors import IDENTITY_CENTER, role_matches, service_of
 from idwarden.model.events import Event, pick, pick_text
-from idwarden.model.values import EXISTS
+from idwarden.model.values import EXISTS, Values, digest, member_atom
 from idwarden.primitives.clock import MINUTE, epoch
 from idwarden.primitives.frozen import replace
 
@@ -133,10 +134,20 @@ def _spelling(cloud: Cloud, place: Place, name: str) -> str:
     return name if name in known else next((each for each in known if each.lower() == name.lower()), name)
 
 
+def _links(resource: str, values: Values, memory: Memory) -> Links:
+    account = Place.of(resource).account
+    return {
+        Link(LinkType.TRUST, account, digest(way), member_atom(TRUST, way)): wording.who(statement).rstrip(",")
+        for way in values.get(TRUST, ())
+        if (statement := statement_in(way)).effect == "Allow"
+    }
+
+
 KIND = replace(
     _TABLE,
     events=replace(_TABLE.events, locate=_locate),
     compare=wording.compare,
     effect=wording.effect,
+    access=GivesAccess(LinkType.TRUST, _links),
     is_role=True,
 )

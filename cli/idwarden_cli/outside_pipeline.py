@@ -1,0 +1,67 @@
+"""The calls by which outsiders and break-glass roles changed something. `audit` and the report share this."""
+
+from functools import cached_property
+
+from idwarden.aws.directory import Directory
+from idwarden.config.documents import Config, Document
+from idwarden.engine.inputs import CALLS, is_own
+from idwarden.kinds import KINDS
+from idwarden.model import Outcome, Record, Standing
+from idwarden.policy.resolution import Subject, resolve
+from idwarden.primitives.frozen import replace
+from idwarden.runtime import Runtime
+from idwarden_cli.connection import stored_directory
+
+STANDING_TODAY = "standing_today"  # in the details of a record that has no standing of its own
+_OUTSIDE = (Standing.OUTSIDER, Standing.BREAK_GLASS)
+
+
+class OutsidePipeline:
+    """Must be shown the records newest first, so that it learns of a request's failure before its call."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._done: set[str] = set()  # event IDs
+        self._configs: dict[str, Config | None] = {}
+
+    def pick(self, record: Record) -> Record | None:
+        """The record, if it is the one that stands for such a call."""
+        self.note_failures(record)
+        actor, call = record.actor, record.trigger.event_id or record.id
+        if actor is None or record.trigger.type not in CALLS or record.kind not in KINDS or call in self._done:
+            return None
+        if not (_seems_to_have_changed(record) if record.changed is None else record.changed):
+            return None
+        standing = actor.standing or self._standing_today(record)
+        if standing not in _OUTSIDE:
+            return None
+        self._done.add(call)
+        return record if actor.standing else replace(record, details=record.details | {STANDING_TODAY: standing})
+
+    def note_failures(self, record: Record) -> None:
+        self._done.update(record.failed_calls)
+
+    def _standing_today(self, record: Record) -> str:
+        if record.actor is None or is_own(record.actor, self._runtime.settings, record.account):
+            return "idwarden"
+        if record.resource not in self._configs:
+            self._configs[record.resource] = self._runtime.configs.get([record.resource]).get(record.resource)
+        config = self._configs[record.resource]
+        subject = Subject(record.kind, record.account, record.name, self._directory.account(record.account).ous)
+        return resolve(self._policies, subject, config.main if config else None).published_standing(record.actor)
+
+    @cached_property
+    def _policies(self) -> tuple[Document, ...]:
+        return self._runtime.policies()
+
+    @cached_property
+    def _directory(self) -> Directory:
+        return stored_directory(self._runtime)
+
+
+def _seems_to_have_changed(record: Record) -> bool:
+    """For a record of version 0.1.0, which often lists no changes beside a finding."""
+    if record.changes_of != "live" or record.outcome in (Outcome.REJECTED, Outcome.PROVISIONING_FAILED):
+        return False
+    claim = record.trigger.event_name in ("PutParameter", "DeleteParameter", "DeleteParameters")
+    return bool(record.changes) or (not claim and any(finding.matters for finding in record.findings))
