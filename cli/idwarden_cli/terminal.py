@@ -21,7 +21,7 @@ Styled = str | tuple[str, str]
 
 _PIPE_WIDTH = 400
 _ONE_BY_ONE = 8
-_ALIGNED_ROWS, _WIDEST_COLUMN = 20_000, 40
+_ALIGNED_ROWS, _WIDEST_COLUMN = 20_000, 60
 
 
 class _Console(Console):

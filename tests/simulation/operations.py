@@ -319,9 +319,13 @@ class Operations(FaultyWorld):
             return
         self._outage, self._bug_met = self.random.choice(["commits", "looks"]), False
         self.faults[f"outage of {self._outage}"] += 1
+        # Each look at a provider whose list is being edited asks for another, and those must not multiply.
+        edits = self.random.choice([0, 12]) if self._outage == "commits" else 0
         self._edit_client()
-        self._assign()  # its request is followed by messages, which failing commits must not multiply
-        self.lab.run(1800)
+        for _ in range(edits):
+            self._edit_audiences()
+            self.lab.run(20)
+        self.lab.run(1800 - 20 * edits)
         if self._bug_met and not self.rate:
             self.blind_statuses += {self._item(self.client.resource, "state")["status"]["outcome"]} - {"error"}
         self._outage = None

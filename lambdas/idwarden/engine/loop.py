@@ -74,6 +74,8 @@ class Look:
         except _ReadFailed as failed:
             result = could_not_look(failed.inputs, failed.error, failed.parts, self._now())
         records = [*map(self._with_account_names, (*records, *result.records))]
+        if status := result.state.status:
+            result = replace(result, state=replace(result.state, status=self._with_account_names(status)))
         return replace(result, records=records, access=[*entries, *result.access])
 
     def _steps(self, inputs: Inputs) -> LookResult:

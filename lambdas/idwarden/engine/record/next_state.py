@@ -279,4 +279,5 @@ def _what_readers_see(record: Record) -> tuple[Any, ...]:
         record.mode,
         record.incident_id,
         record.details,
+        record.affected_accounts,
     )
