@@ -26,7 +26,7 @@ from tests.report.test_browser import synthetic
 
 _GROUPS_A_SET = 2  # and each person is in as many
 # Peak memory is read in the process itself, since a child's accounting starts from its parent's.
-_CLI = """
+MEASURED_CLI = """
 import atexit, re, runpy, sys
 atexit.register(lambda: print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1], file=sys.stderr))
 runpy.run_module("idwarden_cli", run_name="__main__")
@@ -83,7 +83,7 @@ def _staff(sandbox, sets, people):
 def _run(sandbox, *arguments):
     began, environment = time.monotonic(), os.environ | VARIABLES | sandbox.environment
     done = subprocess.run(
-        [sys.executable, "-c", _CLI, *map(str, arguments)], env=environment, capture_output=True, text=True
+        [sys.executable, "-c", MEASURED_CLI, *map(str, arguments)], env=environment, capture_output=True, text=True
     )
     require(done.returncode == 0, f"{arguments[0]} failed: {done.stderr[-2000:]}")
     return {

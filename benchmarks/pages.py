@@ -40,6 +40,7 @@ def write(results):
         "floods": _floods(results["limits"]),
         "files": _files(results["limits"]["files"]),
         "answers": _answers(results["answers"]),
+        "backtest": _backtest(results["backtest"]),
         "bill": _bill(results["cost"], "by_service", total=True),
         "causes": _bill(results["cost"], "by_cause", total=False),
         "workload": _workload(results["usage"]["stack"]),
@@ -152,6 +153,13 @@ def _floods(limits):
 def _files(files):
     rows = [[name, "refused" if each["status"] == 1 else "valid", each["seconds"]] for name, each in files.items()]
     return _table(["File", "Result", "Seconds"], rows)
+
+
+def _backtest(figures):
+    size = figures["size"]
+    return (
+        f"It reads {size['events']:,} events, of which {size['calls']:,} are such calls, in {figures['seconds']} s."
+    )
 
 
 def _answers(figures):

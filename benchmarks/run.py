@@ -14,6 +14,7 @@ from pathlib import Path
 
 from benchmarks import (
     answers,
+    backtest,
     budgets,
     burst,
     cost,
@@ -33,7 +34,7 @@ from benchmarks.offline import go_offline
 from benchmarks.targets import verdicts
 
 _RESULTS = Path(__file__).with_name("results.json")
-_TIMED = ("race", "startup", "scaling", "limits", "answers")
+_TIMED = ("race", "startup", "scaling", "limits", "answers", "backtest")
 _COUNTED = ("exposure", "memory", "quota", "budgets", "usage", "burst", "event_calls")
 
 
@@ -62,6 +63,7 @@ def _measure(wanted, folder):
         "scaling": lambda: (scaling.measure, 300, 2000, 9),
         "limits": lambda: (limits.measure, folder, 300, 3),
         "answers": lambda: (answers.measure, folder, 300, 100, 5000, 100_000),
+        "backtest": lambda: (backtest.measure, folder, 1024),
         "exposure": lambda: (exposure.measure, 3000),
         "memory": lambda: (memory.measure, built(), 50),
         "quota": lambda: (quota.measure, 300, 100),

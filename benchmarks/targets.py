@@ -40,6 +40,7 @@ def verdicts(results):
         _budgets(results["budgets"]),
         *_limits(results["limits"]),
         *_answers(results["answers"]),
+        _backtest(results["backtest"]),
         _startup(results["startup"]["ratio"]),
     ]
 
@@ -115,6 +116,12 @@ def _limits(figures):
     )
     seconds = max(each["seconds"] for each in figures["files"].values())
     yield Verdict("`validate` of a file at the limit", "under 60 s", f"{seconds:.0f} s at worst", seconds < 60)
+
+
+def _backtest(figures):
+    return Verdict(
+        "`backtest` of 1 GB of logs", "under 200 MB", f"{figures['megabytes']} MB", figures["megabytes"] < 200
+    )
 
 
 def _answers(figures):

@@ -13,6 +13,8 @@ _TASKS = {
     "Try it": {
         "demo": ("demo.demo", "Play four incidents through the real handlers, without AWS."),
         "sandbox": ("sandbox.sandbox", "Run a local AWS organization with idwarden deployed in it."),
+        "backtest": ("backtest.backtest", "See in your CloudTrail logs who changes identity config, offline."),
+        "selftest": ("selftest.selftest", "Check on a scratch account what idwarden assumes of AWS."),
     },
     "Write config": {
         "capture": ("capture.capture", "Print live resources as config."),
@@ -41,6 +43,10 @@ _TASKS = {
         "restore": ("orders.restore", "Change the live resource to match the desired config, once."),
         "exempt": ("operate.exempt", "Hold off restores of one resource for a while."),
         "rebind": ("rebind.rebind", "Hand an owner's OIDC audience claims to another role."),
+    },
+    "Keep your own code in step": {
+        "gate": ("gate.gate", "Fail a Terraform plan that would undo a fix or break a rule."),
+        "patch": ("patch.patch", "Print the change to your code for each held or accepted value."),
     },
     "Steer the loop": {
         "pause": ("operate.pause", "Hold off all restores. Alerts go on."),
@@ -119,9 +125,9 @@ app.add_typer(
 
 def _show_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
+        from idwarden.deployment.version import VERSION
 
-        print(f"idwarden {version('idwarden')}")
+        print(f"idwarden {VERSION}")
         raise typer.Exit
 
 

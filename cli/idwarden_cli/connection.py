@@ -91,6 +91,10 @@ class Connection:
         settings = replace(settings or Settings(self.account, self.region), **overrides)
         return Cloud(self._transport, self.clock, settings, role or READER_ROLE, own_first=True)
 
+    def as_role(self, role: str) -> Cloud:
+        """Never with the caller's own credentials, even in the home account."""
+        return Cloud(self._transport, self.clock, self.runtime.settings, role)
+
     def control(self, command: str, **arguments: Any) -> dict[str, Any]:
         given = {name: value for name, value in arguments.items() if value is not None}
         url = self.runtime.settings.control_url

@@ -27,7 +27,7 @@ _COLOURS = {
 _COLUMNS = (
     "time", "outcome", "severity", "kind", "resource", "name", "account", "account_name", "region", "owner", "mode",
     "actor", "person", "via", "source_ip", "trigger", "reason", "findings", "changes", "incident_id", "id",
-    "commit", "standing", "affected_accounts", "changes_of", "written",
+    "commit", "standing", "affected_accounts", "changes_of", "written", "run_url",
 )  # fmt: skip
 _MOST_CHANGES = 10
 
@@ -89,6 +89,8 @@ def print_record(record: Record, *, timed: bool = True) -> None:
         person = f" ({record.actor.person})" if record.actor.person else ""
         call = f"{record.trigger.event_name} " if record.trigger.event_name else ""
         say(f"    {call}by {record.actor.arn}{person} via {record.actor.via}{_standing(record)}")
+        if record.actor.run_url:
+            say(f"    run: {record.actor.run_url}")
     if record.trigger.reason:
         say(f"    reason: {record.trigger.reason}")
     if timed and record.trigger.commit:
@@ -146,4 +148,5 @@ def _row(record: Record) -> list[str | None]:
         " ".join(record.affected_accounts or ()),
         record.changes_of if record.changes else None,
         " | ".join(wording.change_line(record, change, 30_000) for change in record.written),
+        wording.run_link(record),
     ]

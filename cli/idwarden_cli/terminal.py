@@ -21,6 +21,7 @@ Styled = str | tuple[str, str]
 
 _PIPE_WIDTH = 400
 _ONE_BY_ONE = 8
+_BAR = 20
 _ALIGNED_ROWS, _WIDEST_COLUMN = 20_000, 60
 
 
@@ -122,7 +123,7 @@ class Progress:
     def __init__(self, what: str) -> None:
         self._what = what
         self._shown = sys.stderr.isatty()
-        self._dirty = False
+        self._line = ""
 
     def __enter__(self) -> "Progress":
         return self
@@ -136,10 +137,16 @@ class Progress:
     def update(self, done: int, total: int | None = None) -> None:
         self._write(f"{self._what}: {done:,}" + (f" of {total:,}" if total else ""))
 
+    def bar(self, done: int, total: int) -> None:
+        """For bytes. Without a total, as from a pipe, it counts them."""
+        filled = min(_BAR * done // total, _BAR) if total else 0
+        bar = f"[{'#' * filled:<{_BAR}}] {min(done / total, 1):.0%}" if total else f"{done >> 20:,} MB"
+        self._write(f"{self._what}: {bar}")
+
     def _write(self, line: str) -> None:
-        if self._shown and (line or self._dirty):
-            self._dirty = bool(line)
-            print(f"\r{line:<39}\r", end="", file=sys.stderr, flush=True)
+        if self._shown and line != self._line:
+            print(f"\r{line:<{max(39, len(self._line))}}\r", end="", file=sys.stderr, flush=True)
+            self._line = line
 
 
 def working_through(what: str, items: Sequence[T], work: Callable[[T], R], *, parallel: bool = True) -> Iterator[R]:

@@ -9,6 +9,7 @@ from idwarden.store import audit
 from idwarden_cdk.entrance import Entrance
 from idwarden_cdk.functions import allow, assuming
 from idwarden_cdk.messaging import INTAKE_ARN, Messaging
+from idwarden_cdk.nag import accept_wildcard
 from idwarden_cdk.storage import Storage
 
 
@@ -27,9 +28,13 @@ class Access(Construct):
         state, records = storage.state.table_arn, storage.audit.table_arn
         indexes = [f"{state}/index/shelf", *(f"{records}/index/{index}" for index in audit.INDEXES)]
         topics = [topic.topic_arn for topic in (*messaging.topics.values(), messaging.alarms)]
-        reading = [
+        viewing = [
             allow("ssm", ("GetParameter",), parameter.parameter_arn),
             allow("dynamodb", ("BatchGetItem", "GetItem", "Query"), state, records, *indexes),
+        ]
+        reading = [
+            *viewing,
+            allow("lambda", ("GetAccountSettings",), "*"),
             allow("sns", ("ListSubscriptionsByTopic",), *topics),
             allow(
                 "sqs",
@@ -39,6 +44,8 @@ class Access(Construct):
             allow("events", ("DescribeRule", "ListTargetsByRule"), INTAKE_ARN),
             assuming(self, settings, READER_ROLE),
         ]
+        accept_wildcard(self, "*", "lambda:GetAccountSettings takes no resource.")
+        self.viewer = iam.ManagedPolicy(self, "Viewer", managed_policy_name="idwarden-viewer", statements=viewing)
         self.auditor = iam.ManagedPolicy(
             self, "Auditor", managed_policy_name="idwarden-auditor", statements=reading
         )

@@ -27,7 +27,7 @@ _PACKAGES = (
     "urllib3",
 )
 _IF_INSTALLED = ("six",)
-_OWN_SERVICES = ("dynamodb", "s3", "secretsmanager", "sns", "sqs", "sts")
+_OWN_SERVICES = ("dynamodb", "s3", "secretsmanager", "securityhub", "sns", "sqs", "sts")
 _RUNTIME = (3, 13)
 
 

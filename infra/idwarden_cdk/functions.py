@@ -3,7 +3,7 @@
 import json
 from dataclasses import replace
 
-from aws_cdk import Aws, Duration, RemovalPolicy, Stack
+from aws_cdk import Aws, CfnCondition, Duration, Fn, RemovalPolicy, Stack, Token
 from aws_cdk import aws_events as events
 from aws_cdk import aws_events_targets as targets
 from aws_cdk import aws_iam as iam
@@ -12,7 +12,15 @@ from aws_cdk import aws_logs as logs
 from constructs import Construct
 
 from idwarden.deployment import names
-from idwarden.deployment.settings import FUNCTION_TIMEOUT, MEMBER_ROLE, READER_ROLE, SETTINGS_VARIABLE, Settings
+from idwarden.deployment.settings import (
+    FUNCTION_TIMEOUT,
+    MEMBER_ROLE,
+    READER_ROLE,
+    SECURITY_HUB,
+    SETTINGS_VARIABLE,
+    WORKERS,
+    Settings,
+)
 from idwarden.primitives.codec import encode
 from idwarden_cdk.bundle import shared_bundle
 from idwarden_cdk.messaging import Messaging
@@ -21,6 +29,15 @@ from idwarden_cdk.settings import SettingsError
 from idwarden_cdk.storage import Storage
 
 _ENVIRONMENT_BYTES = 3900
+# A function that has the setting may fail to deploy there.
+_NO_LOOP_DETECTION = (
+    "ap-southeast-6",
+    "cn-north-1",
+    "cn-northwest-1",
+    "mx-central-1",
+    "us-gov-east-1",
+    "us-gov-west-1",
+)
 _STATE_ACTIONS = (
     "GetItem",
     "BatchGetItem",
@@ -48,7 +65,13 @@ def assuming(scope: Construct, settings: Settings, role: str) -> iam.PolicyState
 
 class Functions(Construct):
     def __init__(
-        self, scope: Construct, id: str, settings: Settings, storage: Storage, messaging: Messaging
+        self,
+        scope: Construct,
+        id: str,
+        settings: Settings,
+        storage: Storage,
+        messaging: Messaging,
+        region: str | None = None,
     ) -> None:
         super().__init__(scope, id)
         self._settings = settings
@@ -68,8 +91,9 @@ class Functions(Construct):
             self._sending(names.EVENT_QUEUE, names.SWEEP_QUEUE),
             self._receiving(*(messaging.queues[name].queue_arn for name in (names.EVENT_QUEUE, names.SWEEP_QUEUE))),
         )
-        self._consume(self.reconcile, names.EVENT_QUEUE, batch=10, concurrency=50)
-        self._consume(self.reconcile, names.SWEEP_QUEUE, batch=1, concurrency=10)
+        self._allow_recursion(self.reconcile, region)
+        self._consume(self.reconcile, names.EVENT_QUEUE, batch=10)
+        self._consume(self.reconcile, names.SWEEP_QUEUE, batch=1)
 
         self.sweep = self._function(
             "sweep",
@@ -96,7 +120,7 @@ class Functions(Construct):
 
         self.notify = self._function("notify", add_records, *self._notifying())
         accept_wildcard(self.node.find_child("NotifyRole"), "*", "dynamodb:ListStreams takes no resource.")
-        self._consume(self.notify, names.DELIVERY_QUEUE, batch=10, concurrency=2)
+        self._consume(self.notify, names.DELIVERY_QUEUE, batch=10)
         self._follow_stream()
         self.all = {
             "reconcile": self.reconcile,
@@ -140,12 +164,21 @@ class Functions(Construct):
             timeout=Duration.seconds(FUNCTION_TIMEOUT),
             log_group=log_group,
             environment={SETTINGS_VARIABLE: Stack.of(self).to_json_string(variables)},
-            # Settling, paging and polling requeue on purpose, under a hop limit of their own.
-            recursive_loop=lambda_.RecursiveLoop.ALLOW if name == "reconcile" else None,
         )
         accept(function, "L1", "The runtime is the newest that the tests run on.")
         accept_lint(function, "W3005", "CDK makes every function depend on the role that it also refers to.")
         return function
+
+    def _allow_recursion(self, function: lambda_.Function, region: str | None) -> None:
+        """Settling, paging and polling requeue on purpose, under a hop limit of their own."""
+        resource = function.node.default_child
+        assert isinstance(resource, lambda_.CfnFunction)
+        if region is None:
+            tests = (Fn.condition_equals(Aws.REGION, each) for each in _NO_LOOP_DETECTION)
+            lacking = CfnCondition(self, "NoLoopDetection", expression=Fn.condition_or(*tests))
+            resource.recursive_loop = Token.as_string(Fn.condition_if(lacking.logical_id, Aws.NO_VALUE, "Allow"))
+        elif region not in _NO_LOOP_DETECTION:
+            resource.recursive_loop = "Allow"
 
     def _sending(self, *queues: str) -> iam.PolicyStatement:
         return allow(
@@ -155,19 +188,21 @@ class Functions(Construct):
     def _receiving(self, *arns: str) -> iam.PolicyStatement:
         return allow("sqs", ("DeleteMessage", "GetQueueAttributes", "GetQueueUrl", "ReceiveMessage"), *arns)
 
-    def _consume(self, function: lambda_.Function, queue: str, *, batch: int, concurrency: int) -> None:
+    def _consume(self, function: lambda_.Function, queue: str, *, batch: int) -> None:
         function.add_event_source_mapping(
             queue,
             event_source_arn=self._messaging.queues[queue].queue_arn,
             batch_size=batch,
-            max_concurrency=concurrency,
+            max_concurrency=WORKERS[queue],
             report_batch_item_failures=True,
         )
 
     def _notifying(self) -> list[iam.PolicyStatement]:
         storage, messaging = self._storage, self._messaging
         statements = [
-            allow("dynamodb", ("GetItem", "Query", "PutItem", "DeleteItem"), storage.state.table_arn),
+            allow(
+                "dynamodb", ("BatchGetItem", "GetItem", "Query", "PutItem", "DeleteItem"), storage.state.table_arn
+            ),
             allow("dynamodb", ("Query",), f"{storage.state.table_arn}/index/shelf"),
             allow(
                 "dynamodb",
@@ -183,6 +218,11 @@ class Functions(Construct):
         for secret in sorted({route.secret for route in self._settings.routes if route.secret}):
             arn = f"arn:{Aws.PARTITION}:secretsmanager:{Aws.REGION}:{Aws.ACCOUNT_ID}:secret:{secret}-??????"
             statements.append(allow("secretsmanager", ("GetSecretValue",), arn))
+        if any(route.channel == SECURITY_HUB for route in self._settings.routes):
+            here = f"{Aws.PARTITION}:securityhub:{Aws.REGION}:{Aws.ACCOUNT_ID}"
+            statements.append(
+                allow("securityhub", ("BatchImportFindings",), f"arn:{here}:product/{Aws.ACCOUNT_ID}/default")
+            )
         if storage.archive:
             objects = storage.archive.arn_for_objects("records/*")
             statements.append(allow("s3", ("PutObject",), objects))

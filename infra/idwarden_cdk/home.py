@@ -10,6 +10,7 @@ from aws_cdk import aws_ssm as ssm
 from constructs import Construct
 
 from idwarden.deployment.settings import DEPLOYMENT_PARAMETER, Settings, Timing
+from idwarden.deployment.version import VERSION
 from idwarden.primitives.codec import encode
 from idwarden.primitives.durations import parse_duration
 from idwarden_cdk.access import Access
@@ -33,7 +34,7 @@ class Idwarden(Construct):
         self.messaging = Messaging(self, "Messaging", self.settings)
         self.reach = Reach(self, "Reach", self.settings)
         runtime = self._runtime_settings()
-        self.functions = Functions(self, "Functions", runtime, self.storage, self.messaging)
+        self.functions = Functions(self, "Functions", runtime, self.storage, self.messaging, self.reach.home_region)
         self.entrance = Entrance(self, "Entrance", self.functions.control, self.reach.home_region)
         self.monitoring = Monitoring(self, "Monitoring", self.messaging, self.functions)
         parameter = ssm.StringParameter(
@@ -82,6 +83,7 @@ class Idwarden(Construct):
             retention_days=chosen.retention_days,
             restore_limit=chosen.restore_limit,
             timing=Timing(settle=parse_duration(chosen.settle_period)),
+            version=VERSION,
             member_version=member_version(chosen),
             routes=self.messaging.routes,
             archive_bucket=self.storage.archive.bucket_name if self.storage.archive else None,
@@ -96,5 +98,6 @@ class IdwardenStack(Stack):
         self.idwarden = Idwarden(self, "Idwarden", settings=settings)
         CfnOutput(self, "AlertTopic", value=self.idwarden.messaging.alerts.topic_arn)
         CfnOutput(self, "AlarmTopic", value=self.idwarden.messaging.alarms.topic_arn)
+        CfnOutput(self, "ViewerPolicy", value=self.idwarden.access.viewer.managed_policy_arn)
         CfnOutput(self, "AuditorPolicy", value=self.idwarden.access.auditor.managed_policy_arn)
         CfnOutput(self, "OperatorPolicy", value=self.idwarden.access.operator.managed_policy_arn)

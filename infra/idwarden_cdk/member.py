@@ -22,13 +22,20 @@ _ALWAYS = None
 
 
 def member_template(
-    settings: IdwardenSettings, home_account: str | None = None, home_region: str | None = None
+    settings: IdwardenSettings,
+    home_account: str | None = None,
+    home_region: str | None = None,
+    *,
+    members_only: bool = False,
 ) -> Json:
-    """The template for teams that distribute it their own way. The arguments become its parameters' defaults."""
+    """The template for teams that distribute it their own way. The arguments become its parameters' defaults.
+
+    With `members_only`, it makes nothing anywhere in the home account.
+    """
     account, region = {"Ref": "HomeAccount"}, {"Ref": "HomeRegion"}
     in_home_account, in_home_region = _equals(_ACCOUNT, account), _equals(_REGION, region)
     # The home stack serves its own account and region, and a second rule there would deliver twice.
-    away = {"Fn::Not": [{"Fn::And": [in_home_account, in_home_region]}]}
+    away = {"Fn::Not": [in_home_account if members_only else {"Fn::And": [in_home_account, in_home_region]}]}
     tests = {
         Where.EVERYWHERE: _ALWAYS,
         Where.GLOBAL: _in_global_region(),

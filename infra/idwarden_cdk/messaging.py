@@ -14,7 +14,7 @@ from constructs import Construct
 from idwarden.coverage.forwarding import FORWARDER_PREFIX
 from idwarden.coverage.intake import INTAKE_RULE, intake_pattern
 from idwarden.deployment import names
-from idwarden.deployment.settings import FUNCTION_TIMEOUT, Route
+from idwarden.deployment.settings import FUNCTION_TIMEOUT, SECURITY_HUB, Route
 from idwarden.kinds import KINDS
 from idwarden.model import Severity
 from idwarden.model.values import digest
@@ -155,6 +155,8 @@ class Messaging(Construct):
                 )
             self._subscribe(self.alerts, "sqs" if subscriber.sqs else "https", endpoint, policy or None)
             return None
+        if subscriber.security_hub:
+            return Route(SECURITY_HUB, SECURITY_HUB, least, owners, kinds, accounts)
         id = subscriber.chat or digest([subscriber.pagerduty_secret, least, owners, kinds, accounts], 8)
         channel = "email" if subscriber.email else "chat" if subscriber.chat else "pagerduty"
         if subscriber.email:
@@ -163,7 +165,9 @@ class Messaging(Construct):
             self._subscribe(self.topics[names.EMAIL_TOPIC], "email", subscriber.email, {"route": [id]})
         elif subscriber.chat:
             self.topics[names.chat_topic(id)] = self._topic(f"Chat-{id}", names.chat_topic(id))
-        return Route(id, channel, least, owners, kinds, accounts, subscriber.pagerduty_secret)
+        return Route(
+            id, channel, least, owners, kinds, accounts, subscriber.pagerduty_secret, subscriber.pagerduty_region
+        )
 
     def _subscribe(self, topic: sns.Topic, protocol: str, endpoint: str, policy: dict[str, Any] | None) -> None:
         sns.CfnSubscription(

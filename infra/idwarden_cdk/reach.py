@@ -66,13 +66,15 @@ class Reach(Construct):
             resource.cfn_options.condition = conditions.get(definition.get("Condition"))
             self.unconditional += [] if "Condition" in definition else [resource]
 
-    def _stack_set(self, id: str, name: str, **options: Any) -> None:
+    def _stack_set(self, id: str, name: str, *, members_only: bool = False, **options: Any) -> None:
         parameters = {"HomeAccount": Aws.ACCOUNT_ID, "HomeRegion": Aws.REGION}
         stack_set = CfnStackSet(
             self,
             id,
             stack_set_name=name,
-            template_body=json.dumps(member_template(self._settings), separators=(",", ":")),
+            template_body=json.dumps(
+                member_template(self._settings, members_only=members_only), separators=(",", ":")
+            ),
             capabilities=["CAPABILITY_NAMED_IAM"],
             parameters=[
                 CfnStackSet.ParameterProperty(parameter_key=key, parameter_value=value)
@@ -85,14 +87,16 @@ class Reach(Construct):
 
     def _add_organization_stack_set(self, regions: list[str]) -> None:
         settings = self._settings
+        # With any filter, StackSets take one region at a time. So the template itself leaves the home account out.
         targets = CfnStackSet.DeploymentTargetsProperty(
             organizational_unit_ids=list(settings.ous),
-            accounts=[Aws.ACCOUNT_ID, *settings.excluded_accounts],
-            account_filter_type="DIFFERENCE",
+            accounts=[Aws.ACCOUNT_ID, *settings.excluded_accounts] if settings.excluded_accounts else None,
+            account_filter_type="DIFFERENCE" if settings.excluded_accounts else None,
         )
         self._stack_set(
             "Members",
             "idwarden-members",
+            members_only=True,
             permission_model="SERVICE_MANAGED",
             call_as="DELEGATED_ADMIN" if settings.stack_set == "delegated_admin" else "SELF",
             auto_deployment=CfnStackSet.AutoDeploymentProperty(

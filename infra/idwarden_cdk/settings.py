@@ -14,7 +14,7 @@ from idwarden.kinds import DEFAULT_KINDS, KINDS
 from idwarden.model import Severity
 from idwarden.runtime.deployment_records import DEPLOYMENT
 
-CHANNELS = ("email", "chat", "pagerduty_secret", "sqs", "https")
+CHANNELS = ("email", "chat", "pagerduty_secret", "security_hub", "sqs", "https")
 
 
 class SettingsError(ValueError):
@@ -34,6 +34,8 @@ class Subscriber:
     owners: Sequence[str] = ()
     kinds: Sequence[str] = ()
     accounts: Sequence[str] = ()
+    pagerduty_region: str | None = None  # us or eu
+    security_hub: bool | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,6 +87,8 @@ _SUBSCRIBER = mapping(
         "email": _EMAIL,
         "chat": text(r"[a-z0-9-]+", "a name of lower-case letters, digits and dashes", 40),
         "pagerduty_secret": text(r"[\w/+=.@-]+", "the name of a secret (not its ARN, and not the key)", 256),
+        "pagerduty_region": choice("us", "eu"),
+        "security_hub": BOOLEAN,
         "sqs": text(r"arn:aws[a-z-]*:sqs:[a-z0-9-]+:[0-9]{12}:[\w-]+", "a standard queue's ARN"),
         "https": text(r"https://[^\s@]+", "an https URL without a password"),
         "min_severity": choice(*map(str, Severity)),
@@ -160,9 +164,13 @@ def _check_together(values: dict[str, Any], at: At) -> None:
         (at / "regions").fail("the regions are in different partitions. Deploy once in each.")
     seen = []
     for index, subscriber in enumerate(values.get("subscribers", ())):
-        channels = [(name, subscriber[name]) for name in CHANNELS if name in subscriber]
+        channels = [(name, subscriber[name]) for name in CHANNELS if subscriber.get(name)]
+        if "pagerduty_region" in subscriber and "pagerduty_secret" not in subscriber:
+            (at / "subscribers" / index / "pagerduty_region").fail("this needs pagerduty_secret.")
         if len(channels) != 1:
             (at / "subscribers" / index).fail(f"give exactly one of {', '.join(CHANNELS)}.")
+        elif ("security_hub", True) in seen and subscriber.get("security_hub"):
+            (at / "subscribers" / index).fail("Security Hub is subscribed twice. An incident is one finding.")
         elif channels[0] in seen:
             (at / "subscribers" / index).fail(
                 f"{channels[0][1]} is subscribed twice. SNS keeps one filter for each."

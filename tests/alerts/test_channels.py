@@ -17,7 +17,7 @@ from idwarden.deployment import names
 from idwarden.model import Actor, Cause, Finding, Outcome, Record, Severity, Trigger
 from idwarden.model.records import new_id
 from idwarden.primitives.clock import DAY, HOUR, iso
-from idwarden_cli.sandbox.functions import LOG
+from idwarden_cli.sandbox.functions import LOG, Crash
 from idwarden_cli.sandbox.request import Identity
 from idwarden_cli.sandbox.services.provisioning import INSTANCE_ARN
 from tests.lab import DATA, DAY_LONG, HOME, OAUTH, WEB, Lab, cli, codes
@@ -505,3 +505,15 @@ def test_a_suggested_command_keeps_a_hostile_id_in_one_word(lab):
     assert shlex.split(mail.rpartition("Next:")[2]) == ["idwarden", "show", resource]
     run, link = json.loads(sent(lab, CHAT)[0].message)["content"]["nextSteps"]
     assert len(shlex.split(run.split("`")[1])) == 3 and re.fullmatch(r"Open https://[\w./#?&=%:-]+", link)
+
+
+def test_a_worker_that_always_dies_while_shortening_an_id_still_sends_the_alert(lab):
+    def intercept(request, proceed):
+        if request.identity.name == "idwarden-notify" and request.get("IndexName") == "shelf":
+            raise Crash
+        return proceed()
+
+    lab.intercept, lab.failures_expected = intercept, True
+    add_alert(lab)
+    lab.run(5)
+    assert tally(lab) == (1, 1, 1, 1)

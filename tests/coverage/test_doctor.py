@@ -184,6 +184,7 @@ def test_many_regions_fit_a_terminal_and_one_cause_has_its_fix_once(monkeypatch)
     monkeypatch.setenv("COLUMNS", "80")
     lab = Lab(extra_accounts=3)
     resettle(lab, regions=tuple(f"ap-southeast-{number}" for number in range(1, 17)))
+    lab.account.opted_in |= {(id, region) for id in lab.organizations.accounts for region in lab.settings.regions}
     lines = lab.cli("doctor").out.splitlines()
     assert max(len(line) for line in lines if line[:1].isdigit() or line.startswith("account")) <= 80
     assert sum(line.startswith("fail:") for line in lines) == 10

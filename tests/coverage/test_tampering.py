@@ -1,4 +1,5 @@
 import json
+from copy import deepcopy
 
 import pytest
 
@@ -99,7 +100,25 @@ def test_an_upgrade_that_drops_a_kind_or_a_region_is_quiet(lab, settings):
     assert lab.records() == []
 
 
-def test_deleting_the_member_stack_is_not_an_upgrade(lab):
+def test_a_member_stack_that_stays_deleted_alerts_after_the_grace_period(lab):
     remove_rule(cloudformation(lab))
-    lab.run(5)
-    assert codes(lab.alert()) == ["guardrail_tampered"]
+    assert lab.alerts_within(29 * 60) == []
+    assert "member_stack_removed" in codes(lab.records("--account", WEB)[0])
+    [alert] = lab.alerts_within(3 * 60)
+    assert "rule_missing" in codes(alert) and alert["severity"] in ("high", "critical")
+
+
+def test_a_member_stack_that_is_deleted_and_made_anew_pages_nobody(lab):
+    rule = deepcopy(lab.site(WEB).rules[REGION, "idwarden-cognito"])
+    remove_rule(cloudformation(lab))
+    lab.run(600)
+    lab.site(WEB).rules[REGION, "idwarden-cognito"] = rule
+    ticks(lab, 2)
+    assert lab.alerts() == []
+
+
+def test_a_stack_that_is_updated_from_the_console_is_cloudformations(lab):
+    rewrite_rule(lab, lab.role(WEB, "admin", console=True, invoked_by="cloudformation.amazonaws.com"))
+    assert lab.alerts_within() == []
+    rewrite_rule(lab, lab.console(WEB, "admin"))
+    assert codes(lab.alerts_within()[0]) == ["guardrail_tampered"]

@@ -271,7 +271,7 @@ def test_the_http_api_verifies_the_caller_and_is_the_only_way_to_the_function(go
     assert permission["SourceArn"].endswith(f"/{stage['StageName']}/{route['RouteKey'].replace(' ', '')}")
     policies = {each["ManagedPolicyName"]: each["PolicyDocument"] for each in home.of_type("IAM::ManagedPolicy")}
     assert allows([policies["idwarden-operator"]], "execute-api:Invoke", permission["SourceArn"], {})
-    assert "lambda:" not in json.dumps(policies)
+    assert set(re.findall(r"lambda:\w+", json.dumps(policies))) == {"lambda:GetAccountSettings"}
 
 
 def test_through_the_http_api_an_operator_is_recorded_and_an_auditor_is_refused(monkeypatch):

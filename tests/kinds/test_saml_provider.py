@@ -3,8 +3,9 @@ from cryptography.hazmat.primitives import hashes
 
 from idwarden.kinds.saml_provider.metadata import summary
 from idwarden.primitives.clock import DAY
+from idwarden_cli.sandbox.services.provisioning import INSTANCE_ARN
 from tests.conformance.drivers.saml_provider import SamlProvider
-from tests.lab import codes
+from tests.lab import RECOMMENDED, codes
 from tests.saml import certificate, metadata
 
 
@@ -39,3 +40,12 @@ def test_a_certificate_alerts_thirty_days_before_it_expires(lab):
     lab.run(2 * DAY)
     lab.sweep()
     assert codes(lab.alert()) == ["saml_certificate_expiry"]
+
+
+def test_tying_it_to_an_identity_center_instance_alerts(lab):
+    lab.apply(RECOMMENDED)
+    provider = SamlProvider(lab)
+    provider.create("deploy-platform")
+    lab.settle()
+    provider.update("dev", IdentityCenterInstanceArn=INSTANCE_ARN)
+    assert codes(lab.alerts_within()[0]) == ["outsider_changed"]

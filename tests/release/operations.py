@@ -47,9 +47,8 @@ UNWATCHED = {
             CancelPointInTimeRecovery CreateUserPoolDomain CreateUserPoolReplica DeleteUserPoolDomain
             DeleteUserPoolReplica InitiatePointInTimeRecovery SetLogDeliveryConfiguration StartPointInTimeRecovery
             UpdateProvisionedLimit UpdateUserPoolDomain UpdateUserPoolReplica""",
-        _GAP + "No kind has session settings, or clients that are known by a metadata URL": """
-            CreateCIMDPolicy DeleteCIMDPolicy SetUserPoolClientSessionConfiguration SetUserPoolSessionConfiguration
-            UpdateCIMDPolicy UpdateClientMetadataURLState""",
+        _GAP + "No kind has clients that are known by a metadata URL": """
+            CreateCIMDPolicy DeleteCIMDPolicy UpdateCIMDPolicy UpdateClientMetadataURLState""",
         _TAGS: "TagResource UntagResource",
     },
     "cognito-identity": {

@@ -103,7 +103,7 @@ class Workbench:
 def workbench(request, tmp_path, monkeypatch):
     advice = (
         "Set TERRAFORM_PREFIX to a folder with bin/terraform or bin/tofu, and the AWS provider under plugins/. "
-        "To make one: micromamba create -p PREFIX -c conda-forge terraform terraform-provider-aws"
+        "To make one: micromamba create -p PREFIX -c conda-forge terraform terraform-provider-aws actionlint"
     )
     if not os.environ.get("TERRAFORM_PREFIX"):
         pytest.fail(advice, pytrace=False)

@@ -23,9 +23,14 @@ def test_what_terraform_writes_for_all_three_kinds_imports_without_drift(workben
 
     stack.apply()
     state = imported((stack.folder / "terraform.tfstate").read_text())
-    assert [each["kind"] for each in state.json] == ["OidcProvider", *["CognitoAppClient"] * 3, "PermissionSet"]
-    assert state.json[-1] == early.json[-1]
-    assert state.json[-1]["spec"] == {
+    assert [each["kind"] for each in state.json] == [
+        "OidcProvider",
+        *["CognitoAppClient"] * 3,
+        "PermissionSet",
+        "CognitoUserPool",
+    ]
+    assert state.json[-2] in early.json
+    assert state.json[-2]["spec"] == {
         "description": "On call",
         "session_duration": "2h",
         "relay_state": None,
@@ -39,7 +44,7 @@ def test_what_terraform_writes_for_all_three_kinds_imports_without_drift(workben
     for text in (stack.run("show", "-json").stdout, stack.plan_json()):
         assert imported(text, "--account", HOME).json == state.json
     records = json.loads(workbench.idwarden("check", "-", "--output", "json", stdin=state.out).out)
-    assert [(each["outcome"], each["findings"]) for each in records] == [("in_sync", [])] * 5
+    assert [(each["outcome"], each["findings"]) for each in records] == [("in_sync", [])] * 6
 
     source = stack.folder / "main.tf"
     source.write_text(source.read_text().replace('"minutes"', '"hours"'))

@@ -13,7 +13,9 @@ FIXED = ("ClientSecret", "ClientType", "CreationDate", "LastModifiedDate")
 def test_the_plan_is_clean_again_after_a_console_edit_is_restored(workbench):
     stack = workbench.stack("client", Path(__file__).parent / "stacks/client")
     stack.apply()
-    [document] = workbench.idwarden("import", stack.folder / "terraform.tfstate", "--output", "json").json
+    [document] = workbench.idwarden(
+        "import", stack.folder / "terraform.tfstate", "--kind", "CognitoAppClient", "--output", "json"
+    ).json
     assert (document["account"], document["spec"]["access_token_validity"]) == (HOME, "24h")
 
     def live():

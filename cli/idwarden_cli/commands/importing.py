@@ -72,7 +72,7 @@ def _documents(drafts: Iterable[Draft]) -> list[tuple[str, Body]]:
             if NOT_YET_KNOWN in id or id not in first:
                 first[id] = body, draft.resource.where
                 documents.append(document)
-            elif first[id][0] != body:
+            elif first[id][0] | {"address": None} != body | {"address": None}:
                 raise Failure(
                     f"{draft.resource.where} and {first[id][1]} describe {id} differently. Import one of them."
                 )

@@ -36,6 +36,7 @@ def record_schema() -> dict[str, Any]:
     actor["properties"]["standing"] = {
         "enum": ["deployer", "break_glass", "grantor", "outsider", "idwarden", "unknown"]
     }
+    actor["properties"]["run_url"] = _MAYBE
     maybe_actor = {"anyOf": [actor, {"type": "null"}]}
     changes = {"type": "array", "items": _object(field=_TEXT, before={}, after={})}
     finding["properties"] |= {"actor": maybe_actor, "new": {"type": "boolean"}}

@@ -47,8 +47,7 @@ def decode(name: str, data: bytes, megabytes: int) -> str:
             data = _limited(name, gzip.GzipFile(fileobj=io.BytesIO(data)), megabytes)
         except (OSError, EOFError, zlib.error):
             raise BadFile(name, None, "the gzip file is damaged.") from None
-    encoding = next((encoding for mark, encoding in _MARKS if data.startswith(mark)), None)
-    encoding = encoding or ("utf-16-be" if data[:1] == b"\0" else "utf-16-le" if data[1:2] == b"\0" else "utf-8")
+    encoding = encoding_of(data)
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
@@ -62,6 +61,11 @@ def decode(name: str, data: bytes, megabytes: int) -> str:
         .replace("\n\ufeff", "\n")
         .removesuffix("\x1a")
     )
+
+
+def encoding_of(start: bytes) -> str:
+    marked = next((encoding for mark, encoding in _MARKS if start.startswith(mark)), None)
+    return marked or ("utf-16-be" if start[:1] == b"\0" else "utf-16-le" if start[1:2] == b"\0" else "utf-8")
 
 
 def _limited(name: str, stream: IO[bytes] | gzip.GzipFile, megabytes: int) -> bytes:

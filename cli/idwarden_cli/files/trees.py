@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
@@ -14,6 +14,7 @@ from idwarden_cli.files.yaml_trees import (
     LARGEST_MEGABYTES,
     MOST_VALUES,
     TOO_MANY_VALUES,
+    Flaw,
     Lines,
     OnValues,
     read_yaml,
@@ -27,6 +28,7 @@ _TOKEN = re.compile(r'"(?:[^"\\]+|\\.)*+"|[{}\[\],]|[^\s{}\[\],:"]+')
 class Tree:
     value: Any
     lines: Callable[[], Lines]
+    flaws: Sequence[Flaw] = ()
 
     def line(self, path: Path = ()) -> int:
         """Of the value at `path`, or of the nearest one above it."""
@@ -39,7 +41,8 @@ class _RepeatedKey(Exception):
 
 
 def read_trees(name: str, text: str, *, intrinsics: bool = False, on_values: OnValues | None = None) -> list[Tree]:
-    """Each document that is not blank. With `intrinsics`, CloudFormation's short tags are spelled out.
+    """Each document that is not blank. With `intrinsics`, CloudFormation's short tags are spelled out,
+    and the caller must judge each tree's `flaws`.
 
     With `on_values`, JSON has the same limit on values as YAML. Without, it may be a very large Terraform state.
     """
@@ -51,6 +54,10 @@ def read_trees(name: str, text: str, *, intrinsics: bool = False, on_values: OnV
             return list(_read_json(name, text, on_values))
         except json.JSONDecodeError as error:
             json_error = BadFile(name, error.lineno, f"not valid JSON: {error.msg.removesuffix(' at')}.")
+        except BadFile as error:
+            # A template with a repeated key is read again as YAML, which can list it as a flaw.
+            if not (intrinsics and "is already on line" in error.cause and '"Resources"' in text):
+                raise
     if len(text) > LARGEST_MEGABYTES * MEGABYTE:
         raise json_error or BadFile(name, None, f"YAML may be at most {LARGEST_MEGABYTES} MB.")
     try:
@@ -58,7 +65,11 @@ def read_trees(name: str, text: str, *, intrinsics: bool = False, on_values: OnV
         documents = read_yaml(name, text, intrinsics, on_values, strict=json_error is not None)
     except BadFile as error:
         raise (json_error if json_error and error.cause.startswith("not valid YAML") else error) from None
-    return [Tree(value, partial(lambda known: known, lines)) for value, lines in documents if value is not None]
+    return [
+        Tree(value, partial(lambda known: known, lines), flaws)
+        for value, lines, flaws in documents
+        if value is not None
+    ]
 
 
 def _read_json(name: str, text: str, on_values: OnValues | None) -> Iterator[Tree]:

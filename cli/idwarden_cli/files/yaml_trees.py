@@ -34,6 +34,15 @@ _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff
 
 
 @dataclass(frozen=True)
+class Flaw:
+    """A mistake that spoils one value and leaves the rest of the document readable."""
+
+    path: Path
+    error: BadFile
+    lost: Any = None  # the earlier value of a repeated key
+
+
+@dataclass(frozen=True)
 class _Anchored:
     value: Any
     size: int
@@ -43,8 +52,11 @@ class _Anchored:
 
 def read_yaml(
     name: str, text: str, intrinsics: bool, on_values: OnValues | None, *, strict: bool = False
-) -> list[tuple[Any, Lines]]:
-    """`strict` is for what was meant as JSON, where a key without a value is a mistake and not a null."""
+) -> list[tuple[Any, Lines, list[Flaw]]]:
+    """`strict` is for what was meant as JSON, where a key without a value is a mistake and not a null.
+
+    With `intrinsics` the file is another tool's, so flaws are listed for the caller to judge.
+    """
     if control := _CONTROL.search(text):
         raise BadFile(
             name, text.count("\n", 0, control.start()) + 1, "not valid YAML: there is a control character."
@@ -78,19 +90,25 @@ class _Builder:
         self._strict = strict
         self._anchors: dict[str, _Anchored] = {}
         self._lines: Lines = {}
+        self._flaws: list[Flaw] = []
         self._on_values = on_values
         self._values = 0
         self._size = 0
         self._deepest = 0
 
-    def documents(self) -> Iterator[tuple[Any, Lines]]:
+    def documents(self) -> Iterator[tuple[Any, Lines, list[Flaw]]]:
         for event in self._events:
             if isinstance(event, events.DocumentStartEvent):
-                self._anchors, self._lines = {}, {}
-                yield self._node(next(self._events), ()), self._lines
+                self._anchors, self._lines, self._flaws = {}, {}, []
+                yield self._node(next(self._events), ()), self._lines, self._flaws
 
     def _fail(self, event: Any, cause: str) -> BadFile:
         return BadFile(self._name, event.start_mark.line + 1, cause)
+
+    def _flaw(self, event: Any, path: Path, cause: str, lost: Any = None) -> None:
+        if not self._intrinsics or self._strict:
+            raise self._fail(event, cause)
+        self._flaws.append(Flaw(path, self._fail(event, cause), lost))
 
     def _node(self, event: Any, path: Path) -> Any:
         self._lines.setdefault(path, event.start_mark.line + 1)
@@ -109,7 +127,7 @@ class _Builder:
         else:
             self._grow(event, 1, len(path) + 1)
             value = self._mapping(path) if isinstance(event, events.MappingStartEvent) else self._sequence(path)
-        value = self._tagged(event, value)
+        value = self._tagged(event, path, value)
         if event.anchor:
             self._anchors[event.anchor] = _Anchored(
                 value, self._size - size, self._deepest - len(path), self._values - values
@@ -153,10 +171,13 @@ class _Builder:
         own: dict[str, Any] = {}
         while not isinstance(event := next(self._events), events.MappingEndEvent):
             if not isinstance(event, events.ScalarEvent):
-                raise self._fail(event, "a key must be plain text. Is this a template that was not rendered?")
+                self._flaw(event, path, "a key must be plain text. Is this a template that was not rendered?")
+                self._node(event, (*path, ""))
+                self._node(next(self._events), (*path, ""))
+                continue
             key, at = event.value, (*path, event.value)
             if key in own:
-                raise self._fail(event, f"the key {key[:80]} is already on line {self._lines[at]}.")
+                self._flaw(event, at, f"the key {key[:80]} is already on line {self._lines[at]}.", own[key])
             self._lines[at] = event.start_mark.line + 1
             self._grow(event, len(key), len(path))
             own[key] = self._node(next(self._events), at)
@@ -166,10 +187,11 @@ class _Builder:
             raise BadFile(self._name, self._lines[*path, "<<"], "<< can merge only mappings.")
         return {key: value for mapping in (*reversed(bases), own) for key, value in mapping.items()}
 
-    def _tagged(self, event: Any, value: Any) -> Any:
+    def _tagged(self, event: Any, path: Path, value: Any) -> Any:
         tag = event.tag
         if tag is None or tag in _STANDARD_TAGS:
             return value
         if not self._intrinsics or not re.fullmatch(r"![\w:]+", tag):
-            raise self._fail(event, f"the tag {tag[:40]} is not supported. If this is text, put it in quotes.")
+            self._flaw(event, path, f"the tag {tag[:40]} is not supported. If this is text, put it in quotes.")
+            return value
         return {tag[1:] if tag in ("!Ref", "!Condition") else f"Fn::{tag[1:]}": value}

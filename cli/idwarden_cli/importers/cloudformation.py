@@ -7,6 +7,8 @@ from idwarden.primitives.text import clip
 from idwarden_cli.importers.kinds import CLOUDFORMATION
 from idwarden_cli.importers.resources import Json, Malformed, Resource, Type, Unknown, folded, mapping_in, text_of
 from idwarden_cli.importers.stack import Stack
+from idwarden_cli.importers.unread import unread
+from idwarden_cli.importers.variables import has_variable
 from idwarden_cli.intrinsics import NO_VALUE, Intrinsics, Unresolved
 
 _EXPORT = "export "  # no logical ID has a space
@@ -22,6 +24,7 @@ _IN_ID = {
     ("AWS::IAM::Role", "RoleName"): 0,
     ("AWS::Cognito::IdentityPool", "Id"): 0,
 }
+_MADE_BY_AWS = _IN_ID.keys() - {("AWS::IAM::Role", "RoleName")}
 
 
 class _NotDeployed(Unresolved):
@@ -45,7 +48,7 @@ class Template:
                     f"{where} is not expanded. Import `aws cloudformation get-template --template-stage Processed`."
                 )
             elif not isinstance(entry, dict):
-                raise Malformed(f"the resource {clip(name, 80)} is not an object")
+                warn(f"{where} is left out: it is not an object.")
             elif entry.get("Type") == "AWS::CloudFormation::Stack":
                 warn(f"{where} is a nested stack. Import its template too.")
             elif type := CLOUDFORMATION.get(text_of(entry.get("Type"))):
@@ -54,18 +57,30 @@ class Template:
                     doubt = exists if isinstance(exists, Unknown) else None
                     if doubt and type.main:
                         warn(f"{where} may not exist: its condition {doubt.why}.")
-                    yield self._resource(type, name, entry, doubt)
+                    yield self._resource(type, name, entry, doubt, warn)
+            else:
+                given = text_of(entry.get("Type"))
+                custom = not given.startswith("AWS::") or given == "AWS::CloudFormation::CustomResource"
+                yield from unread(self._file, name, given, names_a_set=custom and "PermissionSet" in str(entry))
 
-    def _resource(self, type: Type, name: str, entry: Json, doubt: Unknown | None) -> Resource:
+    def _resource(
+        self, type: Type, name: str, entry: Json, doubt: Unknown | None, warn: Callable[[str], None]
+    ) -> Resource:
         properties = {}
         for key, written in mapping_in(entry, "Properties").items():
             if key.startswith("Fn::"):
                 raise Malformed(
                     f"the properties of {clip(name, 80)} come from {clip(key, 40)}. Import the processed template"
                 )
+            if (entry["Type"], key) in _MADE_BY_AWS:
+                warn(
+                    f"{self._file}: {clip(name, 255)}: {key} is ignored: AWS makes it, and no template can set it."
+                )
+                continue
             intrinsics = self._joining if key == "PermissionSetArn" else self._intrinsics
             if (value := _attempt(intrinsics.resolve, written)) is not NO_VALUE:
-                properties[key] = value
+                variable = has_variable(value, has_literals="${!" in str(written))
+                properties[key] = Unknown("has another tool's variable in it") if variable else value
         declared = folded(properties)
         if type.id_attribute:
             properties["Id"] = _attempt(self._lookup, f"{name}.{type.id_attribute}")
@@ -81,6 +96,7 @@ class Template:
             proposed=True,
             declared=declared,
             doubt=doubt,
+            addressable=True,
         )
 
     def _set_key(self, name: str) -> Any:

@@ -7,6 +7,7 @@ from typing import Any
 from idwarden.config.documents import NOT_YET_KNOWN, Body
 from idwarden.config.shapes import Problem
 from idwarden.policy.parsing import parse_document
+from idwarden.primitives.text import clip, printable
 from idwarden_cli.errors import Failure
 from idwarden_cli.importers.resources import SECRET, Json, Resource, Type, Unknown, place_in
 
@@ -36,6 +37,7 @@ class Draft:
     resource: Resource
     identity: Body
     spec: Body
+    parts: Sequence[Resource] = ()  # the other resources that add to it
 
 
 def finish(draft: Draft, warn: Callable[[str], None]) -> tuple[str, Body] | None:
@@ -50,7 +52,7 @@ def finish(draft: Draft, warn: Callable[[str], None]) -> tuple[str, Body] | None
         elif not unknown.quiet:
             warn(f"{where}: {name} {unknown.why}, and is left unmanaged.")
     while True:
-        document, problems = parse_document({"kind": draft.kind, **identity, "spec": spec})
+        document, problems = parse_document({"kind": draft.kind, **identity, **_address(draft), "spec": spec})
         errors = [problem for problem in problems if not problem.warning]
         if document is None or any(problem.path[0] != "spec" for problem in errors):
             raise Failure(*(f"{where}: {_sentence(problem)}" for problem in errors))
@@ -63,6 +65,11 @@ def finish(draft: Draft, warn: Callable[[str], None]) -> tuple[str, Body] | None
             canonical = {name: value if name in refused else document.spec[name] for name, value in spec.items()}
             return document.resource, document.body | {"spec": canonical}
         spec = {name: value for name, value in spec.items() if name not in refused}
+
+
+def _address(draft: Draft) -> Body:
+    named = draft.resource.addressable and draft.resource not in draft.parts and draft.resource.address.strip()
+    return {"address": clip(printable(draft.resource.address), 1000)} if named else {}
 
 
 def unknown_in(value: Any) -> Unknown | None:
@@ -100,3 +107,5 @@ class Importer:
     """From a file's name and what the AWS CLI printed. None if that is not about this kind."""
     listings: Mapping[str, str] = field(default_factory=dict)
     """By the key of a reply that only names resources: the command that describes one."""
+    piecemeal: tuple[str, ...] = ()
+    """The lists to which each resource adds a member, so that the tool leaves other members alone."""

@@ -9,9 +9,11 @@ from idwarden_cli.files.text import STANDARD_INPUT, BadFile, display_name, read_
 from idwarden_cli.files.trees import read_trees
 from idwarden_cli.importers import pulumi, terraform, terraform_plan
 from idwarden_cli.importers.cloudformation import Template
+from idwarden_cli.importers.flaws import judge_flaws
 from idwarden_cli.importers.kinds import IMPORTERS
 from idwarden_cli.importers.resources import Json, Malformed, Resource, mapping_in
 from idwarden_cli.importers.stack import Stack
+from idwarden_cli.importers.unread import warn_of_unread
 
 LARGEST_MEGABYTES = 128
 _EXPECTED = (
@@ -44,6 +46,7 @@ class Reader:
             self._read_file(path)
         if self._stack and not self._templates:
             raise Failure("--stack goes with a CloudFormation template, and none of the files is one.")
+        warn_of_unread(self._resources, self._warn)
         return self._resources
 
     def _read_file(self, path: str) -> None:
@@ -59,6 +62,7 @@ class Reader:
         if not trees:
             raise BadFile(file, None, "the file is empty.")
         for tree in trees:
+            judge_flaws(tree, self._warn)
             try:
                 for value in tree.value if isinstance(tree.value, list) else [tree.value]:
                     self._resources += self._recognized(file, value)
@@ -79,6 +83,8 @@ class Reader:
             return pulumi.read_export(file, deployment)
         if "Resources" in value or "TemplateBody" in value:
             return self._template(file, value)
+        if "service" in value and value.keys() & {"provider", "resources"}:
+            return self._template(file, self._serverless(file, value.get("resources") or []))
         for importer in IMPORTERS:
             if (described := importer.read_reply(file, value)) is not None:
                 return described
@@ -92,13 +98,30 @@ class Reader:
             return terraform.read_state(file, value)
         raise Malformed(_EXPECTED)
 
+    def _serverless(self, file: str, given: Any) -> Json:
+        """The Serverless Framework merges these fragments into its template."""
+        template: Json = {"Resources": {}}
+        for fragment in given if isinstance(given, list) else [given]:
+            sections = fragment if isinstance(fragment, dict) else {"resources": fragment}
+            for name, section in sections.items():
+                if name == "extensions":
+                    self._warn(f"{file}: resources.extensions is not read. Import the packaged template.")
+                elif isinstance(section, dict):
+                    template[name] = template.get(name, {}) | section
+                elif name.lower() == "resources" and section:
+                    self._warn(f"{file}: some resources come from elsewhere. Import that file too.")
+        return template
+
     def _template(self, file: str, value: Json) -> Iterable[Resource]:
         self._templates += 1
         if self._stack and self._templates > 1:
             raise Failure("--stack goes with one template. Import each of them with its own stack.")
         body = value.get("TemplateBody", value)
         if isinstance(body, str):  # as `get-template` prints one that was written in YAML
-            body = next((tree.value for tree in read_trees(file, body, intrinsics=True)), None)
+            trees = read_trees(file, body, intrinsics=True)[:1]
+            for tree in trees:
+                judge_flaws(tree, self._warn)
+            body = trees[0].value if trees else None
         if not isinstance(body, dict):
             raise Malformed("TemplateBody is not a template")
         stack = self._stack() if self._stack else None

@@ -21,6 +21,7 @@ from idwarden_cli.importers.resources import (
     place_in,
     text_of,
 )
+from idwarden_cli.importers.unread import unread
 
 # Pulumi's fixed marks: the key of an object that wraps a secret, and the text of a value that is not known yet.
 _WRAPPER, _NOT_KNOWN = "4dabf18193072939515e22adb298388d", "04da6b54-80e4-46f7-96ec-b56ff0331ba9"
@@ -46,6 +47,8 @@ def read_export(file: str, deployment: Json) -> Iterator[Resource]:
     for entry in entries:
         token = re.fullmatch(r"aws(?:-native)?:(\w+)(?:/\w+)?:(\w+)", text_of(entry.get("type")))
         type = PULUMI.get(f"{token[1]}:{token[2]}") if token else None
+        if not type and entry.get("custom") and not entry.get("external"):
+            yield from unread(file, text_of(entry.get("urn")).rpartition("::")[2], text_of(entry.get("type")))
         # An external resource was read with `get`, as a data source is.
         if type := type.data_source if type and entry.get("external") else type:
             provider, (properties, inputs) = text_of(entry.get("provider")), _properties(entry)

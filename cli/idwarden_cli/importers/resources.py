@@ -18,6 +18,7 @@ class Type:
     pulumi: tuple[str, ...] = ()  # by module and class: `aws:iam/role:Role` is `iam:Role`
     cloudformation: tuple[str, ...] = ()
     main: bool = False  # it becomes a document, to which other types may add
+    context: bool = False  # one that adds to no document is no identity config, such as a role for Lambda
     data_source: "Type | None" = None  # what it counts as when it is only looked up, if others learn from that
     id_attribute: str | None = None  # CloudFormation's name for the last part of its physical ID
     joined_by: str | None = None  # the attribute with which other resources name it. It is an ARN
@@ -56,6 +57,7 @@ class Resource:
     declared: Json = field(default_factory=dict)  # what its author wrote, where the file keeps that apart
     described: bool = False  # from the AWS CLI
     doubt: Unknown | None = None  # why a list that it adds to cannot be taken as whole
+    addressable: bool = False  # its address names it in code that `patch` can write
 
     @property
     def where(self) -> str:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from json import dumps
 from typing import Any
@@ -20,6 +21,7 @@ from idwarden_cli.importers.resources import (
     place_in,
     text_of,
 )
+from idwarden_cli.importers.unread import unread
 
 # These only join resources to each other, and are never printed.
 _JOINING = ("permission_set_arn", "value")
@@ -32,10 +34,15 @@ def read_state(file: str, state: Json) -> Iterator[Resource]:
     found = []
     for entry in mappings_in(state, "resources"):
         provider, type = text_of(entry.get("provider")), type_of(entry)
+        if not type:
+            with suppress(Malformed):  # it is only context
+                places[provider].update(_provider_place(entry, each) for each in mappings_in(entry, "instances"))
+            found += [(provider, each) for each in unread_in(file, entry, _address(entry, {}))]
+            continue
         for instance in mappings_in(entry, "instances"):
             attributes = mapping_in(instance, "attributes")
-            places[provider].add(_provider_place(entry, attributes, mapping_in(instance, "identity")))
-            if type and not instance.get("deposed"):
+            places[provider].add(_provider_place(entry, instance))
+            if not instance.get("deposed"):
                 if not attributes:
                     raise Malformed(f"{_address(entry, instance)} has no attributes")
                 values = masked(attributes, _sensitive(instance))
@@ -49,6 +56,13 @@ def read_shown(file: str, values: Json) -> Iterator[Resource]:
         if (type := type_of(entry)) and not entry.get("deposed_key"):
             attributes = masked(mapping_in(entry, "values"), marked(entry.get("sensitive_values")))
             yield resource(type, file, text_of(entry.get("address")), attributes, entry)
+        elif not type:
+            yield from unread_in(file, entry, text_of(entry.get("address")))
+
+
+def unread_in(file: str, entry: Json, address: str) -> Iterator[Resource]:
+    if entry.get("mode") != "data":
+        yield from unread(file, address, text_of(entry.get("type")))
 
 
 def module_resources(module: Json) -> Iterator[Json]:
@@ -72,6 +86,7 @@ def resource(type: Type, file: str, address: str, attributes: Json, instance: Js
         folded(attributes),
         account=text_of(identity.get("account_id")) or None,
         region=text_of(attributes.get("region")) or None,
+        addressable=True,
     )
 
 
@@ -103,12 +118,15 @@ def _address(entry: Json, instance: Json) -> str:
     return f"{name}[{dumps(instance['index_key'], ensure_ascii=False)}]" if "index_key" in instance else name
 
 
-def _provider_place(entry: Json, attributes: Json, identity: Json) -> tuple[str | None, str | None]:
+def _provider_place(entry: Json, instance: Json) -> tuple[str | None, str | None]:
     """What one resource shows of the account and region that its provider works in."""
+    attributes, identity = mapping_in(instance, "attributes"), mapping_in(instance, "identity")
     if entry.get("mode") != "data":
         account, region = place_in(attributes.get("arn"))
         # The ARN of a member account, a shared resource and the like may name an account other than the caller's.
-        foreign = text_of(entry.get("type")).startswith(("aws_organizations_", "aws_ram_", "aws_ssoadmin_"))
+        foreign = text_of(entry.get("type")).startswith(
+            ("aws_organizations_", "aws_ram_", "aws_ssoadmin_", "awscc_organizations_")
+        )
         return text_of(identity.get("account_id")) or (None if foreign else account), region
     if entry.get("type") == "aws_caller_identity":
         return text_of(attributes.get("account_id")), None

@@ -18,9 +18,18 @@ from idwarden_cli.importers.resources import (
     mappings_in,
     text_of,
 )
-from idwarden_cli.importers.terraform import marked, masked, module_resources, read_shown, resource, type_of
+from idwarden_cli.importers.terraform import (
+    marked,
+    masked,
+    module_resources,
+    read_shown,
+    resource,
+    type_of,
+    unread_in,
+)
 from idwarden_cli.importers.terraform_references import Configuration
 
+_OWN_ARN = {"arn", "permission_set_arn"}  # of a set, in the aws and awscc providers
 _UNJOINED = Unknown("names a new permission set in a way that a plan does not record", pending=True)
 _PARTIAL = Unknown("may be incomplete in a plan that was made with -target")
 
@@ -41,10 +50,13 @@ def read_plan(file: str, plan: Json, warn: Callable[[str], None]) -> Iterator[Re
         for entry in mappings_in(plan, "resource_changes")
         if (type := type_of(entry)) and not entry.get("deposed") and mapping_in(entry, "change").get("after")
     ]
+    for entry in mappings_in(plan, "resource_changes"):
+        if not type_of(entry) and isinstance(entry.get("change"), dict) and entry["change"].get("after"):
+            yield from unread_in(file, entry, text_of(entry.get("address")))
     new_sets = [
         text_of(entry.get("address"))
         for type, entry in staying
-        if type.joined_by and "arn" in marked(entry["change"].get("after_unknown"))
+        if type.joined_by and _OWN_ARN.intersection(marked(entry["change"].get("after_unknown")))
     ]
     configuration = Configuration(mapping_in(plan, "configuration"), new_sets)
     for type, entry in staying:
@@ -64,9 +76,9 @@ def _planned(type: Type, file: str, entry: Json, configuration: Configuration) -
         unasked = expressions is not None and name not in expressions and change["after_unknown"][name] is True
         after[name] = COMPUTED if unasked else PENDING
     # Until a set has an ARN, its address does that job.
-    if type.joined_by and "arn" in unknown:
-        after["arn"] = f"{file}#{address}"
-    if "permission_set_arn" in unknown:
+    if type.joined_by:
+        after |= dict.fromkeys(_OWN_ARN.intersection(unknown), f"{file}#{address}")
+    elif "permission_set_arn" in unknown:
         target = configuration.set_of(address)
         after["permission_set_arn"] = f"{file}#{target}" if target else _UNJOINED
     # An existing provider's audiences may be under ignore_changes, so only a constant says which are its own.

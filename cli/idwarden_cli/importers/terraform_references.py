@@ -48,7 +48,7 @@ class Configuration:
     def _argument(self, path: Path, block: Json, key: str, name: str, steps: int) -> Iterator[str | None]:
         """The sets that an argument of a resource or a module call may stand for."""
         references = _references(mapping_in(mapping_in(block, "expressions"), name))
-        if references in (["each.value"], ["each.value.arn"]):
+        if references in (["each.value"], ["each.value.arn"], ["each.value.permission_set_arn"]):
             references = ["each.key", *_references(mapping_in(block, "for_each_expression"))]
         own_key = key if _OWN_KEY.intersection(references) else ""
         return self._follow(path, references, own_key, steps)

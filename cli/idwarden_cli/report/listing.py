@@ -108,6 +108,7 @@ def particulars(record: Record) -> dict[str, Any]:
         "Trigger": trigger.event_name or trigger.type,
         "Actor": actor and " ".join(filter(None, (actor.arn, "via", actor.via, actor.source_ip))),
         "Standing": f"{today}, judged by today's config" if today else actor and actor.standing,
+        "Run": wording.run_link(record),
         "Reason": trigger.reason,
         "Commit": trigger.commit,
         "idwarden did": by_name("; ".join(record.actions), record.names),

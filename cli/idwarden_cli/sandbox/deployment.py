@@ -108,7 +108,7 @@ class Deployment:
                     included = account in targets["Accounts"]
                 else:  # StackSets skip the management account
                     inside = not set(ous).isdisjoint(targets["OrganizationalUnitIds"])
-                    included = inside and account not in (management, *targets["Accounts"])
+                    included = inside and account not in (management, *targets.get("Accounts", ()))
                 parameters = tuple(
                     (each["ParameterKey"], each["ParameterValue"]) for each in stack_set["Parameters"]
                 )

@@ -76,6 +76,8 @@ def _resources(request: Request) -> list[str]:
             return [_arn(request, f"secret:{get('SecretId')}-AbCdEf")]
         case "s3":
             return [f"arn:aws:s3:::{get('Bucket')}/{get('Key')}"]
+        case "securityhub" if get("Findings"):
+            return sorted({each.get("ProductArn", "*") for each in get("Findings")})
         case "lambda":
             return [_arn(request, "function:idwarden-control")]
     named = ("OpenIDConnectProviderArn", "SAMLProviderArn", "PolicyArn", "RoleArn", "TopicArn", "TrailName", "Name")

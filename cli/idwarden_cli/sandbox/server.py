@@ -105,7 +105,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.rfile.read(int(self.headers.get("Content-Length") or 0)),
             self.headers.get("X-Amz-Target"),
         )
-        in_json = bool(target) or self.path.startswith("/control")
+        in_json = bool(target) or self.path != "/"
         try:
             self._send(*self._answer(body, target), in_json)
         except AwsError as error:
@@ -130,6 +130,9 @@ class _Handler(BaseHTTPRequestHandler):
             request = world.request(
                 identity, service, target.rpartition(".")[2], region, wire.read_json(body), agent
             )
+            return 200, wire.write_json(world.call(request)), request.id
+        if operation := wire.rest_operation(service_model(service), self.command, self.path):
+            request = world.request(identity, service, operation, region, wire.read_json(body), agent)
             return 200, wire.write_json(world.call(request)), request.id
         form = dict(parse_qsl(body.decode(), keep_blank_values=True))
         operation = service_model(service).operation_model(form["Action"])

@@ -1,4 +1,4 @@
-"""AWS's JSON and query protocols, from the server's side, driven by botocore's models."""
+"""AWS's JSON, REST and query protocols, from the server's side, driven by botocore's models."""
 
 import base64
 import json
@@ -29,6 +29,15 @@ def write_json(reply: Reply) -> bytes:
 
 def json_error(error: AwsError) -> bytes:
     return write_json({"__type": error.code, "message": error.message, **error.reply})
+
+
+def rest_operation(model: Any, method: str, path: str) -> str | None:
+    """Of a REST service. Only operations that have all of their parameters in the body are found."""
+    for name in model.operation_names if model.protocol == "rest-json" else ():
+        http = model.operation_model(name).http
+        if (http["method"], http["requestUri"].rstrip("/")) == (method, path.rstrip("/")):
+            return str(name)
+    return None
 
 
 def read_query(shape: Any, form: dict[str, str], prefix: str = "") -> Any:

@@ -22,6 +22,7 @@ from idwarden_cli.sandbox.functions import Functions
 from idwarden_cli.sandbox.moto_bridge import call_moto, reset_moto, service_model
 from idwarden_cli.sandbox.policies import allows
 from idwarden_cli.sandbox.request import Identity, Json, Request, denied
+from idwarden_cli.sandbox.services.account import Account
 from idwarden_cli.sandbox.services.cloudformation import CloudFormation
 from idwarden_cli.sandbox.services.cloudtrail import CloudTrail
 from idwarden_cli.sandbox.services.cognito import Cognito
@@ -34,6 +35,7 @@ from idwarden_cli.sandbox.services.identity_store import IdentityStore
 from idwarden_cli.sandbox.services.instance import InstanceSettings
 from idwarden_cli.sandbox.services.organizations import HOME, ORGANIZATION_ID, Organizations
 from idwarden_cli.sandbox.services.saml import SamlProviders
+from idwarden_cli.sandbox.services.security_hub import SecurityHub
 from idwarden_cli.sandbox.services.sns import Sns
 from idwarden_cli.sandbox.services.sqs import Sqs
 from idwarden_cli.sandbox.services.ssm import Ssm
@@ -60,6 +62,7 @@ class World:
         self.intercept: Callable[[Request, Proceed], Reply] = lambda request, proceed: proceed()
 
         self.organizations = Organizations(self)
+        self.account = Account()
         self.sts = Sts(self, self.organizations)
         self.iam = Iam(self)
         self.saml = SamlProviders(self)
@@ -69,6 +72,7 @@ class World:
         self.identity_center = IdentityCenter(self, self.organizations, self.iam)
         self.instance = InstanceSettings(self, self.organizations.management, self.identity_center.admit)
         self.identity_store = IdentityStore(self)
+        self.security_hub = SecurityHub(self)
         self.ssm = Ssm(self)
         self.dynamodb = DynamoDB(self)
         self.sqs = Sqs(self)
@@ -77,6 +81,7 @@ class World:
         self.cloudtrail = CloudTrail(self, self.organizations, self.eventbridge)
         self.functions = Functions(self, self.sts, self.sqs, self.dynamodb)
         self._services: dict[str, tuple[object, ...]] = {
+            "account": (self.account,),
             "cloudformation": (CloudFormation(self),),
             "cloudtrail": (self.cloudtrail,),
             "cognito-identity": (self.identity_pools,),
@@ -85,7 +90,9 @@ class World:
             "events": (self.eventbridge,),
             "iam": (self.iam, self.saml),
             "identitystore": (self.identity_store,),
+            "lambda": (self.account,),
             "organizations": (self.organizations,),
+            "securityhub": (self.security_hub,),
             "sns": (self.sns,),
             "sqs": (self.sqs,),
             "ssm": (self.ssm,),
@@ -162,6 +169,7 @@ class World:
     def _authorize(self, request: Request) -> None:
         policies = request.identity.policies
         if (request.account, request.region) in self.denied_regions and request.service not in (
+            "account",
             "iam",
             "sts",
             "organizations",

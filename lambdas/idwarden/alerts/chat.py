@@ -38,6 +38,7 @@ def notification(
 def alert(record: Record, settings: Settings, short_id: str | None = None) -> dict[str, Any]:
     link = wording.console_link(record, settings)
     steps = [f"Run {code(wording.next_command(record, short_id), 1200)}", *([f"Open {link}"] if link else [])]
+    steps += [f"Open the run: {run}"] if (run := wording.run_link(record)) else []
     closing = [
         code(wording.what_was_done(record), 400),
         *(f"*{label}:* {code(value, 400)}" for label, value in wording.facts(record)),

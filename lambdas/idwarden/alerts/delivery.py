@@ -10,7 +10,7 @@ from idwarden.alerts import chat, email, pagerduty, storm
 from idwarden.aws import queues
 from idwarden.aws.calls import AwsError
 from idwarden.deployment import names
-from idwarden.deployment.settings import Route
+from idwarden.deployment.settings import SECURITY_HUB, Route
 from idwarden.kinds import KINDS
 from idwarden.model import Cause, Record
 from idwarden.model.records import record_json, shortened
@@ -19,7 +19,7 @@ from idwarden.primitives.codec import encode
 from idwarden.primitives.text import printable
 from idwarden.runtime import Runtime
 from idwarden.runtime.short_ids import ShortIds, known_resources, with_short_id
-from idwarden.store.table import make_item
+from idwarden.store.table import Conflict, make_item
 
 MACHINES = Route("machines", "machines")
 # SNS takes 256 KiB, which must hold the email's text and the JSON with every quote escaped once more.
@@ -36,7 +36,9 @@ class AlertSender:
         self._runtime = runtime
         self._settings = runtime.settings
         self._post = post
-        self._routes = {route.id: route for route in (MACHINES, *runtime.settings.routes)}
+        self._routes = {
+            route.id: route for route in (MACHINES, *runtime.settings.routes) if route.channel != SECURITY_HUB
+        }
         self._failing: set[str] = set()
 
     def dispatch(self, record: Record) -> None:
@@ -93,14 +95,15 @@ class AlertSender:
     def _page(self, route: Route, record: Record) -> None:
         """A trigger that is retried after its incident has ended would otherwise stay open for ever."""
         table, key = self._runtime.table, self._routing_key(route)
+        url = pagerduty.EU_URL if route.region == "eu" else pagerduty.URL
         ending = f"paged#{record.incident_id}", route.id
         for event in pagerduty.events(record, self._settings, key):
             if event["event_action"] == "resolve":
                 expires = round(self._runtime.clock.now() + _LONGEST_RETRY)
                 table.write(table.put(make_item(*ending, record.id, expires=expires)))
-            self._post(pagerduty.URL, event)
+            self._post(url, event)
         if record.incident_state == "open" and table.get(*ending):
-            self._post(pagerduty.URL, pagerduty.resolve(record, key))
+            self._post(url, pagerduty.resolve(record, key))
 
     def _text(self, record: Record) -> str:
         id = self._short_id(record)
@@ -114,11 +117,14 @@ class AlertSender:
 
     def _short_id(self, record: Record) -> str:
         """A nicety, so no alert fails or waits long for it. The more resources, the longer their list is kept."""
-        clock, cloud = self._runtime.clock, self._runtime.cloud
+        clock, cloud, table = self._runtime.clock, self._runtime.cloud, self._runtime.table
 
         def load() -> tuple[float, ShortIds]:
             until, aliases = clock.now() + _LONGEST_LISTING, {}
-            with suppress(AwsError):
+            with suppress(AwsError, Conflict):
+                # The list takes dozens of calls. If a worker dies in them, the retry must not risk them again.
+                mark = make_item(f"listed#{record.id}", "short IDs", None, expires=round(clock.now() + DAY))
+                table.write(table.put(mark, "attribute_not_exists(#pk)"))
                 for id, others in known_resources(self._runtime):
                     if clock.now() > until:
                         break

@@ -13,6 +13,7 @@ from idwarden.model.records import record_json, shortened
 from idwarden.primitives.text import clip, printable
 
 URL = "https://events.pagerduty.com/v2/enqueue"
+EU_URL = "https://events.eu.pagerduty.com/v2/enqueue"
 _SEVERITIES = {Severity.CRITICAL: "critical", Severity.HIGH: "error", Severity.MEDIUM: "warning"}
 
 
@@ -20,11 +21,12 @@ def events(record: Record, settings: Settings, routing_key: str) -> list[dict[st
     closing = resolve(record, routing_key)
     findings, link = wording.ordered_findings(record), wording.console_link(record, settings)
     summary = ". ".join([wording.headline(record), *(finding.message for finding in findings[:1])])
+    links = (("AWS console", link), ("Pipeline run", wording.run_link(record)))
     trigger = {
         **closing,
         "event_action": "trigger",
         "client": "idwarden",
-        "links": [{"href": link, "text": "AWS console"}] if link else [],
+        "links": [{"href": href, "text": text} for text, href in links if href],
         "payload": {
             "summary": clip(printable(summary), 1024),
             "source": clip(printable(record.resource), 255),

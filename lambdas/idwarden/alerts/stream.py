@@ -5,12 +5,13 @@ from contextlib import suppress
 from itertools import groupby
 from typing import Any
 
+from idwarden.alerts import security_hub
 from idwarden.alerts.delivery import AlertSender
 from idwarden.aws import queues
 from idwarden.aws.calls import AwsError
 from idwarden.deployment import names
 from idwarden.model import Cause, Finding, Outcome, Record, Severity, Trigger
-from idwarden.model.records import new_id, record_json
+from idwarden.model.records import new_id, record_json, shortened
 from idwarden.model.values import digest
 from idwarden.primitives.clock import iso
 from idwarden.primitives.codec import encode
@@ -30,6 +31,11 @@ def added_record(entry: dict[str, Any]) -> Record | None:
 def announce(runtime: Runtime, sender: AlertSender, record: Record) -> None:
     if record.alert:
         sender.dispatch(record)
+    try:
+        security_hub.queue_update(runtime, record)
+    except AwsError:  # failing the record would send its alert again
+        body = encode(shortened(record, security_hub.RECORD_BYTES)) | {"snapshot": None}
+        queues.send(runtime.cloud, names.DELIVERY_QUEUE, [{"update": body}], runtime.settings.timing.retry)
     if record.actor:
         try:
             runtime.audit.note_actor(record.actor)

@@ -119,6 +119,7 @@ def facts(record: Record) -> list[tuple[str, str]]:
     lines = [
         ("Who", who(actor) if actor else "unknown: no event names anyone" if _has_no_author(record) else None),
         ("How", ", ".join(filter(None, (trigger.event_name or str(trigger.type).replace("_", " "), how)))),
+        ("Run", run_link(record)),
         ("When", trigger.event_time or record.time),
         ("Where", f"{account}, {record.region}"),
         ("Resource", record.resource),
@@ -164,6 +165,10 @@ def next_command(record: Record, short_id: str | None = None) -> str:
     if record.kind == DEPLOYMENT:
         return command("idwarden", "audit", "--resource", record.resource)
     return command("idwarden", "doctor", "--account", record.account)
+
+
+def run_link(record: Record) -> str | None:
+    return record.actor.run_url if record.actor else None
 
 
 def console_link(record: Record, settings: Settings) -> str | None:

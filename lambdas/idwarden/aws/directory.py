@@ -4,8 +4,9 @@ import math
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import field
+from typing import Any
 
-from idwarden.aws.calls import AwsError
+from idwarden.aws.calls import AwsError, Reply
 from idwarden.aws.cloud import Api, Cloud
 from idwarden.deployment.settings import Settings
 from idwarden.primitives.clock import MINUTE
@@ -14,6 +15,8 @@ from idwarden.primitives.frozen import frozen, replace
 
 ACTIVE, CLOSED, DEPARTED = "ACTIVE", "CLOSED", "DEPARTED"
 _KEY = "directory"
+_RATE = 4  # calls a second, of 5
+_PAUSES = (1, 2, 4)  # seconds. ListRoots takes one call a second
 
 
 @frozen
@@ -106,7 +109,22 @@ def _compared(fresh: Directory, previous: Directory) -> Directory:
 
 
 def _organizations(cloud: Cloud) -> Api:
-    return cloud.api("organizations", cloud.settings.directory_account or cloud.settings.account)
+    """Its quota is small and everyone's, so a throttled call is made again before the whole list is given up."""
+    api = cloud.paced({"organizations": _RATE}).api(
+        "organizations", cloud.settings.directory_account or cloud.settings.account
+    )
+
+    def send(operation: str, params: dict[str, Any]) -> Reply:
+        for pause in _PAUSES:
+            try:
+                return api.call(operation, **params)
+            except AwsError as error:
+                if not error.throttled:
+                    raise
+            cloud.clock.sleep(pause * cloud.settings.timing.pace)
+        return api.call(operation, **params)
+
+    return Api(send)
 
 
 def _fetch(cloud: Cloud) -> Directory:

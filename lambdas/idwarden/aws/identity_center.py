@@ -36,17 +36,42 @@ class Instance:
 
 def instance_of(cloud: Cloud, place: Place) -> Instance | None:
     api, key = cloud.api(SERVICE, place.account, place.region), ("sso instance", place)
-    listed = cloud.cached(key, HOUR, lambda: list(api.items("ListInstances", "Instances")))
-    # An account may also have an instance of its own, which has no permission sets.
-    usable = sorted(listed, key=lambda each: each.get("OwnerAccountId") == place.account)
-    if not usable:
+
+    def choose() -> Reply | None:
+        # An account may also have an instance of its own, which has no permission sets.
+        listed = sorted(
+            api.items("ListInstances", "Instances"), key=lambda each: each.get("OwnerAccountId") == place.account
+        )
+        named = cloud.settings.identity_center_account
+        return next((each for each in listed if named or _is_administered(cloud, api, place, each)), None)
+
+    if (found := cloud.cached(key, HOUR, choose)) is None:
         cloud.forget(key)
         return None
-    found, store = usable[0], cloud.api("identitystore", place.account, place.region)
-    primary = found.get("PrimaryRegion") or place.region
+    store, primary = (
+        cloud.api("identitystore", place.account, place.region),
+        found.get("PrimaryRegion") or place.region,
+    )
     return Instance(
         found["InstanceArn"], found["IdentityStoreId"], found.get("OwnerAccountId"), primary, api, store
     )
+
+
+def _is_administered(cloud: Cloud, api: Api, place: Place, listed: Reply) -> bool:
+    """AWS also lists an account's own instance, and shows the organization's to every member."""
+    try:
+        api.call("ListPermissionSets", InstanceArn=listed["InstanceArn"], MaxResults=1)
+    except AwsError as error:
+        # Where the account does administer it, or once did, a refusal must not pass for absence (G8).
+        if not (error.denied or error.code == "ValidationException") or cloud.memo.known(f"{place}/"):
+            raise
+        if error.denied and place.account in (
+            listed.get("OwnerAccountId"),
+            *directory(cloud).identity_center_delegates,
+        ):
+            raise
+        return False
+    return True
 
 
 def name_for(cloud: Cloud, instance: Instance, arn: str) -> str | None:
@@ -106,7 +131,7 @@ def place_of_instance(cloud: Cloud, caller: Place) -> Place | None:
     has_say = caller.region == place.region and (
         caller.account == place.account or caller.account in administrators(cloud, place)
     )
-    return place if has_say else None
+    return place if has_say and (cloud.settings.identity_center_account or instance_of(cloud, place)) else None
 
 
 def required_instance(cloud: Cloud, place: Place) -> Instance:

@@ -164,6 +164,10 @@ POLICY_SETTINGS: Mapping[str, Shape] = {
         "Restore an outsider's high or critical change after this long, without waiting for CloudTrail to settle."
     ),
 }
+RESOURCE_SETTINGS: Mapping[str, Shape] = {
+    **POLICY_SETTINGS,
+    "address": text(longest=1000).about("Its Terraform address or CloudFormation logical ID, for `patch` to name."),
+}
 GRANTORS: Mapping[str, Shape] = {
     "temporary_grantors": listing(
         mapping({"role": ROLE_PATTERN, "max_duration": duration("1s", "365d")}, ("role", "max_duration")), 100

@@ -65,7 +65,7 @@ def could_not_sweep(region: str, what: str, error: AwsError) -> Finding:
 
 def _trail(cloud: Cloud, account: str, region: str) -> Iterator[Finding]:
     api = cloud.api("cloudtrail", account, region)
-    unreadable = None
+    unreadable, unchecked = None, None
     for trail in api.call("DescribeTrails", includeShadowTrails=True).get("trailList", ()):
         arn = trail["TrailARN"]
         try:
@@ -76,7 +76,20 @@ def _trail(cloud: Cloud, account: str, region: str) -> Iterator[Finding]:
             ):
                 return
         except AwsError as error:
-            unreadable = error  # one good trail is enough
+            # One good trail is enough. AWS may refuse a member the settings of the organization's.
+            refused = error.denied or error.code == "TrailNotFoundException"
+            if refused and f":{account}:trail/" not in arn and "service control policy" not in error.message:
+                unchecked = error
+            else:
+                unreadable = error
+    if unchecked:
+        message = (
+            f"The organization's trail is there in {region}, and this account may not read what it logs: "
+            f"{unchecked}"
+        )
+        fix = "Check once, from the management account, that it logs management write events."
+        yield Finding("trail_unchecked", Severity.INFO, message, fix=fix, details={"region": region})
+        return
     if unreadable:
         raise unreadable
     yield Finding(

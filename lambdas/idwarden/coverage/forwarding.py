@@ -42,7 +42,7 @@ TAMPER_SOURCES = (
     ),
 )
 OWN_READS = (
-    Grant(("cloudtrail:DescribeTrails", "cloudtrail:LookupEvents"), ("*",)),
+    Grant(("account:ListRegions", "cloudtrail:DescribeTrails", "cloudtrail:LookupEvents"), ("*",)),
     Grant(
         ("cloudtrail:GetEventSelectors", "cloudtrail:GetTrailStatus"), ("arn:{partition}:cloudtrail:*:*:trail/*",)
     ),

@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import field
 from json import dumps
 
+from idwarden.aws import queues
 from idwarden.aws.directory import account_name
 from idwarden.coverage.forwarding import (
     COVERAGE,
@@ -14,12 +15,13 @@ from idwarden.coverage.forwarding import (
     expected_names,
 )
 from idwarden.coverage.scopes import sweep_scopes
+from idwarden.deployment import names
 from idwarden.deployment.settings import MEMBER_ROLE, NAME_PREFIX, READER_ROLE, Settings
 from idwarden.engine.record.incidents import advance
 from idwarden.model import GLOBAL, Actor, Cause, Finding, Outcome, Place, Record, Severity, Trigger, worst
 from idwarden.model.events import Event, pick_text
 from idwarden.model.records import new_id, shortened
-from idwarden.primitives.clock import iso
+from idwarden.primitives.clock import MINUTE, iso
 from idwarden.primitives.codec import encode
 from idwarden.primitives.frozen import frozen, replace
 from idwarden.runtime import Runtime
@@ -31,6 +33,8 @@ from idwarden.store.versioned import Versioned, compare_and_swap, read_versioned
 
 ACCOUNT_CHECK = "account"
 TAMPERED = "guardrail_tampered"
+REMOVED = "member_stack_removed"
+GRACE = 30 * MINUTE
 _SWEEP = Trigger(Cause.SWEEP)
 
 
@@ -40,6 +44,7 @@ class Health:
     incident: Incident | None = None
     recorded_day: str | None = None
     seen: tuple[str, ...] = ()
+    grace_until: float = 0  # CloudFormation has removed something, and may be about to make it anew
 
     @property
     def standing(self) -> tuple[Finding, ...]:
@@ -48,7 +53,11 @@ class Health:
     @property
     def tampered(self) -> set[str]:
         """The checks that are waiting for a check."""
-        return {check for check, found in self.findings.items() if any(each.code == TAMPERED for each in found)}
+        return {
+            check
+            for check, found in self.findings.items()
+            if any(each.code in (TAMPERED, REMOVED) for each in found)
+        }
 
 
 def health_of(runtime: Runtime, account: str) -> Versioned[Health]:
@@ -70,8 +79,12 @@ def report(
     def write(stored: Versioned[Health]) -> None:
         old, event_id = stored.value, trigger.event_id
         kept = {key: each for key, each in old.findings.items() if key in others}
-        own = (*old.findings.get(check or "", ())[-20:], *findings) if event_id else tuple(findings)
-        new = replace(old, findings=kept | ({check: own} if check and own else {}))
+        now, grace_until = runtime.clock.now(), old.grace_until
+        if any(each.code == REMOVED for each in findings) and not old.incident and now > grace_until + GRACE:
+            grace_until = now + GRACE
+        judged = [_excused(each, grace_until) if now < grace_until else each for each in findings]
+        own = (*old.findings.get(check or "", ())[-20:], *judged) if event_id else tuple(judged)
+        new = replace(old, findings=kept | ({check: own} if check and own else {}), grace_until=grace_until)
         if event_id in old.seen or new == old:
             return
         update = advance(old.incident, new.standing, runtime.clock.now())
@@ -81,6 +94,19 @@ def report(
         _save(runtime, stored, new, record, recorded=update.news or bool(event_id))
 
     compare_and_swap(lambda: health_of(runtime, account), write)
+
+
+def _excused(finding: Finding, until: float) -> Finding:
+    if finding.code == TAMPERED or not finding.matters:
+        return finding
+    message = f"{finding.message} This alerts if it is still so after {iso(until)}."
+    return replace(
+        finding, severity=Severity.INFO, message=message, details=finding.details | {"grace": iso(until)}
+    )
+
+
+def is_hole(finding: Finding) -> bool:
+    return finding.matters or "grace" in finding.details
 
 
 def daily_record(runtime: Runtime, account: str, swept: dict[str, float]) -> None:
@@ -124,7 +150,21 @@ def report_tampering(runtime: Runtime, event: Event) -> None:
         fix=f"Run: idwarden doctor --account {event.account}",
         details={"region": region},
     )
+    if event.actor.via == "cloudformation":
+        # StackSets delete an account's stack before they make it anew, when it moves or `ous` changes.
+        finding = replace(
+            finding, code=REMOVED, severity=Severity.HIGH, message=f"CloudFormation: {finding.message}"
+        )
+    before = health_of(runtime, event.account).value.grace_until
     report(runtime, event.account, f"{region}/{COVERAGE}", [finding], event.trigger, event.actor)
+    if (until := health_of(runtime, event.account).value.grace_until) != before:
+        check_after(runtime, event.account, until)
+
+
+def check_after(runtime: Runtime, account: str, time: float) -> None:
+    """If this message is lost, the next tick checks."""
+    delay = min(time - runtime.clock.now() + 1, queues.LONGEST_DELAY)
+    queues.send(runtime.cloud, names.SWEEP_QUEUE, [{"check": account, "after": time}], delay)
 
 
 def _checking_region(settings: Settings, event: Event, target: str) -> str:
@@ -144,7 +184,7 @@ def _record(
     runtime: Runtime, stored: Versioned[Health], health: Health, trigger: Trigger, actor: Actor | None
 ) -> Record:
     now, account, findings = runtime.clock.now(), Place.of(stored.pk).account, health.standing
-    outcome = Outcome.ERROR if findings else Outcome.IN_SYNC
+    outcome = Outcome.ERROR if any(map(is_hole, findings)) else Outcome.IN_SYNC
     record = Record(new_id(now), iso(now), COVERAGE, stored.pk, account, GLOBAL, outcome, trigger, worst(findings))
     return replace(
         record, name="coverage", account_name=account_name(runtime.cloud, account), actor=actor, findings=findings

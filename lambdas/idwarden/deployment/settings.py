@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 
+from idwarden.deployment import names
 from idwarden.model import Record, Severity
 from idwarden.primitives.clock import HOUR, MINUTE
 from idwarden.primitives.codec import decode
@@ -14,7 +15,9 @@ NAME_PREFIX = "idwarden-"
 MEMBER_ROLE = "idwarden-member"
 RECONCILE_ROLE = "idwarden-reconcile"
 READER_ROLE = "idwarden-reader"
+SECURITY_HUB = "security_hub"  # a channel, and the ID of its one route
 FUNCTION_TIMEOUT = 3 * MINUTE
+WORKERS = {names.EVENT_QUEUE: 50, names.SWEEP_QUEUE: 10, names.DELIVERY_QUEUE: 2}  # at once, by queue
 
 # The region label is spelled out, because `oidc.eks.s3.amazonaws.com` is somebody's bucket.
 EKS_ISSUERS = (
@@ -58,6 +61,7 @@ class Route:
     kinds: tuple[str, ...] = ()
     accounts: tuple[str, ...] = ()
     secret: str | None = None
+    region: str | None = None  # PagerDuty's, if it is not the US
 
     def wants(self, record: Record) -> bool:
         return (
@@ -87,6 +91,7 @@ class Settings:
     retention_days: int = 400
     restore_limit: int = 25
     timing: Timing = Timing()
+    version: str = "0.1.0"  # which did not say
     member_version: str = ""
     routes: tuple[Route, ...] = ()
     archive_bucket: str | None = None

@@ -224,5 +224,8 @@ def _restore_end(
         can_publish=any(each.field in inputs.kind.derived for each in assessment.ready),
         obstacle=decision.reason,
         error=error,
+        advice=inputs.kind.restores.if_denied(assessment.live.values)
+        if inputs.kind.restores and error and error.denied
+        else "",
     )
     return end_of(assessment.restore, inputs.resource, assessment.live, outlook)

@@ -60,6 +60,7 @@ class Outlook:
     can_publish: bool  # and may be brought up to date now
     obstacle: Finding | None  # why nothing is written
     error: AwsError | None  # of the write that it has just tried
+    advice: str = ""  # for that error
 
 
 @frozen
@@ -98,7 +99,9 @@ def end_of(restore: Restore, resource: str, live: Live, outlook: Outlook) -> Res
         case Phase.RESTORED:
             failure = outlook.obstacle if outlook.can_publish else None
         case Phase.REFUSED:
-            failure = restore.failure or (_refused(resource, outlook.error) if outlook.error else None)
+            failure = restore.failure or (
+                _refused(resource, outlook.error, outlook.advice) if outlook.error else None
+            )
         case Phase.ABANDONED:
             failure = Finding("restore_abandoned", Severity.INFO, "The desired config changed during the restore.")
         case Phase.UNCONFIRMED:
@@ -183,11 +186,11 @@ def _finished(intent: Intent, inputs: Inputs, live: Live) -> Atoms:
     }
 
 
-def _refused(resource: str, error: AwsError) -> Finding:
+def _refused(resource: str, error: AwsError, advice: str) -> Finding:
     return Finding(
         "restore_refused",
         Severity.HIGH,
         f"AWS refused the restore: {error}",
-        fix=f"Remove the cause, then run: {command('idwarden', 'restore', resource)}",
+        fix=advice or f"Remove the cause, then run: {command('idwarden', 'restore', resource)}",
         details={"error_code": error.code, "reason": error.message},
     )

@@ -3,8 +3,9 @@
 import json
 from typing import Any
 
-from idwarden.alerts import pagerduty, stream
+from idwarden.alerts import pagerduty, security_hub, stream
 from idwarden.alerts.delivery import AlertSender, Post
+from idwarden.aws.calls import AwsError
 from idwarden.handlers.batches import each_message
 from idwarden.handlers.function import Function, Payload, lambda_handler
 from idwarden.model import Actor, Record
@@ -14,8 +15,30 @@ from idwarden.primitives.codec import decode
 def handle(function: Function, event: Payload, post: Post = pagerduty.post) -> Any:
     sender = AlertSender(function.runtime, post)
     if event["Records"][0]["eventSource"] == "aws:sqs":
-        return each_message(function, event, lambda _, body: _redeliver(function, sender, json.loads(body)))
+        return _from_queue(function, sender, event)
     return _from_stream(function, sender, event["Records"])
+
+
+def _from_queue(function: Function, sender: AlertSender, event: Payload) -> Payload:
+    findings: dict[str, str] = {}  # by message
+
+    def work(message_id: str, body: str) -> None:
+        if "finding" in (message := json.loads(body)):
+            findings[message_id] = message["finding"]
+        else:
+            _redeliver(function, sender, message)
+
+    failures = each_message(function, event, work)["batchItemFailures"]
+    try:
+        errors = security_hub.import_findings(function.runtime, {*findings.values()}) if findings else {}
+    except AwsError as error:
+        errors = dict.fromkeys(findings.values(), error)
+    for message_id, id in findings.items():
+        if id in errors:
+            function.logger.error("finding failed", finding=id, error=str(errors[id]))
+            function.runtime.counts["DeliveryFailures"] += 1
+            failures.append({"itemIdentifier": message_id})
+    return {"batchItemFailures": failures}
 
 
 def _redeliver(function: Function, sender: AlertSender, message: dict[str, Any]) -> None:
@@ -23,6 +46,8 @@ def _redeliver(function: Function, sender: AlertSender, message: dict[str, Any])
         sender.send_digest(message["digest"])
     elif "archive" in message:
         stream.archive(function.runtime, [decode(Record, message["archive"])])
+    elif "update" in message:
+        security_hub.queue_update(function.runtime, decode(Record, message["update"]))
     elif "actor" in message:
         function.runtime.audit.note_actor(decode(Actor, message["actor"]))
     elif message["route"]:

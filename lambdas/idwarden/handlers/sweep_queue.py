@@ -8,7 +8,7 @@ from idwarden.model import Change
 from idwarden.model.events import MalformedEvent
 from idwarden.store.sweeps import SweepScope
 from idwarden.sweeps.chain import continue_sweep
-from idwarden.sweeps.fanout import AccountSweep, Moves, queue_looks, sweep_account
+from idwarden.sweeps.fanout import AccountSweep, Moves, check_account, queue_looks, sweep_account
 from idwarden.sweeps.moves import look_after_moves
 
 
@@ -18,6 +18,8 @@ def work(function: Function, message_id: str, body: str) -> None:
         match parsed(body):
             case {"account_sweep": sweep}:
                 sweep_account(runtime, own_message(AccountSweep, sweep))
+            case {"check": str(account), "after": float(time) | int(time)}:
+                check_account(runtime, account, time)
             case {"moves": moves}:
                 look_after_moves(runtime, own_message(Moves, moves))
             case {"ground": scope, "looks": list(looks)}:

@@ -128,6 +128,8 @@ class Restores(Generic[F]):
     writes: tuple[Grant, ...]
     plan: Callable[[Comparison[F]], list[Step]]
     """Pure. The writes that undo the differences and nothing else. May raise `Unsafe`."""
+    if_denied: Callable[[Values], str] = lambda values: ""
+    """Pure. What these live values suggest, if AWS says that the role lacks a right."""
 
 
 @frozen

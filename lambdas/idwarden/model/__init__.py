@@ -116,6 +116,7 @@ class Actor:
     source_ip: str | None = None
     user_agent: str | None = None
     standing: str | None = None  # how the resource's policy saw them when their call was handled
+    run_url: str | None = None  # of a deployer's pipeline run
 
     @property
     def identity(self) -> str:

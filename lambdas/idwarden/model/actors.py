@@ -10,6 +10,7 @@ from idwarden.primitives.text import clip
 
 _PRINCIPAL = r"arn:(aws[a-z-]*):(?:iam|sts)::([0-9]{12}|\*):(role|assumed-role|user)/(.+)"
 IDENTITY_CENTER, SCIM = "sso.amazonaws.com", "identitystore-scim.amazonaws.com"
+_CLOUDFORMATION = "cloudformation.amazonaws.com"
 _TOOLS = (
     ("pulumi", "pulumi"),  # first, because its provider also calls itself Terraform
     ("opentofu", "opentofu"),
@@ -39,7 +40,8 @@ def read_actor(detail: dict[str, Any]) -> Actor:
     elif invoked_by == IDENTITY_CENTER and detail.get("eventSource") == "iam.amazonaws.com":
         role = IDENTITY_CENTER  # in the management account it acts with its caller's credentials
     agent = _text(detail.get("userAgent"))
-    if str(detail.get("sessionCredentialFromConsole")).lower() == "true":
+    # A stack that is updated from the console has both marks.
+    if str(detail.get("sessionCredentialFromConsole")).lower() == "true" and invoked_by != _CLOUDFORMATION:
         via = "console"
     elif invoked_by:
         via = invoked_by.removesuffix(".amazonaws.com")

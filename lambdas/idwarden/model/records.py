@@ -14,6 +14,11 @@ def new_id(now: float) -> str:
     return f"{round(now * 1e6):014x}{os.urandom(6).hex()}"
 
 
+def time_of(record: Record) -> float:
+    """To the microsecond, where `record.time` has whole seconds."""
+    return int(record.id[:14], 16) / 1e6
+
+
 def finding_json(finding: Finding) -> dict[str, Any]:
     return {
         "code": finding.code,

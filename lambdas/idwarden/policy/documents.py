@@ -20,6 +20,7 @@ from idwarden.kinds.protocol import Kind
 from idwarden.model import Severity
 from idwarden.model.values import EXISTS
 from idwarden.policy import expressions
+from idwarden.policy.run_links import RUN_LINKS
 
 
 def policy_types() -> tuple[DocumentType, ...]:
@@ -67,6 +68,7 @@ def policy_types() -> tuple[DocumentType, ...]:
         **POLICY_SETTINGS,
         **GRANTORS,
         "new_resources": choice("record", "baseline", "ignore"),
+        "run_links": RUN_LINKS,
     }
     waiver = {"codes": _some(text(r"[\w.-]+", "the code of a finding")), "reason": text()}
     rule = {

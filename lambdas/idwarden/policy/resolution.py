@@ -43,6 +43,7 @@ class Policy:
     outsider_changes: str = "alert"
     contain_after: int | None = None
     trusted_services: tuple[str, ...] = ()
+    run_links: tuple[Body, ...] = ()
     suspect_roles: frozenset[tuple[str, str]] = frozenset()  # trusted by name, but an outsider made or opened them
     is_trusted_role: bool = False  # the resource itself is a role that some policy trusts
 
@@ -133,6 +134,7 @@ def resolve(policies: Iterable[Document], subject: Subject, main: Document | Non
         break_glass_roles=tuple(setting("break_glass_roles", ())),
         temporary_grantors=tuple(setting("temporary_grantors", ())),
         new_resources=setting("new_resources", "record"),
+        run_links=tuple(setting("run_links", ())),
         waivers=tuple(matching["Waiver"]),
         rules=tuple(matching["Rule"]),
         outsider_changes=setting("outsider_changes", "alert"),

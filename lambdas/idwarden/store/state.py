@@ -179,6 +179,18 @@ class SearchFailure:
 
 
 @frozen
+class KeptValue:
+    """A live value that is held or accepted, and that the team's own code may not have."""
+
+    atom: str
+    value: Any
+    why: str  # `accepted`, or the reason for the hold
+    time: float
+    actor: Actor | None = None  # who set it
+    sent: bool = False  # a deployer has since sent it too
+
+
+@frozen
 class State:
     name: str | None = None  # as first seen
     values: Values = field(default_factory=dict)  # as last read; empty while the resource does not exist
@@ -209,3 +221,5 @@ class State:
     closed: bool = False  # its account is closed
     links_listed_at: float = 0  # when the history of access last got all of its links
     taken: Origin | None = None  # of a trusted role: an outsider's change to it that nobody has accepted
+    kept: tuple[KeptValue, ...] = ()
+    beside_kept: Atoms = field(default_factory=dict)  # what the other untrusted values replaced, while any is kept

@@ -44,7 +44,7 @@ def continue_sweep(runtime: Runtime, scope: SweepScope, baton: str) -> None:
     over = not (progress.listing or progress.pending)
     if over and progress.finished < progress.started:
         health.report(runtime, scope.account, scope.key, findings)
-        error = findings[0].code if findings else None
+        error = next((each.code for each in findings if each.matters), None)
         progress = replace(progress, finished=now, error=error, since=progress.since if error else progress.started)
         progress = replace(progress, covered_since=progress.covered_since or (0 if error else progress.started))
         kind = runtime.kinds.get(scope.kind)

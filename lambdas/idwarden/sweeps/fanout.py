@@ -50,7 +50,12 @@ def sweep_accounts(runtime: Runtime, sweeps: Sequence[AccountSweep]) -> None:
 
 def tick(runtime: Runtime) -> None:
     runtime.cloud.memo.installed()
-    organization = directory(runtime.cloud, max_age=MINUTE)
+    try:
+        organization = directory(runtime.cloud, max_age=MINUTE)
+    except AwsError as error:
+        if not error.throttled:
+            raise
+        organization = directory(runtime.cloud)  # moves wait for the next tick, and sweeps need not
     covered = organization.covered(runtime.settings)
     # An account that is no longer covered may still have resources to retire, or an incident to end.
     leaving = [
@@ -102,6 +107,15 @@ def sweep_account(runtime: Runtime, sweep: AccountSweep) -> None:
         health.daily_record(
             runtime, account, {scope.key: stored.value.finished for scope, stored in stored_progress.items()}
         )
+
+
+def check_account(runtime: Runtime, account: str, after: float) -> None:
+    """Once a grace period is over. The account may have left the covered OUs meanwhile."""
+    if runtime.clock.now() < after:
+        health.check_after(runtime, account, after)
+        return
+    covered = account in directory(runtime.cloud, MINUTE).covered(runtime.settings)
+    sweep_account(runtime, AccountSweep(account, parts=False, covered=covered))
 
 
 def queue_changes(runtime: Runtime, changes: list[Change]) -> None:

@@ -156,7 +156,7 @@ def _read_reply(file: str, reply: Json) -> list[Resource] | None:
 
 _DESCRIBE = "aws cognito-idp describe-user-pool-client"
 CLIENT = Type(
-    ("aws_cognito_user_pool_client", "aws_cognito_managed_user_pool_client"),
+    ("aws_cognito_user_pool_client", "aws_cognito_managed_user_pool_client", "awscc_cognito_user_pool_client"),
     ("cognito:UserPoolClient", "cognito:ManagedUserPoolClient"),
     ("AWS::Cognito::UserPoolClient",),
     main=True,

@@ -35,7 +35,9 @@ def drafts(resources: Sequence[Resource], defaults: Defaults) -> Iterator[Draft]
             for part in parts
         ]
         label = {"group": name} if (name := text_of(names.get(id))) else {}
-        yield Draft(KIND.name, parts[0], regional(parts[0], defaults) | label | {"group_id": id}, {MEMBERS: users})
+        yield Draft(
+            KIND.name, parts[0], regional(parts[0], defaults) | label | {"group_id": id}, {MEMBERS: users}, parts
+        )
     if by_group:
         defaults.warn(
             f"the members of {count(len(by_group), 'group')} are only those that these files add. If other stacks "
@@ -48,10 +50,11 @@ GROUP = Type(
     ("identitystore:Group",),
     ("AWS::IdentityStore::Group",),
     id_attribute="GroupId",
+    context=True,
 )
 MEMBERSHIP = Type(
     ("aws_identitystore_group_membership", "awscc_identitystore_group_membership"),
     ("identitystore:GroupMembership",),
     ("AWS::IdentityStore::GroupMembership",),
 )
-IMPORTER = Importer(KIND.name, (GROUP, MEMBERSHIP), drafts)
+IMPORTER = Importer(KIND.name, (GROUP, MEMBERSHIP), drafts, piecemeal=(MEMBERS,))

@@ -39,7 +39,7 @@ def drafts(resources: Sequence[Resource], defaults: Defaults) -> Iterator[Draft]
                 or {str(key): source[0] if isinstance(source, list) and source else source for key, source in pairs}
             )
     if parts:
-        yield Draft(KIND.name, parts[0], regional(parts[0], defaults), spec)
+        yield Draft(KIND.name, parts[0], regional(parts[0], defaults), spec, parts)
 
 
 ISSUER = Type(("aws_ssoadmin_trusted_token_issuer",), ("ssoadmin:TrustedTokenIssuer",))
@@ -51,4 +51,4 @@ CONFIGURATION = Type(
     ("ssoadmin:InstanceAccessControlAttributes", "sso:InstanceAccessControlAttributeConfiguration"),
     ("AWS::SSO::InstanceAccessControlAttributeConfiguration",),
 )
-IMPORTER = Importer(KIND.name, (ISSUER, CONFIGURATION), drafts)
+IMPORTER = Importer(KIND.name, (ISSUER, CONFIGURATION), drafts, piecemeal=(ISSUERS,))

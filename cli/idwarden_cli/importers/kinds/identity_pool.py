@@ -37,7 +37,13 @@ def drafts(resources: Sequence[Resource], defaults: Defaults) -> Iterator[Draft]
                     _ROLES: converted(FIELDS[_ROLES], part.get(_ROLES)),
                     _MAPPINGS: _mappings(value_at(part.properties, _MAPPINGS)),
                 }
-        yield Draft(KIND.name, pool, regional(pool, defaults, id) | {"identity_pool_id": id}, spec)
+        yield Draft(
+            KIND.name,
+            pool,
+            regional(pool, defaults, id) | {"identity_pool_id": id},
+            spec,
+            parts if isinstance(parts, list) else (),
+        )
 
 
 def _mappings(given: Any) -> Any:

@@ -69,12 +69,14 @@ def _read_reply(file: str, reply: Json) -> list[Resource] | None:
 
 
 PROVIDER = Type(
-    ("aws_iam_openid_connect_provider",),
+    ("aws_iam_openid_connect_provider", "awscc_iam_oidc_provider"),
     ("iam:OpenIdConnectProvider", "iam:OidcProvider"),
     ("AWS::IAM::OIDCProvider", "Custom::AWSCDKOpenIdConnectProvider"),
     main=True,
 )
-PARAMETER = Type(("aws_ssm_parameter",), ("ssm:Parameter",), ("AWS::SSM::Parameter",))  # may claim audiences
+PARAMETER = Type(
+    ("aws_ssm_parameter", "awscc_ssm_parameter"), ("ssm:Parameter",), ("AWS::SSM::Parameter",), context=True
+)  # may claim audiences
 IMPORTER = Importer(
     NAME,
     (PROVIDER, PARAMETER),

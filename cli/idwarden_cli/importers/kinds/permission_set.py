@@ -25,6 +25,7 @@ from idwarden_cli.importers.kinds.permission_set_types import (
     read_reply,
 )
 from idwarden_cli.importers.resources import ABSENT, Resource, Type, Unknown, block, lookup, text_of
+from idwarden_cli.importers.unread import UNREAD
 
 
 def drafts(resources: Sequence[Resource], defaults: Defaults) -> Iterator[Draft]:
@@ -46,9 +47,10 @@ def drafts(resources: Sequence[Resource], defaults: Defaults) -> Iterator[Draft]
             f"{series([each.where for each in orphans], 3)}: left out, because the permission set is in none of "
             "the files. Import them together with the file that has it."
         )
+    beyond_reading = _beyond_reading(resources)
     for each in sets:
         parts = joined[_key(each)]
-        spec = _own_spec(each) | _joined_spec(each, parts) | _in_doubt(each, strays)
+        spec = _own_spec(each) | _joined_spec(each, parts) | _in_doubt(each, strays) | beyond_reading
         identity = {
             "account": defaults.account_of(each),
             "region": defaults.region_of(each),
@@ -56,7 +58,7 @@ def drafts(resources: Sequence[Resource], defaults: Defaults) -> Iterator[Draft]
         }
         if any(part.type in _PIECEMEAL and not unknown_in(spec[_PARTS[part.type][0]]) for part in parts):
             pieced.append(each)
-        yield Draft(NAME, each, identity, spec)
+        yield Draft(NAME, each, identity, spec, parts)
     if pieced:
         defaults.warn(
             f"the lists of {count(len(pieced), 'permission set')} hold only what these files attach and assign. "
@@ -112,6 +114,19 @@ def _in_doubt(found: Resource, strays: list[Resource]) -> Body:
         _PARTS[stray.type][0]: Unknown(f"may also be set by {stray.address}")
         for stray in strays
         if not (exists and stray.get("permission_set_arn").pending)
+    }
+
+
+def _beyond_reading(resources: Sequence[Resource]) -> Body:
+    """A resource of a type that nobody here reads may add to any set."""
+    fields = {"assigns": (ASSIGNMENTS,), "attaches": (MANAGED, CUSTOMER, INLINE, BOUNDARY)}
+    return {
+        name: Unknown(f"may also be set by {each.address}, of the type {each.get('type')}")
+        for each in resources
+        if each.type is UNREAD
+        for effect, names in fields.items()
+        if each.get(effect)
+        for name in names
     }
 
 
@@ -191,5 +206,10 @@ _PARTS: dict[Type, tuple[str, Callable[[Resource], Any]]] = {
 }
 _PIECEMEAL = (MANAGED_POLICY, CUSTOMER_POLICY, ASSIGNMENT)
 IMPORTER = Importer(
-    NAME, (SET, *_PARTS), drafts, read_reply, {"PermissionSets": "aws sso-admin describe-permission-set"}
+    NAME,
+    (SET, *_PARTS),
+    drafts,
+    read_reply,
+    {"PermissionSets": "aws sso-admin describe-permission-set"},
+    (MANAGED, CUSTOMER, ASSIGNMENTS),
 )

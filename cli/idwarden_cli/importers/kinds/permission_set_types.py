@@ -23,14 +23,14 @@ def _attached(terraform: str, pulumi: str) -> Type:
 
 
 SET = Type(
-    ("aws_ssoadmin_permission_set",),
+    ("aws_ssoadmin_permission_set", "awscc_sso_permission_set"),
     ("ssoadmin:PermissionSet", "sso:PermissionSet"),
     ("AWS::SSO::PermissionSet",),
     main=True,
     joined_by="PermissionSetArn",
 )
 ASSIGNMENT = Type(
-    ("aws_ssoadmin_account_assignment",),
+    ("aws_ssoadmin_account_assignment", "awscc_sso_assignment"),
     ("ssoadmin:AccountAssignment", "sso:Assignment"),
     ("AWS::SSO::Assignment",),
 )

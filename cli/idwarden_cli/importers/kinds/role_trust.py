@@ -38,5 +38,7 @@ def _read_reply(file: str, reply: Json) -> list[Resource] | None:
     ]
 
 
-ROLE = Type(("aws_iam_role", "awscc_iam_role"), ("iam:Role",), ("AWS::IAM::Role",), id_attribute="RoleName")
+ROLE = Type(
+    ("aws_iam_role", "awscc_iam_role"), ("iam:Role",), ("AWS::IAM::Role",), id_attribute="RoleName", context=True
+)
 IMPORTER = Importer(KIND.name, (ROLE,), drafts, _read_reply)

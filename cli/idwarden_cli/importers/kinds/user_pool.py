@@ -42,7 +42,13 @@ def drafts(resources: Sequence[Resource], defaults: Defaults) -> Iterator[Draft]
         parts = parts_of(id, risks, "user_pool_id")
         for part in parts if isinstance(parts, list) else ():
             spec |= spec_of((FIELDS[name] for name in RISKS), part)
-        yield Draft(KIND.name, pool, regional(pool, defaults, id) | {"user_pool_id": id}, nested(spec))
+        yield Draft(
+            KIND.name,
+            pool,
+            regional(pool, defaults, id) | {"user_pool_id": id},
+            nested(spec),
+            parts if isinstance(parts, list) else (),
+        )
 
 
 def _triggers(given: Any) -> Any:

@@ -21,7 +21,12 @@ function particulars(record) {
       author && element("small", "", `By: ${author}`), fix && element("small", "", `Fix: ${fix}`))),
     ...tables.map(([headings, rows, wrong]) => table(`differences ${wrong ? "standing" : ""}`, ["Field", ...headings], rows)),
     element("dl", "", ...[...Object.entries(facts), ["Record", link]].flatMap(([name, value]) =>
-      [element("dt", "", name), element("dd", "", value)])));
+      [element("dt", "", name), element("dd", "", name === "Run" ? outward(value) : value)])));
+}
+
+function outward(url) {
+  if (!url.startsWith("https://")) return url;
+  return Object.assign(element("a", "", url), { href: url, rel: "noreferrer" });
 }
 
 function entry(record) {

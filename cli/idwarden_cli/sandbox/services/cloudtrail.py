@@ -10,7 +10,7 @@ from idwarden.model.events import HIDDEN
 from idwarden.primitives.clock import epoch, iso
 from idwarden_cli.sandbox.environment import Environment
 from idwarden_cli.sandbox.moto_bridge import service_model
-from idwarden_cli.sandbox.request import Identity, Json, Request, page
+from idwarden_cli.sandbox.request import Identity, Json, Request, denied, page
 from idwarden_cli.sandbox.services.eventbridge import EventBridge
 from idwarden_cli.sandbox.services.organizations import Organizations
 
@@ -38,9 +38,14 @@ class CloudTrail:
             "DisplayName",
         }
         self.logs_replies = True
+        self.members_read_selectors = True  # sources differ
 
     def log(self, request: Request, reply: Reply | None, error: AwsError | None) -> None:
-        if request.service not in _SOURCES or request.operation.startswith(_READS):
+        if (
+            request.service not in _SOURCES
+            or request.operation.startswith(_READS)
+            or request.operation == "PutEvents"
+        ):
             return
         model = service_model(request.service).operation_model(request.operation)
         logged = reply and (self.logs_replies or request.operation != "UpdateUserPoolClient")
@@ -110,6 +115,7 @@ class CloudTrail:
                     "Name": "organization",
                     "TrailARN": arn,
                     "IsMultiRegionTrail": True,
+                    "IsOrganizationTrail": True,
                     "IncludeGlobalServiceEvents": True,
                 }
             ]
@@ -119,6 +125,8 @@ class CloudTrail:
         return {"IsLogging": request.account not in self.stopped}
 
     def get_event_selectors(self, request: Request) -> Reply:
+        if not self.members_read_selectors and request.account != self._organizations.management:
+            raise denied(request, "cloudtrail:GetEventSelectors", request["TrailName"])
         return {"EventSelectors": [{"ReadWriteType": "All", "IncludeManagementEvents": True}]}
 
     def stop_logging(self, request: Request) -> Reply:

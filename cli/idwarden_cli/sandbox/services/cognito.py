@@ -6,7 +6,8 @@ from typing import Any
 
 from idwarden.aws.calls import AwsError, Reply
 from idwarden_cli.sandbox.environment import Environment
-from idwarden_cli.sandbox.request import Json, Request, page
+from idwarden_cli.sandbox.policies import allows
+from idwarden_cli.sandbox.request import Json, Request, denied, page
 from idwarden_cli.sandbox.services.cognito_validation import validate
 from idwarden_cli.sandbox.services.user_pools import UserPools
 
@@ -33,6 +34,7 @@ _NOT_STORED = ("GenerateSecret", "PublishSecretsInAWSSecretsManager")
 class Cognito:
     def __init__(self, environment: Environment, user_pools: UserPools) -> None:
         self._environment = environment
+        self.checks_pass_role = False  # for a client's analytics role. No source says for sure
         self._user_pools = user_pools
         self.clients: dict[str, dict[str, Json]] = {}  # by pool, then by ID
         self._secrets: dict[str, list[str]] = {}
@@ -48,6 +50,14 @@ class Cognito:
 
     def update_user_pool_client(self, request: Request) -> Reply:
         old = self._client(request)
+        role, policies = request.get("AnalyticsConfiguration", {}).get("RoleArn"), request.identity.policies
+        if (
+            self.checks_pass_role
+            and role
+            and policies is not None
+            and not allows(policies, "iam:PassRole", role, {})
+        ):
+            raise denied(request, "iam:PassRole", role)
         kept = (*_FIXED, *(_KEPT if self._environment.options.cognito_omitted == "kept" else ()))
         return self._store(request, {key: old[key] for key in kept if key in old})
 

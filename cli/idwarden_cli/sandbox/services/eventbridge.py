@@ -89,6 +89,16 @@ class EventBridge:
                         for delay in self.delays(event):
                             self._sqs.queues[target["Arn"].rpartition(":")[2]].send(json.dumps(event), delay)
 
+    def put_events(self, request: Request) -> Reply:
+        """No rule of the sandbox's takes a custom source, so the events that it accepts go nowhere."""
+        entries = [
+            {"ErrorCode": "NotAuthorizedForSourceException", "ErrorMessage": "Not authorized for the source."}
+            if each.get("Source", "").startswith("aws.")
+            else {"EventId": self._environment.new_id()}
+            for each in request["Entries"]
+        ]
+        return {"FailedEntryCount": sum("ErrorCode" in each for each in entries), "Entries": entries}
+
     def list_rules(self, request: Request) -> Reply:
         names = [name for region, name in self._rules(request) if region == request.region]
         return {

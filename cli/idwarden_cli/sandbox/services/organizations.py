@@ -8,6 +8,7 @@ from idwarden_cli.sandbox.request import Json, Request, page
 
 HOME, MEMBERS, SEPARATE_MANAGEMENT = "123456789012", ("111122223333", "444455556666"), "999988887777"
 ORGANIZATION_ID, ROOT, SECURITY, WORKLOADS = "o-a1b2c3d4e5", "r-ab12", "ou-ab12-5ec00001", "ou-ab12-cdef3456"
+_CALLS_A_SECOND = 5
 
 
 @dataclass
@@ -23,6 +24,7 @@ class Organizations:
         delegated = environment.options.delegated
         self.management = SEPARATE_MANAGEMENT if delegated else HOME
         self.delegates = [HOME] if delegated else []
+        self._recent: list[tuple[float, str]] = []
         self.units = {SECURITY: Node("Security", ROOT), WORKLOADS: Node("Workloads", ROOT)}
         self.accounts = {
             HOME: Node("security", SECURITY),
@@ -116,4 +118,14 @@ class Organizations:
     def _listing(self, request: Request, key: str, items: list[Json]) -> Reply:
         if request.account not in (self.management, *self.delegates):
             raise AwsError("AccessDeniedException", "You don't have permissions to access this resource.")
+        self._count(request)
         return page(request, key, items, 20)
+
+    def _count(self, request: Request) -> None:
+        """Scaled as all delays are, so the served sandbox throttles nobody."""
+        now, second = self._environment.clock.now(), self._environment.settings.timing.pace
+        self._recent = [each for each in self._recent if each[0] > now - second]
+        roots = [each for each in self._recent if each[1] == request.operation == "ListRoots"]
+        if len(self._recent) >= _CALLS_A_SECOND or roots:
+            raise AwsError("TooManyRequestsException", "You have sent too many requests in too short a period.")
+        self._recent.append((now, request.operation))

@@ -46,10 +46,17 @@ class Provisioning:
         self.sets: dict[str, PermissionSet] = {}
         self.jobs: dict[str, Job] = {}
         self.running: list[Job] = []
+        self.account_instance = False  # the instance is one account's own, and has no permission sets
         self.next_failures: list[str] = []  # reasons for the next jobs to fail with, whatever the state
 
     def admit(self, request: Request) -> None:
         organization = self._organizations
+        if (
+            self.account_instance
+            and request.operation.startswith(("List", "Create"))
+            and "PermissionSet" in request.operation
+        ):
+            raise AwsError("ValidationException", "This operation is not supported for account instances.")
         if request.account not in (organization.management, *organization.delegates):
             raise denied(request, f"sso:{request.operation}", INSTANCE_ARN)
         if (
@@ -69,11 +76,10 @@ class Provisioning:
                 "ResourceNotFoundException", f"Could not find PermissionSet with id {arn.rpartition('/')[2]}"
             )
         if writing and request.account != management:
-            why = "with an explicit deny in a resource-based policy"
             if request.get("TargetId") == management:
-                raise denied(request, f"sso:{request.operation}", f"arn:aws:sso:::account/{management}", why)
+                raise denied(request, f"sso:{request.operation}", f"arn:aws:sso:::account/{management}")
             if management in self.sets[arn].provisioned:
-                raise denied(request, f"sso:{request.operation}", arn, why)
+                raise denied(request, f"sso:{request.operation}", arn)
         return self.sets[arn]
 
     def roles_in(self, account: str) -> int:

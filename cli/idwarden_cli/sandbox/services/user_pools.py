@@ -39,13 +39,30 @@ class UserPools:
         self.pools: dict[tuple[str, str], dict[str, Json]] = {}  # by account and region, then by ID
         self.providers: dict[str, dict[str, Json]] = {}  # by pool, then by name
         self._risks: dict[tuple[str, str | None], Json] = {}
+        self._replicas: set[tuple[str, str]] = set()  # pool and region
         self._mfa: dict[str, Json] = {}
         self._web_acls: dict[str, str] = {}
 
     def pool(self, request: Request) -> Json:
-        if (found := self.pools.get((request.account, request.region), {}).get(request["UserPoolId"])) is None:
-            raise AwsError(_NOT_FOUND, f"User pool {request['UserPoolId']} does not exist.")
+        id = request["UserPoolId"]
+        if (found := self._visible(request).get(id)) is None:
+            raise AwsError(_NOT_FOUND, f"User pool {id} does not exist.")
+        if not id.startswith(f"{request.region}_") and not request.operation.startswith(
+            ("Describe", "Get", "List")
+        ):
+            raise AwsError("OperationNotEnabledException", "A replica of a user pool cannot be changed.")
         return found
+
+    def create_user_pool_replica(self, request: Request) -> Reply:
+        self._replicas.add((self.pool(request)["Id"], request["RegionName"]))
+        return {"UserPoolReplica": {"RegionName": request["RegionName"]}}
+
+    def set_user_pool_session_configuration(self, request: Request) -> Reply:
+        """Accepted and logged. Nobody signs in here, so it has no effect."""
+        self.pool(request)
+        return {}
+
+    set_user_pool_client_session_configuration = set_user_pool_session_configuration
 
     def create_user_pool(self, request: Request) -> Reply:
         made = call_moto(request)["UserPool"]  # moto keeps its users, domains and resource servers
@@ -71,7 +88,7 @@ class UserPools:
         return reply
 
     def list_user_pools(self, request: Request) -> Reply:
-        pools = self.pools.get((request.account, request.region), {})
+        pools = self._visible(request)
         return page(request, "UserPools", [{"Id": id, "Name": each["Name"]} for id, each in pools.items()], 60)
 
     def set_user_pool_mfa_config(self, request: Request) -> Reply:
@@ -130,6 +147,16 @@ class UserPools:
 
     def get_web_acl_for_resource(self, request: Request) -> Reply:
         return {"WebACL": {"ARN": arn}} if (arn := self._web_acls.get(request["ResourceArn"])) else {}
+
+    def _visible(self, request: Request) -> dict[str, Json]:
+        own = self.pools.get((request.account, request.region), {})
+        replicas = {
+            id: pool
+            for id, region in self._replicas
+            if region == request.region
+            and (pool := self.pools.get((request.account, id.rpartition("_")[0]), {}).get(id))
+        }
+        return own | replicas if replicas else own
 
     def _store(self, request: Request, base: Json) -> Json:
         sent = deepcopy(_without(request.params, "UserPoolId", "PoolName", "Schema"))

@@ -11,7 +11,7 @@ from idwarden.model.values import EXISTS, Difference, Values, overlay
 from idwarden.primitives.frozen import replace
 from idwarden.primitives.text import command, series
 
-_REASONS = {
+REASONS = {
     "break_glass": "a break-glass role made this change",
     "unexplained": "no event says who made this change, and it may have been a trusted role",
     "outsider": "an outsider made this change before the baseline was taken, so the baseline leaves it out",
@@ -48,7 +48,7 @@ def held_for_its_author(finding: Finding, inputs: Inputs, authorship: Authorship
     if held == "doubt" and inputs.policy.mode is Mode.ENFORCE:
         # An earlier alert may have promised its restore.
         finding = replace(finding, marks=(*finding.identity, f"held {finding.code} {finding.field}"))
-    return _held(finding, inputs, held, _REASONS[held])
+    return _held(finding, inputs, held, REASONS[held])
 
 
 def held_for_a_rule(finding: Finding, inputs: Inputs, broken: dict[str, list[str]]) -> Finding:
@@ -95,13 +95,17 @@ def _violation_keys(finding: Finding) -> list[tuple[str, ...]]:
     return [(finding.rule or "", finding.code, finding.field or "", str(member)) for member in members]
 
 
+def patch_advice(inputs: Inputs) -> str:
+    return f"For the change to your code, run: {command('idwarden', 'patch', inputs.resource)}"
+
+
 def _held(finding: Finding, inputs: Inputs, held: str, why: str) -> Finding:
     accept, restore = (command("idwarden", verb, inputs.resource) for verb in ("accept", "restore"))
     undo = f"To undo it, run: {restore}" if inputs.kind.restores else finding.fix or ""
     return replace(
         finding,
         message=f"{finding.message} It is held, because {why}.",
-        fix=f"To keep it, run: {accept}  {undo}".strip(),
+        fix=f"To keep it, run: {accept}  {patch_advice(inputs)}  {undo}".strip(),
         details=finding.details | {"held": held},
         held=True,
     )

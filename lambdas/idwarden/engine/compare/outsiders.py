@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from idwarden.engine.authorship.verdicts import Authorship
 from idwarden.engine.compare.baseline import wants_baseline
+from idwarden.engine.compare.holds import patch_advice
 from idwarden.engine.inputs import Inputs
 from idwarden.kinds.exchange import Comparison, Live
 from idwarden.model import Actor, Finding, Severity, Standing
@@ -64,9 +65,10 @@ def standing_findings(
         unknown = {each.atom for each in differences if not origins[each.atom].former[0].known}
         for finding in describe(inputs, live, differences, actor, unknown):
             undo = finding.fix or "Otherwise undo it with the tool that manages it."
+            patch = f"{patch_advice(inputs)}  " * (finding.code == BREAK_GLASS and finding.atoms != (EXISTS,))
             yield replace(
                 finding,
-                fix=f"To keep it, run: {accept}  {undo}",
+                fix=f"To keep it, run: {accept}  {patch}{undo}",
                 marks=(f"{finding.code} {finding.field} {author}",),
             )
 

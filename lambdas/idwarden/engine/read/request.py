@@ -8,10 +8,11 @@ from idwarden.config.documents import Document
 from idwarden.engine.inputs import CALLS, HINTS, Inputs, is_own
 from idwarden.engine.read.debounce import is_urgent
 from idwarden.kinds.exchange import Live, ReadRequest
-from idwarden.model import Cause, Change, Place, path_of
+from idwarden.model import Cause, Change, Place, Standing, path_of
 from idwarden.model.actors import role_matches
 from idwarden.model.values import MAIN_PART
 from idwarden.policy.resolution import Policy, Subject, needs_ous, resolve
+from idwarden.policy.run_links import run_url
 from idwarden.policy.trusted_roles import trusted_by_defaults
 from idwarden.primitives.frozen import replace
 from idwarden.store.state import State, change_id
@@ -71,9 +72,10 @@ def with_standings(inputs: Inputs) -> Inputs:
         if actor is None or actor.standing or change.trigger.type not in CALLS:
             return change
         own = is_own(actor, inputs.settings, inputs.place.account)
-        return replace(
-            change, actor=replace(actor, standing="idwarden" if own else inputs.policy.published_standing(actor))
-        )
+        standing = "idwarden" if own else inputs.policy.published_standing(actor)
+        # Anyone can name a session after a real run, so only a deployer's gets the link.
+        url = run_url(inputs.policy.run_links, actor) if standing == Standing.DEPLOYER else None
+        return replace(change, actor=replace(actor, standing=standing, run_url=url))
 
     return replace(inputs, changes=tuple(map(stamped, inputs.changes)))
 

@@ -15,6 +15,7 @@ from idwarden.engine.record.call_alerts import CallAlerts, announced, gather
 from idwarden.engine.record.finding_notes import as_news, with_notes
 from idwarden.engine.record.floods import flood_after, keys_of
 from idwarden.engine.record.incidents import IncidentUpdate, advance
+from idwarden.engine.record.kept_values import beside_kept, kept_values
 from idwarden.engine.record.particulars import as_status, with_particulars, worded
 from idwarden.engine.record.records import (
     adoption_record,
@@ -213,6 +214,8 @@ def _next_state(inputs: Inputs, assessment: Assessment, decision: Decision, ende
         history_at=history_at,
         wanted_parts=_wanted_parts(inputs, assessment, decision, history_at),
         all_parts=live.all_parts,
+        kept=(kept := kept_values(inputs, assessment)),
+        beside_kept=beside_kept(assessment, kept),
     )
 
 

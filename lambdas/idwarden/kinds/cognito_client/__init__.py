@@ -1,6 +1,6 @@
 """Cognito app clients. A resource ID is `account/region/cognito/pool/client`."""
 
-from idwarden.aws.user_pools import POOL_ARNS, POOL_ID, SERVICE, pool_ids
+from idwarden.aws.user_pools import POOL_ARNS, POOL_ID, SERVICE, in_primary_region, pool_ids
 from idwarden.config.documents import Body
 from idwarden.config.shapes import text
 from idwarden.kinds.cognito_client import documents, events, findings, reading, restoring, rules
@@ -36,10 +36,13 @@ _TABLE = table_kind(
     ),
     get=reading.get,
     absent=reading.absent,
-    parents=lambda region: pool_ids(region.api(SERVICE)),
+    parents=lambda region: pool_ids(region.cloud, region.place),
     list=reading.clients_of,
     events=events.CALLS,
-    write=restores(SERVICE, POOL_ARNS, ReplaceAll("UpdateUserPoolClient", restoring.update_params)),
+    write=replace(
+        restores(SERVICE, POOL_ARNS, ReplaceAll("UpdateUserPoolClient", restoring.update_params)),
+        if_denied=restoring.if_denied,
+    ),
     rules=rules.RULES,
     console_url=_console_url,
 )
@@ -66,7 +69,7 @@ def _notices(change: Change, before: Values, target: Values) -> list[Finding]:
 KIND = replace(
     _TABLE,
     documents=replace(_TABLE.documents, capture=_capture, amend=_amend),
-    events=replace(_TABLE.events, locate=events.locate, notices=_notices),
+    events=replace(_TABLE.events, locate=in_primary_region(events.locate), notices=_notices),
     compare=_compare,
     effect=lambda difference: findings.lifetime_effect(difference) or _TABLE.effect(difference),
 )

@@ -57,6 +57,12 @@ def _secret(code: str, message: str) -> Finding:
 
 _SECRET_ADDED = _secret("secret_added", "A client secret was added. Whoever has it can act as this client.")
 _SECRET_DELETED = _secret("secret_deleted", "A client secret was deleted. Apps that still use it now fail.")
+_SESSION_REUSE = Finding(
+    "session_settings_changed",
+    Severity.MEDIUM,
+    "The time for which this client reuses a sign-in without asking again was set. idwarden does not manage it.",
+    fix="Check that it was meant.",
+)
 CALLS = Calls(
     "cognito",
     SERVICE,
@@ -68,6 +74,7 @@ CALLS = Calls(
         Call(_DELETE_POOL, Does.DELETE),
         Call("AddUserPoolClientSecret", Does.OTHER, notice=_SECRET_ADDED),
         Call("DeleteUserPoolClientSecret", Does.OTHER, notice=_SECRET_DELETED),
+        Call("SetUserPoolClientSessionConfiguration", Does.OTHER, notice=_SESSION_REUSE),
     ),
 )
 

@@ -51,3 +51,12 @@ def update_params(comparison: Comparison[Facts], values: Values) -> dict[str, An
         # Terraform's next plan.
         del params["RefreshTokenRotation"]
     return params
+
+
+def if_denied(values: Values) -> str:
+    return (
+        "The client has an analytics configuration. Sending that back may need iam:PassRole and rights in "
+        "Pinpoint, which idwarden is never given. Correct the client with the tool that manages it."
+        if values.get("analytics_configuration")
+        else ""
+    )

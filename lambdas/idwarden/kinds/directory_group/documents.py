@@ -4,7 +4,7 @@ import re
 
 from idwarden.aws.cloud import Cloud
 from idwarden.aws.identity_center import find_principal, name_of, required_instance
-from idwarden.config.documents import ACCOUNT, POLICY_SETTINGS, REGION, Body, Document, document_type, identifier
+from idwarden.config.documents import ACCOUNT, REGION, RESOURCE_SETTINGS, Body, Document, document_type, identifier
 from idwarden.config.shapes import At, mapping, text
 from idwarden.kinds.directory_group.reading import MEMBERS, Facts
 from idwarden.kinds.exchange import Documents, Live, Target, UnknownName
@@ -36,7 +36,7 @@ DOCUMENT = document_type(
     {
         "group": text().about("The group's display name. With group_id, it is only a label."),
         "group_id": identifier(GROUP_ID),
-        **POLICY_SETTINGS,
+        **RESOURCE_SETTINGS,
         "spec": mapping({MEMBERS: MEMBER_LIST.shape.about("User names or user IDs.")}),
     },
     _build,

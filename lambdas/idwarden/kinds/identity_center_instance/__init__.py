@@ -110,7 +110,7 @@ _TABLE = table_kind(
     identity={},
     fields=FIELDS,
     reads=(
-        Grant(("sso:ListInstances",), ("*",), identity_center_only=True),
+        Grant(("sso:ListInstances", "sso:ListPermissionSets"), ("*",), identity_center_only=True),
         Grant(
             ("sso:DescribeTrustedTokenIssuer", "sso:ListTrustedTokenIssuers", f"sso:Describe{_CONFIGURATION}"),
             ("arn:{partition}:sso:::instance/*", "arn:{partition}:sso::*:trustedTokenIssuer/*"),

@@ -3,7 +3,7 @@
 import hashlib
 from typing import Any
 
-from idwarden.aws.user_pools import NOT_FOUND, POOL_ARNS, POOL_ID, SERVICE, inside_pool, pool_ids
+from idwarden.aws.user_pools import NOT_FOUND, POOL_ARNS, POOL_ID, SERVICE, in_primary_region, inside_pool, pool_ids
 from idwarden.config.shapes import BOOLEAN, choice, nullable, text
 from idwarden.kinds.exchange import Comparison, Live
 from idwarden.kinds.protocol import Grant, Scope, Where
@@ -23,6 +23,7 @@ from idwarden.kinds.table import (
 from idwarden.model import Finding, Place, Severity, path_of
 from idwarden.model.events import HIDDEN, pick, pick_text
 from idwarden.primitives.clock import epoch
+from idwarden.primitives.frozen import replace
 from idwarden.primitives.text import command
 
 _TEXT, _HIGH = Scalar(nullable(text(longest=2048))), Severity.HIGH
@@ -98,7 +99,7 @@ def _undo(comparison: Comparison[None], finding: Finding) -> str:
     )
 
 
-KIND = table_kind(
+_TABLE = table_kind(
     name="CognitoIdentityProvider",
     noun="identity provider",
     segment="idp",
@@ -113,7 +114,7 @@ KIND = table_kind(
         Grant(("cognito-idp:DescribeIdentityProvider", "cognito-idp:ListIdentityProviders"), POOL_ARNS),
     ),
     get=_get,
-    parents=lambda region: pool_ids(region.api(SERVICE)),
+    parents=lambda region: pool_ids(region.cloud, region.place),
     list=lambda pool: [
         each["ProviderName"]
         for each in inside_pool(pool.api(SERVICE), pool.ids[0], "ListIdentityProviders", "Providers")
@@ -135,3 +136,4 @@ KIND = table_kind(
         f"/cognito/v2/idp/user-pools/{path_of(record.resource).partition('/')[0]}/overview?region={record.region}"
     ),
 )
+KIND = replace(_TABLE, events=replace(_TABLE.events, locate=in_primary_region(_TABLE.events.locate)))

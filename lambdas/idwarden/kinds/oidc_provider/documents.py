@@ -3,7 +3,7 @@
 from idwarden.config.documents import (
     ACCOUNT,
     OWNER,
-    POLICY_SETTINGS,
+    RESOURCE_SETTINGS,
     ROLE_PATTERN,
     Body,
     Document,
@@ -47,7 +47,7 @@ PROVIDER = document_type(
     NAME,
     _IDENTITY,
     {
-        **POLICY_SETTINGS,
+        **RESOURCE_SETTINGS,
         "spec": mapping(
             {
                 AUDIENCES: AUDIENCE_LIST,

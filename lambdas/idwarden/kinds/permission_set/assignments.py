@@ -61,10 +61,8 @@ def desired_assignments(cloud: Cloud, document: Document | None, *, moved: bool)
         return ()
     organization = Directory(0)
     if ous_of([document]):
-        # Where access is given or taken, an account that has just moved must be seen in its new OU.
-        organization = (
-            directory(cloud, MINUTE) if moved or document.spec.get("restore_assignments") else directory(cloud)
-        )
+        # A new list takes long. Before it writes, the loop asks where the accounts in question are now.
+        organization = directory(cloud, MINUTE) if moved else directory(cloud)
     return tuple(
         sorted(
             {

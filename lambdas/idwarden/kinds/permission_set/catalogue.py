@@ -9,6 +9,7 @@ from idwarden.primitives.frozen import frozen, replace
 from idwarden.primitives.text import command, count, series
 
 UNKNOWN = "unknown"
+OF_MANAGEMENT = "of_management"  # in a change's details: a delegated administrator reached for that account
 
 
 @frozen
@@ -57,12 +58,16 @@ CAUSES = (
         "missing_sso_permission",
         r"not authorized to perform: (?P<action>sso:\w+)(?: on resource: (?P<resource>arn:[\w:/-]+))?",
         "The caller's policy does not allow {action} on {resource}.",
-        "Allow {action} on {resource}. Provisioning needs the instance, the set and arn:aws:sso:::account/<ID>.",
+        (
+            "Allow {action} on {resource}. Provisioning needs the instance, the set and "
+            "arn:aws:sso:::account/<ID>. A delegated administrator is refused in the same words for the "
+            "management account, and for a set that is provisioned there."
+        ),
         Severity.MEDIUM,
     ),
     KnownCause(
         "missing_iam_permission",
-        r"not authorized to perform: (?P<action>iam:\w+)|Access denied by IAM",
+        r"(?:Access denied by IAM.{0,1000}?)?not authorized to perform: (?P<action>iam:\w+)|Access denied by IAM",
         "In the management account, provisioning acts with the caller's rights, and the caller lacks {action}.",
         "Allow the caller IAM's role actions on role/aws-reserved/sso.amazonaws.com/*, and its SAML provider "
         "actions on saml-provider/AWSSSO_*.",
@@ -104,8 +109,29 @@ CAUSES = (
         "Remove the assignments to it, or have it reopened. Trying again does not help.",
     ),
     KnownCause(
+        "still_assigned",
+        r"Could not delete because PermissionSet has ApplicationProfile",
+        "The permission set cannot be deleted while it is assigned or provisioned in any account.",
+        (
+            "Remove its assignments first, wait until those requests have ended, and delete it then. Find the "
+            "accounts with: aws sso-admin list-accounts-for-provisioned-permission-set"
+        ),
+        Severity.LOW,
+    ),
+    KnownCause(
+        "name_taken",
+        r"PermissionSet with name (?P<name>[\w+=,.@-]{1,32}) already exists",
+        "A permission set named {name} already exists, and names are unique in an instance.",
+        (
+            "Import the existing set into this stack, or choose another name. If the set is being replaced, "
+            "the old one must be deleted first."
+        ),
+        Severity.LOW,
+    ),
+    KnownCause(
         "throttled",
-        r"ThrottlingException|TooManyRequestsException|Rate exceeded|Too Many Requests|429 status error",
+        r"Throttl(ing|ed)|Too ?Many ?Requests|Rate exceeded|Request ?Limit ?Exceeded|rate limit"
+        r"|retry quota exceeded|429 status error|status ?code\W{1,3}429\b",
         "Identity Center throttled the request. Everyone shares its 20 requests a second.",
         "Try again with backoff. In Terraform, lower -parallelism.",
         Severity.LOW,
@@ -119,7 +145,7 @@ _UNSTATED = {"action": "an IAM action", "resource": "that resource", "count": "t
 def classify(reason: str) -> tuple[str, dict[str, Any]]:
     """The cause's code, and what the message states about it."""
     for cause in CAUSES:
-        if match := re.search(cause.pattern, reason, re.ASCII | re.IGNORECASE):
+        if match := re.search(cause.pattern, reason, re.ASCII | re.IGNORECASE | re.DOTALL):
             return cause.code, {
                 key: int(each) if key in ("quota", "size") else each
                 for key, each in match.groupdict().items()
@@ -173,9 +199,12 @@ def notices(change: Change, before: Values, target: Values) -> list[Finding]:
     if not change.refusal:
         return []
     code, facts = classify(f"{change.refusal.code}: {change.refusal.message}")
+    code = "management_account" if change.details.get(OF_MANAGEMENT) else code
     known = {key: change.details[key] for key in ("account",) if key in change.details}
     details = (
         known | facts | {"reason": change.refusal.message or change.refusal.code, "error_code": change.refusal.code}
     )
     finding = explain(code, details, f"AWS refused {change.trigger.event_name}. ")
+    if code in ("still_assigned", "name_taken"):  # its caller is told, and nobody's access is at stake
+        return [replace(finding, severity=Severity.INFO)]
     return [replace(finding, severity=Severity.INFO, fix=None) if code in (UNKNOWN, "throttled") else finding]

@@ -9,8 +9,8 @@ from idwarden.config.documents import (
     ACCOUNT,
     GRANTORS,
     OU,
-    POLICY_SETTINGS,
     REGION,
+    RESOURCE_SETTINGS,
     Body,
     Document,
     document_type,
@@ -185,7 +185,7 @@ DOCUMENT = document_type(
         "region": identifier(REGION),
         "name": identifier(text(SET_NAME, "a permission set's name")),
     },
-    {**POLICY_SETTINGS, **GRANTORS, "spec": mapping(_SPEC)},
+    {**RESOURCE_SETTINGS, **GRANTORS, "spec": mapping(_SPEC)},
     _build,
 )
 

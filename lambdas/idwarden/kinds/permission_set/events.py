@@ -1,10 +1,12 @@
 """What CloudTrail's events say about permission sets."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
+from idwarden.aws.calls import AwsError
 from idwarden.aws.cloud import Cloud
-from idwarden.aws.identity_center import instance_of, name_for, place_of_instance
+from idwarden.aws.identity_center import Instance, instance_of, name_for, place_of_instance
 from idwarden.aws.policies import policy_from
 from idwarden.kinds.permission_set import catalogue, fields, references
 from idwarden.kinds.permission_set.async_requests import REQUESTS
@@ -139,9 +141,25 @@ def locate(cloud: Cloud, change: Change) -> list[Change]:
         others = [] if change.refusal else cloud.memo.known(f"{place}/")
         return [hint, *(replace(hint, resource=resource, vague=True, rescan=True) for resource in others)]
     arn = named if named.startswith("arn:") else f"{instance.arn.replace(':instance/', ':permissionSet/')}/{named}"
+    if change.refusal and _is_about_management(instance, arn, change):
+        change = replace(change, details=change.details | {catalogue.OF_MANAGEMENT: True})
     if (name := change.details.get("name")) and name != named:
         cloud.memo.put(arn, name)
     return [replace(change, resource=place.resource(name or name_for(cloud, instance, arn) or arn))]
+
+
+def _is_about_management(instance: Instance, arn: str, change: Change) -> bool:
+    """AWS words its refusal of a delegated administrator like any missing grant, so only the target tells."""
+    denied = change.refusal and AwsError(change.refusal.code, "").denied
+    if not denied or instance.management in (None, Place.of(change.resource).account):
+        return False
+    if change.details.get("account") == instance.management:
+        return True
+    with suppress(AwsError):
+        return instance.management in instance.api.items(
+            "ListAccountsForProvisionedPermissionSet", "AccountIds", MaxResults=100, **instance.about(arn)
+        )
+    return False
 
 
 def notices(change: Change, before: Values, target: Values) -> list[Finding]:

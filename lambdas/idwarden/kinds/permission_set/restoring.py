@@ -30,7 +30,7 @@ OPERATIONS = (
     "PutPermissionsBoundaryToPermissionSet",
     "UpdatePermissionSet",
 )
-_REQUESTS_AT_ONCE = 3  # of the 10 that everyone shares
+_REQUESTS_AT_ONCE = 3  # of the 15 that everyone shares
 
 
 def plan(comparison: Comparison[Facts]) -> list[Step]:

@@ -20,11 +20,13 @@ from idwarden.kinds.table import (
     table_kind,
 )
 from idwarden.kinds.table import Sent as Sent
+from idwarden.kinds.table.calls import sent_by
 from idwarden.model import Finding, Severity
 from idwarden.model.actors import IDENTITY_CENTER
 from idwarden.model.events import HIDDEN, Event, pick, pick_text
 from idwarden.model.values import Values
 from idwarden.primitives.clock import DAY, epoch, iso
+from idwarden.primitives.frozen import replace
 from idwarden.primitives.text import command
 
 _CERTIFICATE = {
@@ -75,6 +77,18 @@ def _identify(event: Event) -> list[str | None]:
     return [arn.rpartition("/")[2] if arn else pick_text(event.request, "name")]
 
 
+def _updated(event: Event) -> Sent:
+    """A context provider or an Identity Center instance is no field, and its change must still be told."""
+    sent = sent_by(Call(event.name, Does.UPDATE), FIELDS, reshaped(event.request))
+    others = (
+        "ContextProvider",
+        "IdentityCenterInstanceArn",
+        "RemoveContextProvider",
+        "RemoveIdentityCenterInstance",
+    )
+    return replace(sent, vague=sent.vague or any(pick(event.request, each) for each in others))
+
+
 def _expiring(rule: Body, values: Values, now: float) -> Iterator[Finding]:
     for each in FIELDS.to_spec(values).get("signing_certificates", ()):
         if each.get("expires", "9999") <= iso(now + _NOTICE_DAYS * DAY)[:10]:
@@ -111,7 +125,7 @@ KIND = table_kind(
         _identify,
         (
             Call("CreateSAMLProvider", Does.CREATE),
-            Call("UpdateSAMLProvider", Does.UPDATE),
+            Call("UpdateSAMLProvider", Does.UPDATE, _updated),
             Call("DeleteSAMLProvider", Does.DELETE),
         ),
         reshaped,

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, Generic
 
 from idwarden.aws.cloud import Cloud
-from idwarden.config.documents import POLICY_SETTINGS, Body, Document, document_type
+from idwarden.config.documents import RESOURCE_SETTINGS, Body, Document, document_type
 from idwarden.config.shapes import At, Shape
 from idwarden.kinds.exchange import Comparison, Documents, F, Live, Page, ReadRequest
 from idwarden.kinds.protocol import BuiltinRule, DocumentFormat, Events, Grant, Kind, Restores, Scope, Where
@@ -124,7 +124,7 @@ def table_kind(
     sources = events if isinstance(events, tuple) else (events,)
     naming = Identity(name, segment, identity, regional=scope.where is not Where.GLOBAL)
     table = _Table(naming, fields, named_by, get, list, parents, absent, undo, check, restorable=write is not None)
-    document = document_type(name, naming.shapes, {**POLICY_SETTINGS, "spec": fields.shape}, table.build)
+    document = document_type(name, naming.shapes, {**RESOURCE_SETTINGS, "spec": fields.shape}, table.build)
     return Kind(
         name=name,
         noun=noun,

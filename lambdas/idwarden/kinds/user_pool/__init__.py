@@ -1,7 +1,7 @@
 """Cognito user pools. A resource ID is `account/region/userpool/pool`."""
 
 from idwarden.aws.calls import AwsError
-from idwarden.aws.user_pools import NOT_FOUND, POOL_ARNS, POOL_ID, SERVICE, pool_ids
+from idwarden.aws.user_pools import NOT_FOUND, POOL_ARNS, POOL_ID, SERVICE, in_primary_region, pool_ids
 from idwarden.config.shapes import text
 from idwarden.deployment.settings import GLOBAL_REGIONS
 from idwarden.kinds.exchange import Comparison, Live
@@ -19,6 +19,12 @@ from idwarden.primitives.text import command, count, series
 _WEB_ACL_CALLS = ("AssociateWebACL", "DisassociateWebACL")
 _SET_RISKS = Call("SetRiskConfiguration", Does.REPLACE, fields=RISKS)
 _FOR_ONE_CLIENT = "for_one_client"
+_SESSIONS = Finding(
+    "session_settings_changed",
+    Severity.MEDIUM,
+    "The pool's tracking of sessions was set. idwarden does not manage it.",
+    fix="Check that it was meant.",
+)
 
 
 def _get(address: Address) -> Live[None] | None:
@@ -102,7 +108,7 @@ _TABLE = table_kind(
         ),
     ),
     get=_get,
-    list=lambda region: pool_ids(region.api(SERVICE)),
+    list=lambda region: pool_ids(region.cloud, region.place),
     events=(
         Calls(
             "user-pools",
@@ -113,6 +119,7 @@ _TABLE = table_kind(
                 Call("UpdateUserPool", Does.REPLACE, fields=SETTINGS),
                 Call("SetUserPoolMfaConfig", Does.REPLACE, fields=["mfa_configuration"]),
                 replace(_SET_RISKS, sent=_risks_sent),
+                Call("SetUserPoolSessionConfiguration", Does.OTHER, notice=_SESSIONS),
                 Call("DeleteUserPool", Does.DELETE),
             ),
             reshaped,
@@ -141,4 +148,9 @@ def _changes(event: Event) -> list[Change]:
     return [] if event.name in _WEB_ACL_CALLS and not _identify(event)[0] else _TABLE.events.changes(event)
 
 
-KIND = replace(_TABLE, events=replace(_TABLE.events, changes=_changes, notices=_notices))
+KIND = replace(
+    _TABLE,
+    events=replace(
+        _TABLE.events, changes=_changes, locate=in_primary_region(_TABLE.events.locate), notices=_notices
+    ),
+)

@@ -1,0 +1,1 @@
+"""`idwarden backtest`: what a team's own CloudTrail logs say, without a deployment."""

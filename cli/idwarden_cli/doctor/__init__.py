@@ -1,0 +1,1 @@
+"""The checks of `idwarden doctor`, and how they are printed."""

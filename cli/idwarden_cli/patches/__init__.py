@@ -1,0 +1,1 @@
+"""Held and accepted values, as changes to the team's own Terraform or CloudFormation."""

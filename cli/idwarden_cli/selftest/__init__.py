@@ -1,0 +1,1 @@
+"""`idwarden selftest`: tries on a scratch account what idwarden assumes of AWS."""

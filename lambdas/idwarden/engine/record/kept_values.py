@@ -1,0 +1,82 @@
+"""The held and accepted values that a deployment could undo. `gate` and `patch` read them from the state. Pure."""
+
+import math
+from collections.abc import Iterator
+
+from idwarden.engine.compare.assessment import Assessment
+from idwarden.engine.inputs import Inputs
+from idwarden.model import Change, Standing
+from idwarden.model.values import EXISTS, Atoms, field_of, flatten, value_at
+from idwarden.primitives.frozen import replace
+from idwarden.store.state import KeptValue
+
+ACCEPTED = "accepted"
+WAITING = "waiting"  # its event has not come, and may be a responder's
+
+
+def kept_values(inputs: Inputs, assessment: Assessment) -> tuple[KeptValue, ...]:
+    if not (assessment.drift or assessment.waiting or assessment.outside or assessment.config.accepted):
+        return ()
+    earlier = {each.atom: each for each in inputs.state.kept}
+    calls = [each for each in inputs.calls if inputs.policy.standing(each.actor) is Standing.DEPLOYER]
+
+    def with_past(kept: KeptValue) -> KeptValue:
+        known = old if (old := earlier.get(kept.atom)) and old.value == kept.value else kept
+        # A responder who has to set the value again shows that the code does not have it.
+        still = known.sent and (kept.why == ACCEPTED or kept.time == known.time)
+        return replace(
+            kept,
+            actor=known.actor or kept.actor if kept.why == ACCEPTED else kept.actor,
+            sent=still or any(_sends(each, kept) for each in calls),
+        )
+
+    found = {each.atom: each for each in (*_accepted(inputs, assessment), *_held(assessment))}
+    return tuple(with_past(found[atom]) for atom in sorted(found))
+
+
+def beside_kept(assessment: Assessment, kept: tuple[KeptValue, ...]) -> Atoms:
+    """So that a patch of a whole list never carries an outsider's member into the code."""
+    atoms = {each.atom for each in kept if each.why != WAITING}
+    others = (*assessment.outside, *assessment.open) if kept else ()
+    return {each.atom: each.desired for each in others if each.atom not in atoms and each.atom != EXISTS}
+
+
+def _held(assessment: Assessment) -> Iterator[KeptValue]:
+    origins, live = assessment.authorship.replayed.origins, assessment.authorship.context.live
+    policy = assessment.authorship.context.policy
+    reasons = {
+        **{
+            atom: WAITING
+            for each in assessment.waiting
+            for atom in each.atoms
+            if atom in origins and origins[atom].unexplained
+        },
+        **{
+            each.atom: "break_glass"
+            for each in assessment.outside
+            if policy.standing(origins[each.atom].actor) is Standing.BREAK_GLASS
+        },
+        **{atom: each.details["held"] for each in assessment.drift if each.held for atom in each.atoms},
+    }
+    for atom, why in reasons.items():
+        if (atom, value := value_at(live, atom)) != (EXISTS, True):
+            origin = origins.get(atom)
+            yield KeptValue(atom, value, why, origin.time if origin else 0, origin.actor if origin else None)
+
+
+def _accepted(inputs: Inputs, assessment: Assessment) -> Iterator[KeptValue]:
+    live, origins = assessment.authorship.context.live, inputs.state.ledger.origins
+    authors = {entry.id: entry.actor for entry in assessment.authorship.entries}
+    setters = {
+        atom: authors.get(id) for id, atoms in assessment.authorship.replayed.replaced.items() for atom in atoms
+    }
+    for atom, accepted in assessment.config.accepted.items():
+        if field_of(atom) in assessment.live.values and accepted.value == value_at(live, atom) and atom != EXISTS:
+            actor = setters.get(atom) or (origins[atom].actor if atom in origins else None)
+            yield KeptValue(atom, accepted.value, ACCEPTED, accepted.time, actor)
+
+
+def _sends(call: Change, kept: KeptValue) -> bool:
+    sent = flatten(call.values) | call.perhaps
+    named = kept.atom in sent or field_of(kept.atom) in call.values
+    return named and call.time > math.floor(kept.time) and bool(value_at(sent, kept.atom) == kept.value)
