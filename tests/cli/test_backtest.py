@@ -100,6 +100,7 @@ def test_only_roles_that_nothing_but_a_deploying_tool_uses_are_suggested(tmp_pat
         (lambda text: gzip.compress(text.encode())[:-40], "gzip file is damaged"),
         (lambda text: text[:-200], "cut off"),
         (lambda text: text[:-2], "cut off"),
+        (lambda text: "", "is empty"),
         (lambda text: text.encode()[:-2] + b"\xff", "not UTF-8"),
         (lambda text: "[" * 100_000, "nested too deeply"),
         (lambda text: '{"Records": [{"a": "' + "x" * 5_000_000, "larger than 4 MB"),

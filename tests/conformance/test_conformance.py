@@ -205,6 +205,5 @@ def test_only_its_own_places_and_the_registry_import_a_kind(name):
     graph = grimp.build_graph("idwarden", "idwarden_cdk", "idwarden_cli", cache_dir=None)
     own = {f"idwarden.kinds.{package}", *graph.find_descendants(f"idwarden.kinds.{package}")}
     importers = {importer for module in own for importer in graph.find_modules_that_directly_import(module)} - own
-    assert {each for each in importers if not each.startswith(f"idwarden_cli.importers.kinds.{package}")} == {
-        "idwarden.kinds"
-    }
+    places = tuple(f"idwarden_cli.{each}.kinds.{package}" for each in ("gate", "importers", "patches", "selftest"))
+    assert {each for each in importers if not each.startswith(places)} == {"idwarden.kinds"}

@@ -1,6 +1,7 @@
 """The calls on identity config that the logs hold. They wait on disk, to be read back in order and once each."""
 
 import json
+import re
 import sqlite3
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -16,6 +17,7 @@ from idwarden_cli.backtest.logs import records_in
 from idwarden_cli.files.text import BadFile, display_name
 
 MOST_LISTED = 1000
+_NAME = re.compile(r"[\w.:/ -]+", re.ASCII)
 _WATCHED = {
     (f"{source.service}.amazonaws.com", name)
     for kind in KINDS.values()
@@ -96,7 +98,12 @@ class Calls:
         source, name = (
             (detail.get("eventSource"), detail.get("eventName")) if isinstance(detail, dict) else ((), ())
         )
-        if isinstance(source, str) and isinstance(name, str) and (source, name) not in _WATCHED:
+        if (
+            isinstance(source, str)
+            and isinstance(name, str)
+            and _NAME.fullmatch(name)
+            and (source, name) not in _WATCHED
+        ):
             return
         try:
             event = read_event(record)

@@ -95,6 +95,8 @@ class _Scanner:
         return self._lines_before + self._text.count("\n", 0, self._start) + 1
 
     def records(self) -> Iterator[Any]:
+        if not self._peek():
+            raise self._damaged("the file is empty")
         while first := self._peek():
             if first not in "[{":
                 is_csv = "Event time" in self._text[self._position : self._position + 500]

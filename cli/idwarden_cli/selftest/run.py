@@ -4,17 +4,15 @@ from collections.abc import Iterator
 from typing import Any
 
 from idwarden.aws.cloud import Cloud
-from idwarden.kinds.cognito_client.fields import NAME as CLIENT
-from idwarden.kinds.oidc_provider.identity import NAME as PROVIDER
-from idwarden.kinds.permission_set.fields import NAME as PERMISSION_SET
 from idwarden.model import Actor, Record
 from idwarden.model.actors import role_of
-from idwarden_cli.selftest import cognito_client, oidc_provider, permission_set
+from idwarden_cli.selftest.kinds import cognito_client, oidc_provider, permission_set
 from idwarden_cli.selftest.loop import check_event, check_reads
 from idwarden_cli.selftest.plumbing import Inbox, check_aws_source, check_history
 from idwarden_cli.selftest.results import ASSUMPTIONS, Results
 from idwarden_cli.selftest.scratch import Scratch
 
+CLIENT, PROVIDER, PERMISSION_SET = cognito_client.NAME, oidc_provider.NAME, permission_set.NAME
 _CHECKS = {CLIENT: cognito_client.CHECKS, PROVIDER: oidc_provider.CHECKS, PERMISSION_SET: permission_set.CHECKS}
 _RESTORES = {"cognito": ("client_restore", "restore_keeps_fields"), "iam": ("provider_restore",)}
 _NEEDING_A_READ = (

@@ -3,7 +3,8 @@
 from functools import partial
 
 from idwarden.config.documents import Body
-from idwarden.kinds.oidc_provider.identity import AUDIENCES, NAME
+from idwarden.kinds.oidc_provider.identity import AUDIENCES
+from idwarden.kinds.oidc_provider.identity import NAME as NAME
 from idwarden.model import GLOBAL
 from idwarden.model.actors import principal_of
 from idwarden.model.values import member_atom

@@ -3,7 +3,8 @@
 from idwarden.aws.calls import Reply
 from idwarden.aws.cloud import Cloud
 from idwarden.aws.identity_center import required_instance
-from idwarden.kinds.permission_set.fields import NAME, SEGMENT
+from idwarden.kinds.permission_set.fields import NAME as NAME
+from idwarden.kinds.permission_set.fields import SEGMENT
 from idwarden.model import Place
 from idwarden_cli.selftest.loop import check_event
 from idwarden_cli.selftest.results import Results

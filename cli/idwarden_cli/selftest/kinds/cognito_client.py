@@ -1,15 +1,16 @@
-"""The checks that take an app client, in a pool that has no users and lets nobody sign up."""
+"""The checks that take an app client."""
 
 from typing import Any
 
 from idwarden.aws.user_pools import SERVICE
 from idwarden.config.documents import Body
-from idwarden.kinds import user_pool
 from idwarden.kinds.cognito_client import KIND
 from idwarden.kinds.cognito_client.fields import FIELDS, from_api
+from idwarden.kinds.cognito_client.fields import NAME as NAME
 from idwarden.kinds.exchange import ReadRequest
 from idwarden.model.values import Values
 from idwarden.primitives.text import series, show
+from idwarden_cli.selftest.kinds.user_pool import make_pool
 from idwarden_cli.selftest.loop import check_restore
 from idwarden_cli.selftest.results import Results
 from idwarden_cli.selftest.scratch import Made, Scratch
@@ -41,18 +42,11 @@ class Client:
         self._scratch, self._api, name = scratch, scratch.api(SERVICE), scratch.name
         self._spec = {"callback_urls": [f"https://{name}.invalid/wanted"]}
         self.sent = {"callback_urls": [f"https://{name}.invalid/drift"]}
-        self._pool: str | None = None
-        with scratch.creating(f"the user pool {name}", self._remove):
-            reply = self._api.once(
-                "CreateUserPool", PoolName=name, AdminCreateUserConfig={"AllowAdminCreateUserOnly": True}
-            )
-        self._pool = reply["UserPool"]["Id"]
-        made = self._api.once("CreateUserPoolClient", UserPoolId=self._pool, ClientName=name)["UserPoolClient"]
-        self._ids = {"UserPoolId": self._pool, "ClientId": made["ClientId"]}
-        place = {"account": scratch.account, "region": scratch.region, "user_pool_id": self._pool}
-        self._identity: Body = {"kind": KIND.name, **place, "client_id": made["ClientId"]}
-        if user_pool.KIND.name in scratch.runtime.kinds:
-            scratch.declare({"kind": user_pool.KIND.name, **place}, {})
+        pool = make_pool(scratch)
+        made = self._api.once("CreateUserPoolClient", UserPoolId=pool, ClientName=name)["UserPoolClient"]
+        self._ids = {"UserPoolId": pool, "ClientId": made["ClientId"]}
+        place = {"account": scratch.account, "region": scratch.region, "user_pool_id": pool}
+        self._identity: Body = {"kind": NAME, **place, "client_id": made["ClientId"]}
         self.resource = scratch.declare(self._identity, {})
 
     def check_new(self, results: Results) -> None:
@@ -98,10 +92,3 @@ class Client:
 
     def _values(self) -> Values:
         return from_api(self._api.call("DescribeUserPoolClient", **self._ids)["UserPoolClient"])
-
-    def _remove(self) -> None:
-        listed = () if self._pool else self._api.items("ListUserPools", "UserPools", MaxResults=60)
-        for id in (
-            [self._pool] if self._pool else [each["Id"] for each in listed if each["Name"] == self._scratch.name]
-        ):
-            self._api.call("DeleteUserPool", UserPoolId=id)

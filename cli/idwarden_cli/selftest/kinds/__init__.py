@@ -1,0 +1,1 @@
+"""The checks that take a resource of one kind."""
