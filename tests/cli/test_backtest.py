@@ -89,7 +89,7 @@ def test_only_roles_that_nothing_but_a_deploying_tool_uses_are_suggested(tmp_pat
     assert cli("validate", "-", stdin=json.dumps(suggested)).status == 0
     text = cli("backtest", tmp_path).out
     assert (
-        "about 3 alerts" in text
+        "about 7 alerts (7 undeclared)" in text
         and f"# Left out: {role(WEB, 'mixed')}, because it makes calls through console" in text
     )
 
@@ -125,7 +125,12 @@ def test_an_event_that_cannot_be_read_is_listed_by_its_line(tmp_path, records):
 
 
 def test_digests_are_passed_over_and_nothing_readable_is_an_error(tmp_path):
-    assert backtest(tmp_path, **{"1_CloudTrail-Digest_a.json": "{}", "notes.txt": "Hello"}).status == 1
+    assert (
+        backtest(
+            tmp_path, **{"1_CloudTrail-Digest_a.json": "{}", "notes.txt": "Hello", "other.json": '{"a": 1}'}
+        ).status
+        == 1
+    )
     assert "No such file" in cli("backtest", tmp_path / "missing").err
 
 
@@ -152,7 +157,7 @@ def test_the_records_are_the_same_wherever_a_chunk_ends(tmp_path_factory, values
     ],
     ids=["recommended", "audit", "record", "nobody trusted"],
 )
-def test_the_count_is_close_to_what_the_loop_raises(lab, tmp_path, config):
+def test_the_count_is_what_the_loop_raises(lab, tmp_path, config):
     lab.apply(config)
     client, ops, provider = lab.client(**DAY_LONG, **OAUTH), lab.permission_set(), lab.provider(audiences=["a"])
     groups = [lab.principal("Group", f"team-{number}") for number in range(6)]
@@ -168,6 +173,7 @@ def test_the_count_is_close_to_what_the_loop_raises(lab, tmp_path, config):
         lambda: [ops.assign(group, WEB) for group in groups],
         lambda: provider.add("b", "break-glass"),
         lambda: lab.client(by="dev", pool=client.pool),
+        lambda: lab.provider("idp.example.com", ["a"]),
     ):
         act()
         lab.settle()
@@ -179,5 +185,4 @@ def test_the_count_is_close_to_what_the_loop_raises(lab, tmp_path, config):
         cli("backtest", tmp_path / name, "--config", tmp_path / "config.json", "-o", "json").json["alerts"]
         for name in ("before", "all")
     )
-    print("COUNTS", whole - before, len(raised))
-    assert abs(whole - before - len(raised)) <= len(raised) // 4
+    assert whole - before == len(raised)

@@ -2,6 +2,8 @@
 
 import json
 import re
+import signal
+import threading
 from dataclasses import replace
 
 import pytest
@@ -254,3 +256,14 @@ def test_bad_usage_makes_nothing(lab, flags, said):
     ticks(lab, 1)
     before, result = everything(lab), selftest(lab, "--yes", *flags)
     assert (result.status, everything(lab)) == (1, before) and said in result.err
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.parametrize(("operation", "status"), [("PutParameter", 130), ("DeleteParameter", 0)])
+def test_a_signal_leaves_nothing_even_while_it_cleans_up(lab, number, operation, status):
+    if threading.current_thread() is not threading.main_thread():
+        pytest.skip("Only the main thread gets signals.")
+    before = everything(lab)
+    after(lab, operation, lambda request, reply: signal.raise_signal(number))
+    assert selftest(lab, "--yes").status == status
+    assert everything(lab) == before

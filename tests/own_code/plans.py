@@ -45,8 +45,8 @@ def part(permission_set, **attributes):
     return {"instance_arn": INSTANCE_ARN, "permission_set_arn": permission_set.arn, **attributes}
 
 
-def gate(lab, *changes, flags=("--output", "json"), **more):
-    plan = {"format_version": "1.2", "resource_changes": changes}
+def gate(lab, *changes, flags=("--output", "json"), drift=(), **more):
+    plan = {"format_version": "1.2", "resource_changes": changes, "resource_drift": drift}
     return lab.cli("gate", "-", *flags, stdin=json.dumps(plan), **more)
 
 

@@ -235,3 +235,103 @@ def test_in_markdown_other_peoples_text_stays_inside_fences(lab, client):
         "The plan fails, with 1 finding. It has 1 guarded resource.",
         "**Fails** (high)",
     ]
+
+
+def with_marks(planned, **marks):
+    planned["change"] |= marks
+    return planned
+
+
+def test_replacing_a_client_does_not_hide_an_undoing(lab, client):
+    respond(client)
+    for urls, found in ((URLS, [(CLIENT, "undoes_held_value")]), (URLS[:2], [])):
+        replacing = with_marks(client_change(client, ["id"], callback_urls=urls), actions=["delete", "create"])
+        assert failing(gate(lab, replacing)) == found
+
+
+@pytest.mark.parametrize(("by", "found"), [("break-glass", [(CLIENT, "undoes_held_value")]), ("dev", [])])
+def test_making_anew_what_a_responder_deleted_fails(lab, client, by, found):
+    before = client_attributes(client)
+    client.call("DeleteUserPoolClient", by)
+    lab.run(5)
+    anew = change(CLIENT, None, {name: each for name, each in before.items() if name != "id"}, ["id"])
+    assert failing(gate(lab, anew, drift=[change(CLIENT, before, None)])) == found
+    assert ("Remove the app client from the code" in lab.cli("patch").out) == bool(found)
+
+
+def test_a_sensitive_value_passes_only_if_it_stays_and_is_never_printed(lab, client):
+    respond(client)
+    marks = {f"{side}_sensitive": {"callback_urls": True} for side in ("before", "after")}
+    assert failing(gate(lab, with_marks(client_change(client, name="renamed"), **marks))) == []
+    result = gate(lab, with_marks(client_change(client, callback_urls=["https://hush.example.com"]), **marks))
+    assert failing(result) == [(CLIENT, "undoes_held_value")] and "hush" not in result.out
+
+
+def test_rules_see_the_known_members_of_a_list(lab, client):
+    lab.apply({"kind": "Rule", "name": "hosts", "violated_when": "(callback_urls || `[]`)[?contains(@, 'evil')]"})
+    planned = client_change(client, callback_urls=["https://evil.example.com", None])
+    result = gate(lab, with_marks(planned, after_unknown={"callback_urls": [False, True]}))
+    assert (failing(result), result.json[-1]["code"]) == ([(CLIENT, "hosts")], "not_checked")
+
+
+def test_an_unknown_attachment_does_not_hide_its_sibling_from_rules(lab, ops):
+    lab.apply(
+        {"kind": "Rule", "name": "views", "violated_when": f"contains(managed_policies || `[]`, '{VIEW_ONLY}')"}
+    )
+    unknown = change(f"{ATTACHMENT}2", None, part(ops), ["managed_policy_arn"])
+    assert failing(gate(lab, change(ATTACHMENT, None, part(ops, managed_policy_arn=VIEW_ONLY)), unknown)) == [
+        (ATTACHMENT, "views")
+    ]
+
+
+def test_an_unknown_list_of_audiences_may_drop_a_claimed_one(lab):
+    provider = lab.provider(audiences=["platform"]).manage(audiences=["platform"])
+    provider.claim("web", "web")
+    lab.run(120)
+    planned = with_marks(provider_change(provider, []), after_unknown={"client_id_list": True})
+    assert failing(gate(lab, planned)) == [(PROVIDER, "removes_claimed_audience")]
+
+
+def test_an_exclusive_list_drops_what_it_does_not_name(lab, ops):
+    ops.attach(VIEW_ONLY, "break-glass")
+    lab.run(120)
+    address = "aws_ssoadmin_managed_policy_attachments_exclusive.a"
+    assert failing(gate(lab, change(address, None, part(ops, managed_policy_arns=[ADMIN_POLICY])))) == [
+        (address, "undoes_held_value")
+    ]
+
+
+def test_a_watched_role_whose_policy_is_known_only_after_apply_is_not_passed(lab):
+    def policy(*subjects):
+        principal = {"Federated": f"arn:aws:iam::{WEB}:oidc-provider/idp.example.com"}
+        condition = {"StringEquals": {"idp.example.com:sub": subjects}}
+        statement = {
+            "Effect": "Allow",
+            "Principal": principal,
+            "Action": "sts:AssumeRoleWithWebIdentity",
+            "Condition": condition,
+        }
+        return json.dumps({"Version": "2012-10-17", "Statement": [statement]})
+
+    lab.apply(RECOMMENDED)
+    lab.role(WEB, "deploy-web")("iam", "CreateRole", RoleName="ci", AssumeRolePolicyDocument=policy("good", "bad"))
+    lab.settle()
+    lab.role(WEB, "break-glass")("iam", "UpdateAssumeRolePolicy", RoleName="ci", PolicyDocument=policy("good"))
+    lab.run(60)
+    role, address = {"name": "ci", "arn": f"arn:aws:iam::{WEB}:role/ci"}, "aws_iam_role.ci"
+    before = role | {"assume_role_policy": policy("good")}
+    assert failing(gate(lab, change(address, before, role, ["assume_role_policy"]))) == [
+        (address, "undoes_held_value")
+    ]
+    assert failing(gate(lab, change(address, before, before))) == []
+    assert "assume_role_policy = jsonencode({" in lab.cli("patch").out
+
+
+def test_a_group_that_is_not_watched_is_a_remark(lab):
+    member = {"group_id": lab.principal("Group", "idle"), "member_id": lab.principal("User", "somebody")}
+    result = gate(
+        lab,
+        change("aws_identitystore_group_membership.a", member, member),
+        identity=lab.holder_of("idwarden-viewer"),
+    )
+    assert (failing(result), [each["code"] for each in result.json]) == ([], ["not_checked"])

@@ -60,7 +60,7 @@ def subscribe(exported, name, wanted):
 def receive(exported, queue):
     sqs, messages, deadline = connect(exported, "sqs"), [], time.time() + 120
     while not messages and time.time() < deadline:
-        messages = sqs.receive_message(QueueUrl=queue, MaxNumberOfMessages=10).get("Messages") or time.sleep(0.2)
+        messages = sqs.receive_message(QueueUrl=queue, MaxNumberOfMessages=10, WaitTimeSeconds=20).get("Messages")
     return [json.loads(json.loads(each["Body"])["Message"]) for each in messages]
 
 
@@ -108,3 +108,8 @@ def test_an_outsiders_administrator_grant_reaches_a_subscriber_with_the_command_
     assert {
         key[2:].title().replace("-", ""): value for key, value in zip(words[5::2], words[6::2], strict=True)
     } == grant
+
+
+def test_doctor_reaches_the_rest_services(idwarden):
+    checks = json.loads(idwarden("doctor", "--quick", "--account", WEB, "--output", "json").stdout)
+    assert [each["status"] for each in checks if each["check"] in ("concurrency", "regions")] == ["ok"]

@@ -31,6 +31,9 @@ class Estimate:
             return "rule"
         standing = policy.standing(step.change.actor)
         expected = main is None and any(fnmatchcase(path_of(step.resource), each) for each in EKS_ISSUERS)
+        if step.kind.must_be_declared and step.change.creates and not (main or expected):
+            judged = any(rule.get("check") == each.code for rule in policy.rules for each in step.kind.rules)
+            return None if judged and standing is Standing.DEPLOYER else "undeclared"
         if not step.changed or expected or standing in (Standing.DEPLOYER, Standing.GRANTOR):
             return None
         watched = policy.trusted_deployers and policy.outsider_changes == "alert"

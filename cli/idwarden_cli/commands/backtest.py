@@ -36,12 +36,13 @@ def backtest(
     with closing(Calls()) as calls:
         _read(calls, logs)
         result = _result(calls, files)
-    _note_unreadable(calls.totals)
+    _note_unreadable(totals := calls.totals)
+    readable = totals.events > totals.unreadable_events or not totals.unreadable
     if output == "json":
         print_json(result)
-    elif calls.totals.files:
+    elif readable:
         _print(result, "This config" if files else "The suggested config")
-    return FINE if calls.totals.files else ERROR
+    return FINE if readable else ERROR
 
 
 def _read(calls: Calls, logs: list[str]) -> None:

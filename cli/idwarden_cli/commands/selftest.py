@@ -5,10 +5,10 @@ import signal
 import threading
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Context, Option
 
@@ -52,12 +52,14 @@ def selftest(
     confirm("Go on?", yes)
     results = Results(lambda result: _print(result, errors=output == "json"))
     try:
-        with _interrupted_by_sigterm():
+        with _on_hangup_or_sigterm(signal.default_int_handler):
             events = run_checks(scratch, results, connection.cloud(role) if identity_center else None)
     finally:
-        note("Cleaning up.")
-        for each in (left := scratch.clean_up()):
-            note(f"Could not remove {each}")
+        with _on_hangup_or_sigterm(signal.SIG_IGN):
+            with suppress(OSError):  # the terminal may be gone
+                note("Cleaning up.")
+            for each in (left := scratch.clean_up()):
+                note(f"Could not remove {each}")
     if record:
         record.write_text(json.dumps(recording(scratch, results, events), indent=2) + "\n", encoding="utf-8")
     totals = Counter(each.result for each in results)
@@ -90,16 +92,15 @@ def _scratch(connection: Connection, account: str, role: str, region: str | None
 
 
 @contextmanager
-def _interrupted_by_sigterm() -> Iterator[None]:
-    """So that a job that is cancelled cleans up too. Only the main thread can have a handler."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+def _on_hangup_or_sigterm(handler: Any) -> Iterator[None]:
+    """So that a cancelled job or a closed terminal cleans up too. Only the main thread can have a handler."""
+    names = ("SIGHUP", "SIGTERM") if threading.current_thread() is threading.main_thread() else ()
+    previous = {number: signal.signal(number, handler) for name in names if (number := getattr(signal, name, None))}
     try:
         yield
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        for number, each in previous.items():
+            signal.signal(number, each)
 
 
 def _print(result: Result, *, errors: bool) -> None:

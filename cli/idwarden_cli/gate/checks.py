@@ -7,23 +7,20 @@ from idwarden.aws.cloud import Cloud
 from idwarden.aws.directory import Directory
 from idwarden.config.documents import NOT_YET_KNOWN
 from idwarden.engine.record.finding_notes import with_fix
-from idwarden.engine.record.kept_values import ACCEPTED, WAITING
 from idwarden.model import Finding, Place, Severity, path_of
-from idwarden.model.values import EXISTS, Values, differences, field_of, flatten, value_at
+from idwarden.model.values import differences
 from idwarden.policy.resolution import Policy, Subject, resolve
 from idwarden.primitives.frozen import replace
-from idwarden.primitives.text import command, series
+from idwarden.primitives.text import series
 from idwarden.runtime import Runtime
-from idwarden.store.state import KeptValue
 from idwarden_cli.gate.findings import Forecast, GateFinding
 from idwarden_cli.gate.kinds import CHECKS
-from idwarden_cli.gate.matching import Planned
+from idwarden_cli.gate.matching import Planned, values_after
 from idwarden_cli.gate.plan import Plan
-from idwarden_cli.patches.edits import Tool
-from idwarden_cli.patches.kept import Known, kept_json
+from idwarden_cli.gate.undoing import undone_values
+from idwarden_cli.patches.kept import Known
 
 UNMATCHED = "unmatched"
-_MOST_STORIES = 10
 
 
 @dataclass(frozen=True)
@@ -39,13 +36,14 @@ class Gate:
         address = main.address if main.file or not changing else changing[0]
         known, problem = self._known(planned)
         live = known.state.values if known else {}
+        after, unknown = values_after(planned, live), planned.after.unknown if planned.after else {}
         forecast = Forecast(
-            self.plan, self.cloud, self.directory, known, address, bool(changing), live, _after(planned, live)
+            self.plan, self.cloud, self.directory, known, address, bool(changing), live, after, unknown
         )
         policy, checks = self._policy(planned, forecast), CHECKS.get(planned.kind.name)
         found = [
             *([problem] if problem else ()),
-            *(_undone(planned, forecast, known) if known else ()),
+            *(undone_values(forecast, known) if known else ()),
             *(_failures(planned, self.plan) if changing else ()),
             *(checks.findings(forecast) if checks else ()),
             *self._broken_rules(planned, forecast, policy),
@@ -62,6 +60,8 @@ class Gate:
         is_new = planned.before is None and "create" in actions and planned.sides[0].draft.resource.file
         if is_new and (len(matches) != 1 or NOT_YET_KNOWN in (id or "")):
             return None, None
+        if planned.sides[0].draft.resource.address in self.plan.vanished and not matches:
+            return None, None
         if len(matches) > 1:
             accounts = series([Place.of(each).account for each in matches])
             return None, unmatched(f"This {noun} could be the one in any of {accounts}.", "Pass --account.")
@@ -70,14 +70,17 @@ class Gate:
         known = Known.load(self.runtime, matches[0] if matches else str(id))
         if not matches and not self._covers(known):
             return None, unmatched(f"The deployment does not cover this {noun}, which would be {id}.")
-        if known.behind or _has_moved_on(planned, known):
+        if not matches and planned.kind.scope.selective:
+            return None, Finding("not_checked", Severity.INFO, f"The deployment does not watch this {noun} yet.")
+        vanished = planned.sides[0].draft.resource.address in self.plan.vanished
+        if known.behind or (bool(known.state.values) if vanished else _has_moved_on(planned, known)):
             if problem := known.read_live(self.cloud):
                 message = (
                     f"The deployment has not seen this {noun} as the plan did, and it could not be read. {problem}"
                 )
                 fix = "Make the plan again in a minute, or give the gate the idwarden-auditor policy."
                 return known, Finding("unreadable", Severity.MEDIUM, message, fix=fix)
-            if not (known.state.values or known.state.kept or is_new):
+            if not (known.state.values or known.state.kept or is_new or vanished):
                 return None, unmatched(f"There is no such {noun} as {known.config.resource}.")
         return known, None
 
@@ -108,6 +111,9 @@ class Gate:
             else set()
         )
         edited = [field for field, value in forecast.after.items() if value != forecast.live.get(field)]
+        if forecast.changes and forecast.unknown:
+            unseen = series([f"{field} {why}" for field, why in forecast.unknown.items()])
+            yield Finding("not_checked", Severity.INFO, f"Rules see only a part of this resource: {unseen}.")
         for each in policy.violations(planned.kind, forecast.after | name, now=now):
             if each.identity in standing and not any(_reads(policy, each, field) for field in edited):
                 yield replace(each, severity=Severity.INFO, message=f"{each.message} That is so already.")
@@ -132,29 +138,6 @@ def unmatched(message: str, fix: str | None = None) -> Finding:
     )
 
 
-def _after(planned: Planned, live: Values) -> Values:
-    """A tool sends its own attributes whole. Of a list made of resources, it touches only the members it has."""
-    before, after = planned.before, planned.after
-    if after is None and before and before.draft.resource.file and before.draft.resource not in before.draft.parts:
-        return {}
-    old, new = before.values if before else {}, after.values if after else {}
-    unsure = after.unknown if after else {}
-    result = live | {EXISTS: True}
-    for name in old | new:
-        if name.partition(".")[0] in unsure:
-            continue
-        if name in planned.importer.piecemeal:
-            result[name] = sorted({*live.get(name, ())} - {*old.get(name, ())} | {*new.get(name, ())})
-        elif name in new:
-            result[name] = new[name]
-        elif before and any(
-            each.address not in {part.address for part in (after.resources if after else ())}
-            for each in before.draft.parts
-        ):
-            result[name] = [] if isinstance(old[name], list) else None  # the resource that set it is destroyed
-    return result
-
-
 def _has_moved_on(planned: Planned, known: Known) -> bool:
     seen = planned.before.values if planned.before else {}
     compared = {
@@ -166,52 +149,6 @@ def _has_moved_on(planned: Planned, known: Known) -> bool:
     return bool(seen and not known.state.values) or any(
         each.desired or each.field not in planned.importer.piecemeal for each in found
     )
-
-
-def _undone(planned: Planned, forecast: Forecast, known: Known) -> Iterator[Finding]:
-    """Once a deployer has sent an accepted value, the code has it, and to change it is the team's own choice."""
-    unknown, after = planned.after.unknown if planned.after else {}, flatten(forecast.after)
-    guarded = [each for each in known.state.kept if not (each.sent and each.why == ACCEPTED)]
-    by_field: dict[str, list[KeptValue]] = {}
-    for kept in guarded:
-        stays = value_at(after, kept.atom) == kept.value if forecast.after else not kept.value
-        if not stays or field_of(kept.atom).partition(".")[0] in unknown:
-            by_field.setdefault(field_of(kept.atom), []).append(kept)
-    for name, all_undone in by_field.items():
-        if not (undone := [each for each in all_undone if each.why != WAITING]):
-            message = (
-                "This would undo a change whose event has not arrived, and which may be a responder's: "
-                f"{known.change(all_undone[0])}."
-            )
-            yield Finding(
-                "author_unknown", Severity.MEDIUM, message, name, fix="Run the gate again in a few minutes."
-            )
-            continue
-        why, accepted = unknown.get(name.partition(".")[0]), all(each.why == ACCEPTED for each in undone)
-        sort = "an accepted" if accepted else "a held"
-        lead = f"This may undo {sort} value, since {name} {why}" if why else f"This would undo {sort} value"
-        restore = command("idwarden", "restore", known.config.resource)
-        way_out = "apply a Waiver for this code" if accepted or not known.kind.restores else f"run: {restore}"
-        facts = [kept_json(known, each) for each in undone]
-        patch = "\n".join(known.patch(tuple(undone), Tool.TERRAFORM, forecast.address)) if forecast.after else None
-        yield Finding(
-            "undoes_accepted_value" if accepted else "undoes_held_value",
-            Severity.HIGH,
-            f"{lead}: {' '.join(map(known.story, undone[:_MOST_STORIES]))}",
-            name,
-            live=forecast.live.get(name) if name != known.kind.field_in_parts else None,
-            fix=(
-                f"{'Make this change to' if patch else 'Keep the resource in'} the code. If the value is to go, "
-                f"{way_out}"
-            ),
-            details={
-                "by": facts[0]["by"],
-                "why": facts[0]["reason"] or facts[0]["why"],
-                "values": facts,
-                "patch": patch,
-            },
-            atoms=tuple(each.atom for each in undone),
-        )
 
 
 def _failures(planned: Planned, plan: Plan) -> Iterator[Finding]:

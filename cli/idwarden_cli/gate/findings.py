@@ -31,6 +31,7 @@ class Forecast:
     changes: bool
     live: Values
     after: Values  # empty if it is destroyed
+    unknown: dict[str, str]  # by field: why the plan does not have all of its value
 
 
 @dataclass(frozen=True)

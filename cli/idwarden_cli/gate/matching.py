@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from idwarden.config.documents import NOT_YET_KNOWN
 from idwarden.kinds import KINDS
 from idwarden.kinds.protocol import Kind, Where
-from idwarden.model import Place, path_of
-from idwarden.model.values import Values
+from idwarden.model import Place, Record, path_of
+from idwarden.model.values import EXISTS, Values
 from idwarden.policy.parsing import parse_document
 from idwarden.runtime import Runtime
 from idwarden_cli.gate.kinds import CHECKS
@@ -38,6 +38,7 @@ class Planned:
     importer: Importer
     before: Side | None = None
     after: Side | None = None
+    at_least: Values = field(default_factory=dict)  # afterwards, of a list with unknown members, the known ones
     matches: list[str] = field(default_factory=list)  # IDs that the deployment knows, and that it may be
 
     @property
@@ -57,31 +58,42 @@ def planned_resources(runtime: Runtime, plan: Plan, account: str | None) -> Iter
     for each in statuses:
         known.setdefault((each.kind, path_of(each.resource)), []).append(each.resource)
     for importer in (each for each in IMPORTERS if each.kind in runtime.kinds):
-        kind, found = KINDS[importer.kind], dict[str, Planned]()
-        checks = CHECKS.get(kind.name)
-        for name, resources in (("before", plan.before), ("after", plan.after)):
-            resources = checks.prepared(resources, statuses) if checks else resources
-            for draft in importer.drafts(resources, Defaults(account, None, lambda _: None)):
-                side = _side(runtime, kind, draft)
-                # What is replaced has an ID only before, so the two sides are two resources.
-                key = (
-                    side.id
-                    if side.id and NOT_YET_KNOWN not in path_of(side.id)
-                    else f"{name} {draft.resource.address}"
-                )
-                setattr(_entry(found, key, side, kind, importer), name, side)
-        for planned in found.values():
+        kind = KINDS[importer.kind]
+        before, after, at_least = (
+            _sides(runtime, importer, each, statuses, account) for each in (plan.before, plan.after, plan.at_least)
+        )
+        least = {each.draft.resource.address: each.values for each in at_least}
+        for planned in _paired(kind, importer, before, after):
             id = planned.sides[0].id or ""
             planned.matches = [each for each in known.get((kind.name, path_of(id)), ()) if _may_be(id, each)]
+            planned.at_least = least.get(planned.after.draft.resource.address, {}) if planned.after else {}
             yield planned
 
 
-def _entry(found: dict[str, Planned], key: str, side: Side, kind: Kind, importer: Importer) -> Planned:
-    """A plan may say where a resource is on one side only, as when it replaces a provider and so its ARN."""
-    if key not in found and side.id == key:
-        alike = (each for each in found if path_of(each) == path_of(key) and _may_be(key, each))
-        key = next((each for each in alike if not found[each].after), key)
-    return found.setdefault(key, Planned(kind, importer))
+def _sides(
+    runtime: Runtime, importer: Importer, resources: list[Resource], statuses: list[Record], account: str | None
+) -> list[Side]:
+    resources = checks.prepared(resources, statuses) if (checks := CHECKS.get(importer.kind)) else resources
+    drafts = importer.drafts(resources, Defaults(account, None, lambda _: None))
+    return [_side(runtime, KINDS[importer.kind], draft) for draft in drafts]
+
+
+def _paired(kind: Kind, importer: Importer, before: list[Side], after: list[Side]) -> list[Planned]:
+    """By ID. What is replaced may have no ID yet, or no account in it, and is then known by its address."""
+    found = [Planned(kind, importer, side) for side in before]
+    by_id = {side.id: each for side, each in zip(before, found, strict=True) if side.id}
+    by_address = {side.draft.resource.address: each for side, each in zip(before, found, strict=True)}
+    for side in after:
+        id = side.id or NOT_YET_KNOWN
+        same = by_address.get(side.draft.resource.address)
+        renamed = (
+            same and NOT_YET_KNOWN not in path_of(id) and side.id and path_of(id) != path_of(same.sides[0].id or "")
+        )
+        earlier = (None if renamed else same) if NOT_YET_KNOWN in id and same else by_id.get(id)
+        if earlier is None or earlier.after:
+            found.append(earlier := Planned(kind, importer))
+        earlier.after = side
+    return found
 
 
 def _may_be(id: str, known: str) -> bool:
@@ -105,3 +117,30 @@ def _side(runtime: Runtime, kind: Kind, draft: Draft) -> Side:
         {name: each.why for name, each in unknown.items() if not each.quiet},
         [f"{'.'.join(str(step) for step in each.path if step != 'spec')}: {each.message}" for each in errors],
     )
+
+
+def values_after(planned: Planned, live: Values) -> Values:
+    """A tool sends its own attributes whole. Of a list made of resources, it touches only the members it has."""
+    before, after = planned.before, planned.after
+    if after is None and before and before.draft.resource.file and before.draft.resource not in before.draft.parts:
+        return {}
+    old, new = before.values if before else {}, after.values if after else {}
+    unsure = after.unknown if after else {}
+    result = live | {EXISTS: True}
+    for name in old | new:
+        if name.partition(".")[0] in unsure:
+            continue
+        if name in planned.importer.piecemeal and not (after and name in after.draft.whole):
+            result[name] = sorted({*live.get(name, ())} - {*old.get(name, ())} | {*new.get(name, ())})
+        elif name in new:
+            result[name] = new[name]
+        elif before and any(
+            each.address not in {part.address for part in (after.resources if after else ())}
+            for each in before.draft.parts
+        ):
+            result[name] = [] if isinstance(old[name], list) else None  # the resource that set it is destroyed
+    for name in unsure.keys() & planned.at_least.keys():
+        others = live.get(name, ()) if name in planned.importer.piecemeal else ()
+        if isinstance(members := planned.at_least[name], list):
+            result[name] = sorted({*others, *members})
+    return result

@@ -5,7 +5,19 @@ from dataclasses import dataclass, field, replace
 from idwarden_cli.files.text import BadFile, display_name, read_text
 from idwarden_cli.files.trees import read_trees
 from idwarden_cli.importers.formats import LARGEST_MEGABYTES
-from idwarden_cli.importers.resources import Json, Malformed, Resource, mapping_in, mappings_in, text_of
+from idwarden_cli.importers.resources import (
+    ABSENT,
+    PENDING,
+    SECRET,
+    Json,
+    Malformed,
+    Resource,
+    fold,
+    folded,
+    mapping_in,
+    mappings_in,
+    text_of,
+)
 from idwarden_cli.importers.terraform import marked, masked, resource, type_of
 from idwarden_cli.importers.terraform_plan import read_plan
 from idwarden_cli.importers.unread import unread
@@ -17,7 +29,9 @@ _HOW = "Save a plan with -out, and give the gate what `terraform show -json` pri
 class Plan:
     before: list[Resource] = field(default_factory=list)
     after: list[Resource] = field(default_factory=list)
+    at_least: list[Resource] = field(default_factory=list)  # `after`, without what is known only after apply
     actions: dict[str, list[str]] = field(default_factory=dict)  # by address, of those that change
+    vanished: set[str] = field(default_factory=set)  # addresses that the plan's refresh found deleted
     traps: dict[str, list[str]] = field(default_factory=dict)  # by address: what its importer warns of
     new_policies: set[str] = field(default_factory=set)  # the names of the IAM policies that it creates
     whole: bool = True
@@ -44,30 +58,68 @@ def load_plan(path: str) -> Plan:
 
 
 def _plan(file: str, body: Json) -> Plan:
-    # Here a value is what will be sent, whoever wrote it.
-    after = [replace(each, declared=each.properties, doubt=None) for each in read_plan(file, body, lambda _: None)]
-    plan, planned = (
-        Plan(after=after, whole=body.get("complete") is not False),
-        {each.address: each for each in after},
-    )
+    plan = Plan(whole=body.get("complete") is not False)
+    changes = {
+        text_of(entry.get("address")): entry
+        for entry in mappings_in(body, "resource_changes")
+        if entry.get("mode") != "data" and not entry.get("deposed") and _actions(entry) != ["forget"]
+    }
+    for each in read_plan(file, body, lambda _: None):
+        change = mapping_in(changes.get(each.address, {}), "change")
+        plan.after.append(sent := _as_sent(each, change))
+        plan.at_least += _known_part(sent, change)
+    plan.actions = {address: _actions(entry) for address, entry in changes.items() if _actions(entry) != ["no-op"]}
     if "resource_changes" not in body:
-        plan.actions = {each.address: ["update"] for each in after}
-    for entry in mappings_in(body, "resource_changes"):
-        address, change = text_of(entry.get("address")), mapping_in(entry, "change")
-        actions = (
-            [text_of(each) for each in change["actions"]] if isinstance(change.get("actions"), list) else ["update"]
-        )
-        if entry.get("mode") == "data" or entry.get("deposed") or actions == ["forget"]:
-            continue
-        if actions != ["no-op"]:
-            plan.actions[address] = actions
-        if entry.get("type") == "aws_iam_policy" and "create" in actions:
+        plan.actions = {each.address: ["update"] for each in plan.after}
+    gone = {
+        address: entry
+        for entry in mappings_in(body, "resource_drift")
+        if plan.actions.get(address := text_of(entry.get("address"))) == ["create"]
+        and (type := type_of(entry))
+        and type.main
+    }
+    plan.vanished, planned = set(gone), {each.address: each for each in plan.after}
+    for address, entry in (changes | gone).items():
+        change = mapping_in(entry, "change")
+        if entry.get("type") == "aws_iam_policy" and "create" in _actions(entry):
             plan.new_policies.add(text_of(mapping_in(change, "after").get("name")))
         if not (type := type_of(entry)):
-            plan.before += unread(file, address, text_of(entry.get("type"))) if "delete" in actions else ()
+            plan.before += unread(file, address, text_of(entry.get("type"))) if "delete" in _actions(entry) else ()
         elif values := masked(mapping_in(change, "before"), marked(change.get("before_sensitive"))):
             before = resource(type, file, address, values, {"identity": change.get("before_identity")})
-            plan.before.append(replace(before, declared=before.properties, proposed=True))
-            if address in planned:
+            plan.before.append(_as_sent(replace(before, proposed=True), change))
+            if address in planned and address not in gone:
                 plan.traps[address] = [*type.plan_warnings(before.properties, planned[address])]
     return plan
+
+
+def _actions(entry: Json) -> list[str]:
+    given = mapping_in(entry, "change").get("actions")
+    return [*map(text_of, given)] if isinstance(given, list) else ["update"]
+
+
+def _as_sent(found: Resource, change: Json) -> Resource:
+    """Here a value is what will be sent, whoever wrote it. A sensitive one that stays as it is changes nothing."""
+    before, after = folded(mapping_in(change, "before")), folded(mapping_in(change, "after"))
+    properties = {
+        name: ABSENT if value is SECRET and name in before and before[name] == after.get(name) else value
+        for name, value in found.properties.items()
+    }
+    return replace(found, properties=properties, declared=properties, doubt=None)
+
+
+def _known_part(found: Resource, change: Json) -> list[Resource]:
+    """A list keeps its known members. A resource that adds an unknown member to another's list is left out."""
+    after, sensitive = folded(mapping_in(change, "after")), {*map(fold, marked(change.get("after_sensitive")))}
+    members = {
+        name: [each for each in after[name] if isinstance(each, str)]
+        for name, value in found.properties.items()
+        if value is PENDING and isinstance(after.get(name), list) and name not in sensitive
+    }
+    properties = found.properties | members
+    doubtful = any(each is PENDING or each is SECRET for each in properties.values())
+    return (
+        []
+        if doubtful and not (found.type.main or found.type.context)
+        else [replace(found, properties=properties, declared=properties)]
+    )

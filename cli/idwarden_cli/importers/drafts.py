@@ -38,6 +38,7 @@ class Draft:
     identity: Body
     spec: Body
     parts: Sequence[Resource] = ()  # the other resources that add to it
+    whole: Sequence[str] = ()  # piecemeal lists of which one resource here owns every member
 
 
 def finish(draft: Draft, warn: Callable[[str], None]) -> tuple[str, Body] | None:

@@ -57,6 +57,7 @@ class Resource:
     declared: Json = field(default_factory=dict)  # what its author wrote, where the file keeps that apart
     described: bool = False  # from the AWS CLI
     doubt: Unknown | None = None  # why a list that it adds to cannot be taken as whole
+    watched: bool = False  # the deployment watches it, so it gets a draft whatever it holds
     addressable: bool = False  # its address names it in code that `patch` can write
 
     @property

@@ -69,5 +69,9 @@ def type_in(type: Type, tool: Tool) -> str:
 
 def by_hand(wanted: Wanted, name: str) -> Edit:
     return Edit(
-        None, note=f"No one attribute stands for {name}. Make the code give it: {show(wanted.values.get(name))}"
+        None,
+        note=(
+            f"No one attribute stands for {name}. Keep any secret in it, and make the code give it: "
+            f"{show(wanted.values.get(name))}"
+        ),
     )

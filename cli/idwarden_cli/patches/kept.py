@@ -13,7 +13,7 @@ from idwarden.engine.preview import preview_stored
 from idwarden.engine.record.kept_values import ACCEPTED, beside_kept, kept_values
 from idwarden.kinds import kind_of
 from idwarden.kinds.protocol import Kind
-from idwarden.model import Record
+from idwarden.model import Record, Standing
 from idwarden.model.access import by_name
 from idwarden.model.values import EXISTS, field_of, is_member, overlay
 from idwarden.primitives.clock import iso
@@ -29,7 +29,10 @@ from idwarden_cli.patches.writing import tool_of, written
 
 def has_held(status: Record | None) -> bool:
     return status is not None and any(
-        "held" in each.details or each.code == BREAK_GLASS for each in status.findings
+        "held" in each.details
+        or each.code == BREAK_GLASS
+        or (each.code == "deleted" and each.actor and each.actor.standing == Standing.BREAK_GLASS)
+        for each in status.findings
     )
 
 

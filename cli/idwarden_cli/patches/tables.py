@@ -33,8 +33,18 @@ class TablePatcher:
                 value = self.fields[name].type.to_spec(wanted.values[name])
                 parent = reduce(lambda block, step: block.setdefault(step, Block()), outer, attributes)
                 parent[key] = Policy(value) if name in self.policies else value
+        for key in [
+            key
+            for key, each in attributes.items()
+            if isinstance(each, Block) and not any(value not in (None, []) for value in each.values())
+        ]:
+            del attributes[key]
+            yield Edit(None, note=f"Remove {key}.")
         if attributes:
-            yield Edit(type_in(self.type, tool), attributes, main=True)
+            note = "Keep any other settings of these blocks." * any(
+                isinstance(each, Block) for each in attributes.values()
+            )
+            yield Edit(type_in(self.type, tool), attributes, note, main=True)
 
 
 def same_names(*names: str) -> dict[str, str]:

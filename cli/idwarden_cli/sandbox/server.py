@@ -13,17 +13,18 @@ from botocore.exceptions import BotoCoreError
 from botocore.model import OperationNotFoundError
 
 from idwarden.aws.boto import BotoTransport
-from idwarden.aws.calls import AwsError, Transport
+from idwarden.aws.calls import AwsError, Reply, Transport
 from idwarden.deployment.settings import Timing
 from idwarden.primitives.clock import HOUR, SystemClock
 from idwarden_cli.sandbox import wire
 from idwarden_cli.sandbox.environment import Options
 from idwarden_cli.sandbox.functions import LOG
 from idwarden_cli.sandbox.moto_bridge import offline_session, service_model
-from idwarden_cli.sandbox.request import Identity
+from idwarden_cli.sandbox.request import Identity, Request
 from idwarden_cli.sandbox.world import REGION, World
 
 QUICK = Timing(settle=1, debounce=2, retry=0.5, stuck=20, digest=5, directory=2, pace=0)
+_LONGEST_POLL = 20
 _SERVICES = {"sso": "sso-admin", "monitoring": "cloudwatch"}
 _STATUSES = {"NoSuchEntity": 404, "EntityAlreadyExists": 409, "AccessDenied": 403, "InternalFailure": 500}
 
@@ -130,7 +131,8 @@ class _Handler(BaseHTTPRequestHandler):
             request = world.request(
                 identity, service, target.rpartition(".")[2], region, wire.read_json(body), agent
             )
-            return 200, wire.write_json(world.call(request)), request.id
+            answer = self._long_poll if request.operation == "ReceiveMessage" else world.call
+            return 200, wire.write_json(answer(request)), request.id
         if operation := wire.rest_operation(service_model(service), self.command, self.path):
             request = world.request(identity, service, operation, region, wire.read_json(body), agent)
             return 200, wire.write_json(world.call(request)), request.id
@@ -139,6 +141,15 @@ class _Handler(BaseHTTPRequestHandler):
         params = wire.read_query(operation.input_shape, form) if operation.input_shape else {}
         request = world.request(identity, service, operation.name, region, params, agent)
         return 200, wire.write_query(operation, world.call(request), request.id), request.id
+
+    def _long_poll(self, request: Request) -> Reply:
+        """Waits here, because a call that waited inside the sandbox would hold up every other."""
+        world = self.server.world
+        deadline = world.clock.now() + min(request.get("WaitTimeSeconds", 0), _LONGEST_POLL)
+        at_once = replace(request, params=request.params | {"WaitTimeSeconds": 0})
+        while not (reply := world.call(at_once)).get("Messages") and world.clock.now() < deadline:
+            world.clock.sleep(0.1)
+        return reply
 
     def _fail(self, error: AwsError, in_json: bool) -> None:
         status = 403 if self.path.startswith("/control") else _STATUSES.get(error.code, 400)

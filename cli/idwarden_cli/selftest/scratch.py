@@ -110,7 +110,7 @@ class Scratch:
         def attempt(what: str | None, step: Callable[[], object]) -> bool:
             try:
                 step()
-            except (AwsError, Failure, KeyboardInterrupt) as error:
+            except (AwsError, Failure, OSError, KeyboardInterrupt) as error:
                 left.extend([f"{what}: {str(error) or 'interrupted'}"] if what else [])
                 return False
             return True

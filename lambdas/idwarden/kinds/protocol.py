@@ -198,6 +198,8 @@ class Kind(Generic[F]):
     """Fields that asynchronous requests bring into line with the others, and that so have no author."""
     temporary_grants: str | None = None
     """The set to which just-in-time access tools add members."""
+    must_be_declared: bool = False
+    """Whether a new one without a document alerts, unless a deployer made it and one of `rules` allows it."""
     is_role: bool = False
     """Whether its resources are the IAM roles that policies trust, each with its name as the last part of its ID.
     """

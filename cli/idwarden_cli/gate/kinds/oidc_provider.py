@@ -20,12 +20,15 @@ def _dropped(forecast: Forecast) -> Iterator[Finding]:
     config = forecast.known.config
     edit = Edit(PROVIDER.terraform[0], IGNORE_AUDIENCES, main=True)
     patch = "\n".join(written([edit], Tool.TERRAFORM, config.resource, forecast.address))
+    verb = "may" if AUDIENCES in forecast.unknown else "would"
     for audience, owners in other_owners(config.documents, forecast.known.state.memory).items():
-        if audience in forecast.live.get(AUDIENCES, ()) and audience not in forecast.after.get(AUDIENCES, ()):
+        if audience in forecast.live.get(AUDIENCES, ()) and (
+            audience not in forecast.after.get(AUDIENCES, ()) or AUDIENCES in forecast.unknown
+        ):
             yield Finding(
                 "removes_claimed_audience",
                 Severity.HIGH,
-                f"This would remove the audience {audience}, which is claimed by {series(owners)}. "
+                f"This {verb} remove the audience {audience}, which is claimed by {series(owners)}. "
                 "Their workloads could no longer assume roles.",
                 AUDIENCES,
                 live=audience,

@@ -58,12 +58,19 @@ def drafts(resources: Sequence[Resource], defaults: Defaults) -> Iterator[Draft]
         }
         if any(part.type in _PIECEMEAL and not unknown_in(spec[_PARTS[part.type][0]]) for part in parts):
             pieced.append(each)
-        yield Draft(NAME, each, identity, spec, parts)
+        yield Draft(NAME, each, identity, spec, parts, _owned_whole(each, parts))
     if pieced:
         defaults.warn(
             f"the lists of {count(len(pieced), 'permission set')} hold only what these files attach and assign. "
             "If other stacks add to them, import all together. Run `idwarden check` before you enforce them."
         )
+
+
+def _owned_whole(found: Resource, parts: list[Resource]) -> list[str]:
+    exclusive = [
+        _PARTS[part.type][0] for part in parts if part.type in (ALL_MANAGED_POLICIES, ALL_CUSTOMER_POLICIES)
+    ]
+    return [*exclusive, *(name for name, value in _own_spec(found).items() if isinstance(value, list))]
 
 
 def _key(permission_set: Resource) -> str:

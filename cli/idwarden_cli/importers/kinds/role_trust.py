@@ -20,7 +20,7 @@ from idwarden_cli.importers.resources import (
 def drafts(resources: Sequence[Resource], defaults: Defaults) -> Iterator[Draft]:
     for role in (each for each in resources if each.type is ROLE):
         policy = role.get("assume_role_policy", "assume_role_policy_document")
-        if "Federated" in f"{policy}{role.declared}":
+        if role.watched or "Federated" in f"{policy}{role.declared}":
             name = text_of(role.get("name", "role_name")) or role.get("id")
             yield Draft(KIND.name, role, {"account": defaults.account_of(role), "name": name}, {TRUST: policy})
         elif isinstance(policy, Unknown) and not policy.quiet and not role.proposed:

@@ -5,8 +5,9 @@ from idwarden_cli.importers.kinds.identity_pool import POOL
 from idwarden_cli.patches.tables import TablePatcher, same_names
 
 NAME = KIND.name
+# Not the login providers: Twitter's entry also holds a secret, which idwarden never has.
 _TERRAFORM = {
-    **same_names("allow_unauthenticated_identities", "allow_classic_flow", "supported_login_providers"),
+    **same_names("allow_unauthenticated_identities", "allow_classic_flow"),
     **same_names("openid_connect_provider_arns", "saml_provider_arns", "developer_provider_name"),
     "name": "identity_pool_name",
 }

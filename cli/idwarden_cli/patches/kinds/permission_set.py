@@ -78,6 +78,8 @@ def _own_value(name: str, value: Any) -> Any:
 
 
 def _attachments(wanted: Wanted, names: dict[str, str]) -> Iterator[Edit]:
+    if {MANAGED, CUSTOMER}.intersection(wanted.fields):
+        yield Edit(None, note="If the code has an exclusive list of these policies, change that list instead.")
     for arn, present in wanted.members(MANAGED):
         yield Edit(types.MANAGED_POLICY.terraform[0], names | {"managed_policy_arn": arn}, remove=not present)
     for policy, present in wanted.members(CUSTOMER):

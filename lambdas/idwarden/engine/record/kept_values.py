@@ -58,6 +58,8 @@ def _held(assessment: Assessment) -> Iterator[KeptValue]:
         },
         **{atom: each.details["held"] for each in assessment.drift if each.held for atom in each.atoms},
     }
+    if not assessment.live.exists and EXISTS in origins and origins[EXISTS].standing is Standing.BREAK_GLASS:
+        reasons[EXISTS] = "break_glass"
     for atom, why in reasons.items():
         if (atom, value := value_at(live, atom)) != (EXISTS, True):
             origin = origins.get(atom)

@@ -66,4 +66,5 @@ KIND = Kind(
     restores=restores("iam", _PROVIDERS, _AUDIENCES, _THUMBPRINTS),
     commands=(Command("rebind", {"owner": OWNER, "role": ROLE_PATTERN}, ("owner",)),),
     describe=findings.describe,
+    must_be_declared=True,
 )
