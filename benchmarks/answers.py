@@ -77,7 +77,7 @@ def _staff(sandbox, sets, people):
     queue = world.sqs.queues[names.SWEEP_QUEUE]
     queue.send(json.dumps({"account_sweep": encode(AccountSweep(HOME, ("PermissionSet", "DirectoryGroup")))}))
     while queue.messages:
-        sandbox.drain(1)
+        sandbox.drain(0.05)
 
 
 def _run(sandbox, *arguments):

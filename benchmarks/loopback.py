@@ -57,7 +57,7 @@ class Loopback:
         functions = self.world.functions
         while sum(functions.step(source) for source in functions.mappings):
             pass
-        time.sleep(min(seconds, 0.05))
+        time.sleep(seconds)  # in full, since the CLI keeps its pace by this
 
     def connection(self):
         return Connection(self.world.transport(), WaitingClock(self.world.clock, self.drain), REGION)

@@ -78,6 +78,9 @@ def _measure(wanted, folder):
         with ProcessPoolExecutor(workers, get_context("spawn"), max_tasks_per_child=1) as pool:
             futures = {name: pool.submit(*jobs[name]()) for name in group if name in wanted}
             for name, future in futures.items():
+                if error := future.exception():
+                    print(f"Failed: {name}: {error}", file=sys.stderr)
+                    pool.shutdown(cancel_futures=True)
                 results[name] = future.result()
                 print(f"Measured: {name}", file=sys.stderr)
     return results

@@ -21,7 +21,7 @@ from idwarden.aws.cloud import Cloud
 from idwarden.aws.directory import Directory
 from idwarden.deployment.settings import DEPLOYMENT_PARAMETER, FUNCTION_TIMEOUT, READER_ROLE, Settings
 from idwarden.primitives.clock import Clock, SystemClock
-from idwarden.primitives.codec import decode
+from idwarden.primitives.codec import decode, encode
 from idwarden.runtime import Runtime
 from idwarden.store.memo import StoredMemo
 from idwarden_cli.errors import Failure
@@ -138,3 +138,9 @@ def stored_directory(runtime: Runtime) -> Directory:
     """The stored list of accounts, because an auditor may not be allowed to ask Organizations."""
     stored = StoredMemo(runtime.table, runtime.cloud, runtime.policies).get("directory")
     return decode(Directory, stored) if stored else Directory(runtime.clock.now())
+
+
+def share_directory(runtime: Runtime, cloud: Cloud) -> None:
+    """Listing a large organization within its quota takes long, so the list of the last tick stands in."""
+    if (stored := stored_directory(runtime)).accounts:
+        cloud.memo.put("directory", encode(stored))

@@ -19,6 +19,7 @@ from idwarden.model import FieldChange, Finding, Mode, Outcome, Place
 from idwarden.model.values import field_of, overlay
 from idwarden.primitives.text import count
 from idwarden.runtime import Runtime
+from idwarden_cli.connection import share_directory
 from idwarden_cli.files.config import ConfigFiles, as_config
 from idwarden_cli.terminal import note, working_through
 
@@ -80,6 +81,7 @@ class Planned:
 
 def make_plan(runtime: Runtime, cloud: Cloud, files: ConfigFiles, source: str, prune: bool) -> list[Planned]:
     _skip_kinds_that_are_off(runtime, files)
+    share_directory(runtime, cloud)
     identify(cloud, files)
     in_files, now = files.by_resource(), cloud.clock.now()
     stored = (runtime.configs.everything() if prune else {}) | runtime.configs.get(list(in_files))

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import threading
 from collections import OrderedDict
 from pathlib import Path
@@ -18,6 +19,7 @@ from idwarden.aws.calls import AwsError, Call, Reply
 # A client takes memory and a connection, and a sweep visits thousands of accounts.
 _MOST_CLIENTS = 24
 _RAW = "RawBody"
+_BINARY = re.compile(rb'"BS?"')
 
 
 class BotoTransport:
@@ -73,6 +75,8 @@ class BotoTransport:
         )
         if call.raw:
             client.meta.events.register("after-call", _keep_body)
+        if call.service == "dynamodb":
+            client.meta.events.register("before-parse", _parse_as_json)
         return client
 
 
@@ -91,6 +95,13 @@ def _new_session() -> Any:
     session = botocore.session.get_session()
     session.get_component("data_loader").file_loader = _PlainLoader()
     return session
+
+
+def _parse_as_json(response_dict: dict[str, Any], customized_response_dict: Reply, **_: Any) -> None:
+    """botocore walks every attribute of every item, only to decode those that are binary."""
+    if response_dict["status_code"] < 300 and not _BINARY.search(response_dict["body"]):
+        customized_response_dict.update(json.loads(response_dict["body"]))
+        response_dict["body"] = b"{}"
 
 
 def _keep_body(http_response: Any, parsed: Reply, **_: Any) -> None:
