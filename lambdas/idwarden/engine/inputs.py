@@ -84,4 +84,5 @@ class Inputs:
 
 
 def is_own(actor: Actor | None, settings: Settings, account: str) -> bool:
-    return actor is not None and actor.role == settings.role_arn(account, MEMBER_ROLE)
+    role = actor.role if actor else None
+    return bool(role and role.endswith(MEMBER_ROLE)) and role == settings.role_arn(account, MEMBER_ROLE)

@@ -23,7 +23,7 @@ def changes_in(event: Event, kinds: dict[str, Kind]) -> list[Change]:
         change
         for kind in kinds.values()
         if any(
-            event.source == f"{source.service}.amazonaws.com" and event.name in source.names
+            event.name in source.names and event.source == f"{source.service}.amazonaws.com"
             for source in kind.events.sources
         )
         for change in kind.events.changes(event)

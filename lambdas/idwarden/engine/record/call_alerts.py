@@ -8,7 +8,7 @@ from idwarden.engine.inputs import Inputs
 from idwarden.engine.record.call_reports import CallReport, CallReporter
 from idwarden.engine.record.incidents import IncidentUpdate
 from idwarden.engine.record.records import new_record, without_repeats
-from idwarden.model import Finding, Mode, Outcome, Record, Severity, worst
+from idwarden.model import Finding, Mode, Outcome, Record, Severity, Trigger, worst
 from idwarden.model.values import Difference
 from idwarden.primitives.clock import HOUR, iso
 from idwarden.primitives.frozen import frozen, replace
@@ -95,8 +95,9 @@ def announced(
 ) -> list[Record]:
     """The look's records, with an alert that names each caller who has to be reported now."""
     records, outcome = list(records), Outcome.DRIFTED if assessment.managed else Outcome.UNMANAGED
+    first: dict[Trigger | None, int] = {each.trigger: index for index, each in reversed([*enumerate(records)])}
     for report in news.silent:
-        if (index := _own_record(records, report)) is not None and not records[index].actions:
+        if (index := first.get(report.trigger)) is not None and not records[index].actions:
             records[index] = _with_findings(
                 records[index], _described(inputs, assessment, report, records[index], now)
             )
@@ -195,7 +196,7 @@ def _described(
     )
 
 
-def _own_record(records: list[Record], report: CallReport, *, ending: bool = True) -> int | None:
+def _own_record(records: list[Record], report: CallReport, *, ending: bool) -> int | None:
     return next(
         (
             index

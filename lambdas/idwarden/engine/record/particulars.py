@@ -25,6 +25,7 @@ def with_particulars(inputs: Inputs, assessment: Assessment, records: list[Recor
         if call.trigger.type in CALLS and not (call.refusal or call.rescan)
     }
     live, incident, result = assessment.live, inputs.state.incident, []
+    known, reach = _names(inputs, live), reach_of(inputs, live)
     triggers = {record.trigger for record in records}
     parts = {
         entry.trigger: [*map(inputs.kind.part_of, entry.values | entry.perhaps)]
@@ -44,12 +45,10 @@ def with_particulars(inputs: Inputs, assessment: Assessment, records: list[Recor
         named = [part for part in (call.parts if call else parts.get(record.trigger, ())) if part != MAIN_PART]
         if not (changes or told or named) and (changed or record.actions or record.outcome is Outcome.PROVISIONED):
             changes.append(FieldChange("", None, None))  # it names no account
-        accounts = set(affected_accounts(inputs.kind, record.account, reach_of(inputs, live), changes, told))
+        accounts = set(affected_accounts(inputs.kind, record.account, reach, changes, told))
         accounts.update(filter(str.isdigit, named))
         accounts.update(incident.accounts if incident and record.incident_state == "resolved" else ())
-        result.append(
-            worded(inputs, live, replace(record, changed=changed, affected_accounts=tuple(sorted(accounts))))
-        )
+        result.append(_worded(known, replace(record, changed=changed, affected_accounts=tuple(sorted(accounts)))))
     failed = [
         end.trigger.event_id
         for end in live.requests.results
@@ -74,10 +73,18 @@ def reach_of(inputs: Inputs, live: Live) -> set[str]:
 
 
 def worded(inputs: Inputs, live: Live, record: Record) -> Record:
+    return _worded(_names(inputs, live), record)
+
+
+def _names(inputs: Inputs, live: Live) -> dict[str, str] | None:
+    access = inputs.kind.access
+    return {**access.names(inputs.state.memory), **access.names(live.memory)} if access else None
+
+
+def _worded(known: dict[str, str] | None, record: Record) -> Record:
     findings = [with_fix(each, restored=record.outcome is Outcome.RESTORED) for each in record.findings]
-    if inputs.kind.access is None:
+    if known is None:
         return replace(record, findings=tuple(findings))
-    known = {**inputs.kind.access.names(inputs.state.memory), **inputs.kind.access.names(live.memory)}
     values = [record.changes, record.written, record.actions, [(each.desired, each.live) for each in findings]]
     ids = dict.fromkeys(id for id in re.findall(DIRECTORY_ID, str(values)) if id in known)
     return replace(
