@@ -46,6 +46,7 @@ generate: install
 	$(BIN)/idwarden schema record > docs/schemas/record.json
 	$(BIN)/python -m tests.release.reference > docs/reference.md
 	$(BIN)/python -m tests.release.snapshots
+	$(BIN)/python -m tests.release.stored_fields
 
 SCHEDULES ?= 20000
 simulate: install
