@@ -14,7 +14,7 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
-      - run: pipx install "git+$IDWARDEN_GIT_URL@v0.2.0" # the version that `idwarden doctor` shows for the deployment
+      - run: pipx install "git+$IDWARDEN_GIT_URL@v0.3.0" # the version that `idwarden doctor` shows for the deployment
         env:
           IDWARDEN_GIT_URL: ${{ vars.IDWARDEN_GIT_URL }}
       - run: idwarden validate config/

@@ -13,7 +13,7 @@ from idwarden.engine.decide.brakes import losing_accounts
 from idwarden.engine.decide.decision import foreseen_differences, foreseen_steps, planned_steps
 from idwarden.engine.inputs import Inputs
 from idwarden.engine.preview import preview
-from idwarden.kinds import DEFAULT_KINDS, KINDS, kind_of
+from idwarden.kinds import KINDS, kind_of
 from idwarden.kinds.exchange import UnknownName, Unsafe
 from idwarden.model import FieldChange, Finding, Mode, Outcome, Place
 from idwarden.model.values import field_of, overlay
@@ -100,10 +100,6 @@ def make_plan(runtime: Runtime, cloud: Cloud, files: ConfigFiles, source: str, p
                 in_files[resource][-1][1].remark(problem)
                 for problem in kind.documents.review(tuple(slots.values()))
             ]
-            if kind.name not in runtime.kinds:
-                files.remarks.append(
-                    in_files[resource][0][1].remark(f"this deployment does not guard {kind.noun}s.")
-                )
         if resource in in_files or slots != earlier:
             plans[resource] = Planned(old, declaring(old, tuple(slots.values()), now))
     files.fail_on_errors()
@@ -118,8 +114,8 @@ def make_plan(runtime: Runtime, cloud: Cloud, files: ConfigFiles, source: str, p
 
 
 def _skip_kinds_that_are_off(runtime: Runtime, files: ConfigFiles) -> None:
-    """`import` gives every kind, and what it gives must still apply to a deployment of the default ones."""
-    off = [pair for pair in files.documents if pair[0].kind in KINDS.keys() - {*runtime.kinds, *DEFAULT_KINDS}]
+    """`import` gives every kind, and what it gives must still apply to a deployment that guards fewer."""
+    off = [pair for pair in files.documents if pair[0].kind in KINDS.keys() - runtime.kinds.keys()]
     for kind in dict.fromkeys(document.kind for document, _ in off):
         skipped = count(sum(document.kind == kind for document, _ in off), f"{kind} document")
         note(f"warning: skipped {skipped}, because the deployment's setting `kinds` does not have that kind.")

@@ -15,7 +15,7 @@ jobs:
       - uses: hashicorp/setup-terraform@v3
         with:
           terraform_wrapper: false
-      - run: pipx install "git+$IDWARDEN_GIT_URL@v0.2.0"
+      - run: pipx install "git+$IDWARDEN_GIT_URL@v0.3.0"
         env:
           IDWARDEN_GIT_URL: ${{ vars.IDWARDEN_GIT_URL }}
       - uses: aws-actions/configure-aws-credentials@v4

@@ -10,7 +10,7 @@ from idwarden.config.documents import ACCOUNT, OU, OWNER, REGION
 from idwarden.config.shapes import BOOLEAN, At, choice, duration, integer, listing, mapping, text
 from idwarden.coverage.forwarding import COVERAGE
 from idwarden.deployment.settings import EKS_ISSUERS, partition_of
-from idwarden.kinds import DEFAULT_KINDS, KINDS
+from idwarden.kinds import KINDS
 from idwarden.model import Severity
 from idwarden.runtime.deployment_records import DEPLOYMENT
 
@@ -44,7 +44,7 @@ class IdwardenSettings:
 
     home_region: str | None = None
     regions: Sequence[str] = ()
-    kinds: Sequence[str] = DEFAULT_KINDS
+    kinds: Sequence[str] = tuple(sorted(KINDS))
     restorable_kinds: Sequence[str] = ()
     organization_id: str | None = None
     ous: Sequence[str] = ()
@@ -153,7 +153,7 @@ def _check_together(values: dict[str, Any], at: At) -> None:
     for kind in values.get("restorable_kinds", ()):
         if kind not in RESTORABLE_KINDS:
             (at / "restorable_kinds").fail(f"idwarden only watches {kind}, and never writes to it.")
-        elif kind not in values.get("kinds", DEFAULT_KINDS):
+        elif kind not in values.get("kinds", KINDS):
             (at / "restorable_kinds").fail(f"{kind} is not among kinds.")
     if values.get("identity_center_account") in values.get("excluded_accounts", ()):
         (at / "identity_center_account").fail("this account is also excluded.")

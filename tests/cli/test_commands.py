@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 import typer
@@ -121,6 +122,16 @@ def test_prune_removes_only_what_the_same_source_applied(lab):
         ours["client_id"],
         theirs["client_id"],
     }
+
+
+@pytest.mark.parametrize(("answer", "flags", "status"), [("n\n", [], 1), ("y\n", [], 0), ("", ["--yes"], 0)])
+def test_forget_asks_on_a_terminal(lab, monkeypatch, answer, flags, status):
+    client = lab.client().manage(access_token_validity="1h")
+    monkeypatch.setattr(
+        "idwarden_cli.commands.operate.sys", SimpleNamespace(stdin=SimpleNamespace(isatty=lambda: True))
+    )
+    assert lab.cli("forget", client.id, *flags, stdin=answer).status == status
+    assert (client.id in lab.cli("export").out) == bool(status)
 
 
 def test_forget_takes_any_unambiguous_part_of_an_id_and_no_baseline_comes_back(lab):

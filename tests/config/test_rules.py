@@ -219,3 +219,45 @@ def test_rules_see_live_values_in_the_shape_of_a_document(lab, expression, decla
     lab.apply(rule(expression), *documents)
     lab.settle()
     assert codes(lab.alert()) == ["custom"]
+
+
+POOL = {"kind": "CognitoUserPool", "account": WEB, "region": "eu-west-1", "user_pool_id": "eu-west-1_A"}
+
+
+@pytest.mark.parametrize(
+    ("expression", "broken_by"),
+    [
+        ("mfa_configuration != 'ON'", {"CognitoUserPool"}),
+        ("enable_token_revocation != `true`", {"CognitoAppClient"}),
+        ("exists == null && !session_duration", {"PermissionSet"}),
+        ("!session_duration || !client_name", {"PermissionSet", "CognitoAppClient"}),
+        ("!session_duration && !no_such_field", {"PermissionSet"}),
+        ("!no_such_field", set()),
+    ],
+)
+def test_a_custom_rule_applies_to_the_kinds_that_have_its_fields(expression, broken_by):
+    results = {
+        each["kind"]: cli("validate", "-", stdin=json.dumps([rule(expression), each]))
+        for each in (CLIENT, SET, POOL)
+    }
+    assert {kind for kind, result in results.items() if result.status == 2} == broken_by
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        rule("!no_such_field"),
+        rule("session_duration", match={"kinds": ["PermissionSet", "OidcProvider"]}),
+        {"kind": "Rule", "name": "mine", "check": "implicit_grant", "match": {"kinds": ["PermissionSet"]}},
+        {"kind": "Rule", "name": "mine", "check": "implicit_grant", "match": {"ous": [WORKLOADS]}},
+    ],
+)
+def test_a_rule_that_is_skipped_is_reported(document):
+    assert " is skipped" in cli("validate", "-", stdin=json.dumps([document, CLIENT])).err
+
+
+@pytest.mark.parametrize("command", ["plan", "check"])
+def test_commands_that_can_ask_organizations_apply_a_rule_that_is_scoped_by_ou(lab, command):
+    scoped = {"kind": "Rule", "name": "mine", "check": "implicit_grant", "match": {"ous": [WORKLOADS]}}
+    result = lab.with_documents(command, scoped, lab.client(**OAUTH).document(allowed_oauth_flows=["implicit"]))
+    assert (result.status, "violation: implicit_grant" in result.err, "skipped" in result.err) == (2, True, False)

@@ -5,7 +5,7 @@ import pytest
 
 from idwarden.aws.calls import AwsError
 from idwarden.deployment import names
-from idwarden.kinds import DEFAULT_KINDS
+from idwarden.kinds import KINDS
 from idwarden_cli.sandbox.functions import LOG, Crash
 from idwarden_cli.sandbox.services.organizations import WORKLOADS
 from tests.coverage.deployments import resettle, ticks
@@ -24,7 +24,11 @@ def unheard_clients(lab, number, pool=None):
 
 def known(lab):
     listed = lab.cli("status", "--output", "json").json
-    return {each["resource"]: each["outcome"] for each in listed if each["kind"] in DEFAULT_KINDS}
+    return {
+        each["resource"]: each["outcome"]
+        for each in listed
+        if each["kind"] in KINDS and KINDS[each["kind"]].restores
+    }
 
 
 def test_a_sweep_discovers_resources_of_every_kind_and_alerts_nobody(lab):

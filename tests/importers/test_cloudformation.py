@@ -20,6 +20,7 @@ from tests.importers.samples import (
 )
 from tests.lab import HOME, POLICY, REGION, VIEW_ONLY, WEB, cli, outcomes
 
+CLIENTS = ("--kind", "CognitoAppClient")
 STACK = ("--stack", "auth", "--role", "reader", *PLACE)
 
 
@@ -48,7 +49,8 @@ def template(type, **properties):
 
 
 def test_i5_a_template_resolves_from_defaults_and_warns_about_the_rest():
-    result = valid(TEMPLATE, *PLACE)
+    assert [each["kind"] for each in valid(TEMPLATE, *PLACE).json] == ["CognitoAppClient", "CognitoUserPool"]
+    result = valid(TEMPLATE, *PLACE, *CLIENTS)
     assert spec_of(result) == {
         "access_token_validity": "15m",
         "refresh_token_validity": "7d",
@@ -78,7 +80,7 @@ def test_i7_an_unquoted_account_and_policy_version_stay_as_typed():
 
 def test_a_stack_gives_the_ids_and_the_real_parameters_and_check_is_clean(lab):
     deploy(lab, TEMPLATE, Minutes="20", Exit="https://app.example.com/out")
-    result = valid(TEMPLATE, *STACK, connection=lab.connection())
+    result = valid(TEMPLATE, *STACK, *CLIENTS, connection=lab.connection())
     assert spec_of(result)["access_token_validity"] == "20m"
     assert spec_of(result)["logout_urls"] == ["https://app.example.com/out"]
     assert outcomes(lab.with_documents("check", *result.json).json) == ["in_sync"]

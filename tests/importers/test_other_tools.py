@@ -64,15 +64,20 @@ def test_so_is_a_repeated_key_in_json():
 @pytest.mark.parametrize(
     "flawed",
     [
-        "  Other: {Type: AWS::Cognito::UserPoolClient, Properties: {ClientName: a, ClientName: b}}\n",
         "  Web: {Type: AWS::SQS::Queue}\n",
         "  Other: {Type: AWS::SSO::Assignment, Type: AWS::SQS::Queue}\n",
         "Parameters: {A: {Default: 1, Default: 2}}\n",
     ],
 )
-def test_a_flaw_that_could_change_a_document_refuses_the_file(flawed):
+def test_a_flaw_that_could_change_which_resources_there_are_refuses_the_file(flawed):
     result = imported(f"Resources:\n{CLIENT_YAML}{flawed}", *PLACE)
     assert (result.status, result.out) == (1, "") and ":3: the key" in result.err
+
+
+def test_a_flawed_property_is_left_unmanaged_with_a_warning():
+    flawed = "  Web: {Type: AWS::Cognito::UserPoolClient, Properties: {ClientName: a, ClientName: b}}\n"
+    result = imported(f"Resources:\n{flawed}", *PLACE)
+    assert "client_name" not in spec_of(result) and ":2: the key" in result.err
 
 
 def test_our_own_config_stays_strict():

@@ -164,8 +164,13 @@ def test_a_template_gives_the_same():
 
 
 def test_what_cannot_be_placed_is_left_out_with_a_warning_and_data_sources_are_not_imported():
-    specs, result = imported(state({"aws_iam_role": TERRAFORM["aws_iam_role"]}))
-    assert (specs, "pass --account. It is left out." in result.err) == ({}, True)
+    unplaced = {"aws_iam_role": TERRAFORM["aws_iam_role"]}
+    alone = cli("import", "-", stdin=json.dumps(state(unplaced)))
+    assert (alone.status, alone.out, "pass --account" in alone.err) == (1, "", True)
+    specs, result = imported(
+        state(unplaced | {"aws_cognito_user_pool": {"arn": "", "id": "no ID"}}), "--account", WEB
+    )
+    assert (specs.keys(), "is left out" in result.err) == ({"RoleTrust"}, True)
     assert imported(state(mode="data"), "--account", WEB)[0] == {}
     assert imported(state(), "--account", WEB, "--kind", "RoleTrust")[0].keys() == {"RoleTrust"}
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from idwarden.aws.quotas import SWEEP_BUDGETS
 from idwarden.config.shapes import At, integer, text
 from idwarden.deployment.settings import Settings
-from idwarden.kinds import DEFAULT_KINDS, KINDS, sweep_rates
+from idwarden.kinds import KINDS, sweep_rates
 from idwarden.kinds.registry import register
 from idwarden.kinds.table import FLAG, Duration, Field, FieldTable, KeyedList, MapOf, Scalar, Secret, SetOf
 from idwarden.model import Severity
@@ -103,7 +103,7 @@ def test_the_registry_refuses_a_service_without_a_budget():
         register(replace(kind, scope=replace(kind.scope, services=("s3",))))
 
 
-@pytest.mark.parametrize("enabled", [DEFAULT_KINDS, tuple(KINDS)])
+@pytest.mark.parametrize("enabled", [("CognitoAppClient", "PermissionSet", "OidcProvider"), tuple(KINDS)])
 def test_the_sweeps_of_all_kinds_together_keep_to_each_services_budget(enabled):
     settings = Settings("123456789012", "us-east-1", kinds=enabled)
     for service, budget in SWEEP_BUDGETS.items():

@@ -3,7 +3,6 @@
 import json
 import re
 import textwrap
-from importlib import import_module
 
 import pytest
 import yaml
@@ -80,7 +79,7 @@ def test_the_generated_docs_are_current():
 
 
 def test_every_link_between_the_docs_leads_somewhere():
-    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/**/*.md")]
+    pages = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/**/*.md")]
     links = [(page, link) for page in pages for link in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())]
     assert links and [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
 
@@ -96,23 +95,3 @@ def test_the_readme_shows_the_demos_real_output(tmp_path):
 def test_the_recommended_set_up_of_the_tests_is_the_one_in_the_docs():
     [shown] = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / "getting-started.md").read_text(), re.DOTALL)
     assert yaml.safe_load(textwrap.dedent(shown)) == RECOMMENDED
-
-
-def test_modules_that_were_released_at_the_root_still_import_from_there():
-    from idwarden import names as released_names
-    from idwarden.primitives.clock import HOUR
-
-    assert (released_names, HOUR) == (names, 3600)
-    for name in (
-        "actors",
-        "codec",
-        "durations",
-        "events",
-        "frozen",
-        "hosts",
-        "records",
-        "settings",
-        "text",
-        "values",
-    ):
-        assert import_module(f"idwarden.{name}").__name__.endswith(f".{name}")

@@ -14,7 +14,7 @@ from idwarden.control.commands import SOURCE
 from idwarden.model.records import finding_json
 from idwarden.primitives.text import clip, count
 from idwarden_cli import arguments
-from idwarden_cli.commands.validate import violations
+from idwarden_cli.commands.validate import report_violations
 from idwarden_cli.connection import Connection, connect
 from idwarden_cli.errors import DRIFT, FINE, Failure
 from idwarden_cli.files.config import read_config
@@ -128,13 +128,10 @@ def _planned(
     if prune and files.blank:
         # More likely than not, the step that was to write the file failed.
         raise Failure("The files are blank, so --prune would remove everything. If that is meant, write [] in one.")
-    plans = make_plan(
-        connection.runtime, connection.cloud(role), files, arguments.option("--source", SOURCE, source), prune
-    )
-    broken = list(violations(files))
-    for remark in broken:
-        note(str(remark))
-    return [each for each in plans if each.action != "none" or each.adopted or each.writes], bool(broken)
+    cloud = connection.cloud(role)
+    plans = make_plan(connection.runtime, cloud, files, arguments.option("--source", SOURCE, source), prune)
+    broken = report_violations(files, cloud)
+    return [each for each in plans if each.action != "none" or each.adopted or each.writes], broken
 
 
 def _chunks(edits: list[dict[str, Any]]) -> Iterator[list[dict[str, Any]]]:

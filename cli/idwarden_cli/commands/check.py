@@ -12,7 +12,7 @@ from idwarden.kinds.exchange import UnknownName
 from idwarden.model import Record
 from idwarden.primitives.text import count
 from idwarden.store.state import State
-from idwarden_cli.commands.validate import violations
+from idwarden_cli.commands.validate import report_violations
 from idwarden_cli.connection import connect
 from idwarden_cli.errors import DRIFT
 from idwarden_cli.files.config import as_config, read_config
@@ -58,8 +58,6 @@ def check(context: Context, paths: Paths, role: Role = None, output: Output = Fo
     shares_quota = any(KINDS[as_config(documents).kind].parts for documents in resources.values())
     records = list(working_through("Checking", list(resources.values()), compare, parallel=not shares_quota))
     print_records(records, output, timed=False)
-    broken = list(violations(files))
-    for remark in broken:
-        note(str(remark))
+    broken = report_violations(files, cloud)
     note(f"{count(len(records), 'resource')} checked, {sum(map(needs_attention, records))} with findings.")
     return exit_status(records) or (DRIFT if broken else 0)

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Context, Option
 
 from idwarden.config.documents import NOT_YET_KNOWN, Body
-from idwarden.kinds import DEFAULT_KINDS, KINDS
+from idwarden.kinds import KINDS
 from idwarden_cli import arguments
 from idwarden_cli.connection import connect
 from idwarden_cli.document_output import print_documents
@@ -15,7 +15,6 @@ from idwarden_cli.errors import FINE, Failure
 from idwarden_cli.importers.drafts import Defaults, Draft, finish
 from idwarden_cli.importers.formats import Reader
 from idwarden_cli.importers.kinds import IMPORTERS
-from idwarden_cli.importers.resources import Unknown
 from idwarden_cli.importers.stack import Stack, read_stack
 from idwarden_cli.options import (
     DocumentFormat,
@@ -61,32 +60,28 @@ def _warn(message: str) -> None:
 
 
 def _documents(drafts: Iterable[Draft]) -> list[tuple[str, Body]]:
-    """In a stable order, and one for each resource however many files have it."""
-    documents = []
+    """In a stable order, and one for each resource however many files have it. A bad one stops no other."""
+    documents: list[tuple[str, Body]] = []
+    failures: list[Failure] = []
     first: dict[str, tuple[Body, str]] = {}
     for draft in drafts:
         try:
-            if (document := _finished(draft)) is None:
-                continue
-            id, body = document
-            if NOT_YET_KNOWN in id or id not in first:
-                first[id] = body, draft.resource.where
-                documents.append(document)
-            elif first[id][0] | {"address": None} != body | {"address": None}:
-                raise Failure(
-                    f"{draft.resource.where} and {first[id][1]} describe {id} differently. Import one of them."
-                )
+            document = finish(draft, _warn)
         except Failure as failure:
-            # A file that has the default kinds must import, whatever else is in it.
-            if draft.kind in DEFAULT_KINDS:
-                raise
-            _warn(f"{' '.join(failure.args)} It is left out.")
+            failures.append(failure)
+            continue
+        if document is None:
+            continue
+        id, body = document
+        if NOT_YET_KNOWN in id or id not in first:
+            first[id] = body, draft.resource.where
+            documents.append(document)
+        elif first[id][0] | {"address": None} != body | {"address": None}:
+            raise Failure(
+                f"{draft.resource.where} and {first[id][1]} describe {id} differently. Import one of them."
+            )
+    if failures and not documents:
+        raise Failure(*(line for failure in failures for line in failure.lines))
+    for each in failures:
+        _warn(f"{' '.join(each.lines)} It is left out.")
     return sorted(documents, key=lambda document: document[0])
-
-
-def _finished(draft: Draft) -> tuple[str, Body] | None:
-    """None where there is nothing to say of a kind that is not a default one."""
-    says_nothing = all(
-        isinstance(each, Unknown) and each.quiet for name, each in draft.spec.items() if name != "name"
-    )
-    return None if says_nothing and draft.kind not in DEFAULT_KINDS else finish(draft, _warn)

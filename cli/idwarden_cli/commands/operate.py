@@ -9,7 +9,7 @@ from typer import Context, Option
 from idwarden.config.shapes import duration
 from idwarden.control.operating import held_by_pause
 from idwarden.model.records import record_json
-from idwarden.primitives.text import count
+from idwarden.primitives.text import count, printable
 from idwarden_cli import arguments
 from idwarden_cli.connection import connect
 from idwarden_cli.errors import FINE
@@ -30,11 +30,13 @@ def forget(
     context: Context,
     id: Id,
     reason: Reason = None,
-    yes: Annotated[bool, Option("--yes", hidden=True)] = False,
+    yes: Yes = False,
     output: Output = Format.TABLE,
 ) -> int:
     connection = connect(context)
     resource = arguments.resource(connection.runtime, id)
+    question = f"Remove the desired config of {printable(resource)}? It is then never restored or baselined."
+    confirm(question, yes or not sys.stdin.isatty())
     connection.control("forget", resource=resource, reason=reason)
     return _done(output, f"{resource} is no longer managed. It was not changed.", resource=resource)
 

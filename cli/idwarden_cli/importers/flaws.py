@@ -1,22 +1,19 @@
-"""Which flaws in a template's syntax refuse it: those that could change what is imported of a default kind."""
+"""Which flaws in a template's syntax refuse it: those that could change which resources are imported."""
 
 from collections.abc import Callable
 from typing import Any
 
-from idwarden.kinds import DEFAULT_KINDS
 from idwarden_cli.files.trees import Tree
 from idwarden_cli.files.yaml_trees import Flaw
-from idwarden_cli.importers.kinds import CLOUDFORMATION, IMPORTERS
-from idwarden_cli.importers.kinds.oidc_provider import PARAMETER
+from idwarden_cli.importers.kinds import CLOUDFORMATION
 from idwarden_cli.importers.resources import Type, Unknown, text_of
 
 _CONSULTED = ("Parameters", "Mappings", "Conditions", "Resources")
-_STRICT = {type for each in IMPORTERS if each.kind in DEFAULT_KINDS for type in each.types} - {PARAMETER}
 _MOST_WARNINGS = 10
 
 
 def judge_flaws(tree: Tree, warn: Callable[[str], None]) -> None:
-    """Raises the first that matters. A flawed property of another kind is made unknown."""
+    """Raises the first that matters. A flawed property is made unknown."""
     for flaw in tree.flaws:
         if not _is_harmless(tree.value, flaw):
             raise flaw.error
@@ -40,9 +37,9 @@ def _is_harmless(template: Any, flaw: Flaw) -> bool:
     entry = _child(template["Resources"], path[1])
     if path[2:] == ("Type",) or (len(path) == 2 and _type_of(flaw.lost)):
         return False
-    if (type := _type_of(entry)) is None:
+    if _type_of(entry) is None:
         return True
-    if type in _STRICT or len(path) < 4 or not isinstance(entry.get(path[2]), dict):
+    if len(path) < 4 or not isinstance(entry.get(path[2]), dict):
         return False
     entry[path[2]][path[3]] = Unknown("has a flaw")
     return True

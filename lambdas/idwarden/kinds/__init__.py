@@ -31,8 +31,6 @@ KINDS = register(
     directory_group.KIND,
     identity_center_instance.KIND,
 )
-# What a deployment guards unless it says otherwise. This never grows, so that no upgrade widens a role unasked.
-DEFAULT_KINDS = (cognito_client.KIND.name, permission_set.KIND.name, oidc_provider.KIND.name)
 
 
 def kind_of(resource: str) -> Kind | None:
@@ -42,7 +40,7 @@ def kind_of(resource: str) -> Kind | None:
 
 
 def enabled_kinds(settings: Settings) -> dict[str, Kind]:
-    return {name: kind for name, kind in KINDS.items() if name in (settings.kinds or DEFAULT_KINDS)}
+    return {name: kind for name, kind in KINDS.items() if name in (settings.kinds or KINDS)}
 
 
 def sweep_rates(kind: Kind, settings: Settings) -> dict[str, float]:

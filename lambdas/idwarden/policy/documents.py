@@ -1,6 +1,5 @@
 """The documents that speak of many resources at once: `Defaults`, `Waiver` and `Rule`."""
 
-from collections.abc import Iterator
 from datetime import date
 
 from idwarden.config.documents import (
@@ -14,19 +13,17 @@ from idwarden.config.documents import (
     DocumentType,
     document_type,
 )
-from idwarden.config.shapes import DURATION_PATTERN, At, Shape, choice, listing, mapping, suggestion, text
-from idwarden.kinds import DEFAULT_KINDS, KINDS
-from idwarden.kinds.protocol import Kind
+from idwarden.config.shapes import At, Shape, choice, listing, mapping, suggestion, text
+from idwarden.kinds import KINDS
 from idwarden.model import Severity
-from idwarden.model.values import EXISTS
 from idwarden.policy import expressions
+from idwarden.policy.rule_inputs import kinds_of, matched_kinds, schemas_of
 from idwarden.policy.run_links import RUN_LINKS
 
 
 def policy_types() -> tuple[DocumentType, ...]:
     builtins = {rule.code: rule for kind in KINDS.values() for rule in kind.rules}
     parameters = {name: shape for rule in builtins.values() for name, shape in rule.parameters.items()}
-    inputs = {name: [*_rule_inputs(kind)] for name, kind in KINDS.items()}
     name = {"name": text(r"[\w.-]+", "a name of letters, digits, dots, dashes and underscores", 64)}
     match = mapping(
         {
@@ -51,10 +48,8 @@ def policy_types() -> tuple[DocumentType, ...]:
                 (at / key).fail("this rule does not take that field.")
             if wanted and not wanted.keys() & given and not builtins[body["check"]].optional:
                 at.fail(f"{body['check']} needs {' or '.join(wanted)}.")
-        if "violated_when" in body:
-            schemas = [each for name in body.get("match", {}).get("kinds", DEFAULT_KINDS) for each in inputs[name]]
-            for sentence in expressions.unknown_fields(body["violated_when"], schemas):
-                (at / "violated_when").warn(sentence)
+        if "violated_when" in body or "check" in body:
+            _warn_of_skipped_kinds(body, at)
         return _build(body, at)
 
     def build_waiver(body: Body, at: At) -> Document:
@@ -92,6 +87,22 @@ def policy_types() -> tuple[DocumentType, ...]:
     )
 
 
+def _warn_of_skipped_kinds(rule: Body, at: At) -> None:
+    matched = matched_kinds(rule)
+    if "check" in rule:
+        applying = [name for name in matched if any(each.code == rule["check"] for each in KINDS[name].rules)]
+        unknown = [] if applying else [f"no kind that it matches has the rule {rule['check']}."]
+    else:
+        applying, schemas = kinds_of(rule), [each for name in matched for each in schemas_of(name)]
+        unknown = [*expressions.unknown_fields(rule["violated_when"], schemas)]
+    for sentence in unknown:
+        (at / ("check" if "check" in rule else "violated_when")).warn(
+            sentence if applying else f"this rule is skipped: {sentence}"
+        )
+    if applying and (skipped := [name for name in rule.get("match", {}).get("kinds", ()) if name not in applying]):
+        (at / "match" / "kinds").warn(f"this rule is skipped for {', '.join(skipped)}, for want of its fields.")
+
+
 def _build(body: Body, at: At) -> Document:
     return Document(body["kind"], f"{POLICY_PREFIX}{body['kind']}/{body['name']}", body)
 
@@ -110,17 +121,3 @@ def _date(written: str) -> str:
         return date.fromisoformat(written).isoformat()
     except ValueError:
         raise ValueError(f"{written[:40]!r} is not a date. Write it as 2030-01-31.") from None
-
-
-def _rule_inputs(kind: Kind) -> Iterator[expressions.Schema]:
-    """What a rule sees of this kind: its specs, each duration again in seconds, and what identifies a resource."""
-    for document in kind.documents.types:
-        spec = document.shape.schema["properties"]["spec"]["properties"]
-        seconds: expressions.Schema = {
-            f"{name}_seconds": {} for name, each in spec.items() if each.get("pattern") == DURATION_PATTERN
-        }
-        yield {
-            "properties": spec
-            | seconds
-            | {name: {} for name in (EXISTS, *kind.derived, *kind.documents.identifying)}
-        }

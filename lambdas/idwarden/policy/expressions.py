@@ -59,6 +59,12 @@ def unknown_fields(expression: str, schemas: list[Schema]) -> Iterator[str]:
     return (f"there is no field {name[:80]}, so it is always null.{hint}" for name, hint in found.items())
 
 
+def top_level_fields(expression: str) -> set[str]:
+    found: dict[str, str] = {}
+    _follow(_parsed(expression), [{"properties": {}}], found)
+    return set(found)
+
+
 @lru_cache(maxsize=2048)
 def _parsed(expression: str) -> Node:
     tree: Node = jmespath.compile(expression).parsed

@@ -6,12 +6,13 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from idwarden.config.documents import Body, Document
-from idwarden.kinds import DEFAULT_KINDS, KINDS
+from idwarden.kinds import KINDS
 from idwarden.kinds.exchange import Live
 from idwarden.kinds.protocol import Kind
 from idwarden.model import Actor, Finding, Mode, Severity, Standing, actors
 from idwarden.model.values import Values, digest, is_member
 from idwarden.policy import expressions
+from idwarden.policy.rule_inputs import kinds_of
 from idwarden.primitives.clock import iso
 from idwarden.primitives.durations import parse_duration
 from idwarden.primitives.frozen import frozen, replace
@@ -115,7 +116,7 @@ def resolve(policies: Iterable[Document], subject: Subject, main: Document | Non
     for document in policies:
         match = document.body.get("match", {})
         if "violated_when" in document.body:
-            match = {"kinds": DEFAULT_KINDS} | match  # so that switching a kind on does not set off older rules
+            match = match | {"kinds": kinds_of(document.body)}
         if matches(match, subject) or (document.kind == "Rule" and renamed.name and matches(match, renamed)):
             matching[document.kind].append(document.body)
     layers = [main.body if main else {}, *sorted(matching["Defaults"], key=lambda body: _breadth(body, subject))]

@@ -5,7 +5,6 @@ from collections import Counter
 from idwarden.aws.cloud import Cloud
 from idwarden.config.documents import Document
 from idwarden.deployment import names
-from idwarden.kinds import KINDS as KINDS
 from idwarden.kinds import enabled_kinds
 from idwarden.store.access import AccessHistory
 from idwarden.store.audit import Audit

@@ -8,8 +8,6 @@ from idwarden.kinds.oidc_provider.facts import Facts
 from idwarden.kinds.oidc_provider.identity import AUDIENCES, NAME, SEGMENT, THUMBPRINTS
 from idwarden.kinds.protocol import Command, DocumentFormat, Events, Grant, Kind, Scope, Where
 from idwarden.kinds.table import PerMember, ReplaceAll, restores
-from idwarden.model import GLOBAL as GLOBAL
-from idwarden.model import path_of as path_of
 
 _PROVIDERS = ("arn:{partition}:iam::{account}:oidc-provider/*",)
 _CLAIMS = tuple(f"arn:{{partition}}:ssm:*:{{account}}:parameter/idwarden/oidc-claims{rest}" for rest in ("", "/*"))

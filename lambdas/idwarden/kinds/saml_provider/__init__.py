@@ -17,10 +17,10 @@ from idwarden.kinds.table import (
     FieldTable,
     KeyedList,
     Scalar,
+    Sent,
+    sent_by,
     table_kind,
 )
-from idwarden.kinds.table import Sent as Sent
-from idwarden.kinds.table.calls import sent_by
 from idwarden.model import Finding, Severity
 from idwarden.model.actors import IDENTITY_CENTER
 from idwarden.model.events import HIDDEN, Event, pick, pick_text
