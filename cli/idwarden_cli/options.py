@@ -48,6 +48,7 @@ Kinds = Annotated[list[str] | None, Option("--kind", metavar="KIND", help=f"One 
 Accounts = Annotated[
     list[str] | None, Option("--account", metavar="ID", help="Only this account. May be repeated.")
 ]
+Force = Annotated[bool, Option("--force", help="Overwrite files that idwarden did not write, or that were edited.")]
 OutDir = Annotated[Path | None, Option(metavar="DIR", help="Write one file for each resource there.")]
 Time = Annotated[
     str | None, Option(metavar="TIME", help="A time ago (24h), a date, or ISO 8601. UTC unless it says otherwise.")

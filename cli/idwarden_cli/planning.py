@@ -21,6 +21,7 @@ from idwarden.primitives.text import count
 from idwarden.runtime import Runtime
 from idwarden_cli.connection import share_directory
 from idwarden_cli.files.config import ConfigFiles, as_config
+from idwarden_cli.new_trust import Cleared, cleared_by
 from idwarden_cli.terminal import note, working_through
 
 
@@ -31,6 +32,7 @@ class Planned:
     writes: list[str] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    clears: list[Cleared] = field(default_factory=list)
 
     @property
     def action(self) -> str:
@@ -155,12 +157,24 @@ def _foresee_all(runtime: Runtime, cloud: Cloud, plans: dict[str, Planned]) -> N
     affected = {
         resource for resource, plan in plans.items() if plan.action in ("create", "update") and kind_of(resource)
     }
-    if any(plan.action != "none" for resource, plan in plans.items() if resource.startswith(POLICY_PREFIX)):
-        # A policy can turn drift that was only reported into a write, in resources that no file names.
-        drifting = [each.resource for each in runtime.index.statuses() if each.findings and kind_of(each.resource)]
-        for resource, config in runtime.configs.get(drifting).items():
-            if plans.setdefault(resource, Planned(config, config)).new.documents:
-                affected.add(resource)
+    # A policy can turn drift that was only reported into a write, or clear it, in resources that no file names.
+    everywhere = any(
+        plan.action != "none" for resource, plan in plans.items() if resource.startswith(POLICY_PREFIX)
+    )
+    prefixes = [""] if everywhere else sorted({f"{Place.of(resource)}/" for resource in affected})
+    statuses = [
+        status
+        for prefix in prefixes
+        for status in runtime.index.statuses(prefix)
+        if status.findings and status.kind in runtime.kinds and (everywhere or status.resource in affected)
+    ]
+    stored = runtime.configs.get([status.resource for status in statuses])
+    for status in statuses:
+        config = stored.get(status.resource) or Config(status.kind, status.resource)
+        plan = plans.setdefault(status.resource, Planned(config, config))
+        plan.clears = cleared_by(cloud, status, (plan.old, current), (plan.new, policies))
+        if plan.new.documents:
+            affected.add(status.resource)
     chosen = [plans[resource] for resource in sorted(affected)]
     list(
         working_through(

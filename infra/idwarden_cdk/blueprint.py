@@ -9,16 +9,16 @@ from aws_cdk import App, Environment
 from idwarden_cdk.home import IdwardenStack
 from idwarden_cdk.settings import RESTORABLE_KINDS, IdwardenSettings, Subscriber
 
+# The shipped defaults, and what only an organization can say: where it is, who listens, and what may be written.
 SANDBOX = IdwardenSettings(
     home_region="us-east-1",
     regions=["eu-central-1", "eu-west-1", "us-west-2"],
     organization_id="o-a1b2c3d4e5",
     ous=["r-ab12"],
     stack_set="management_account",
-    kinds=["all"],
+    include_management_account=False,
     restorable_kinds=RESTORABLE_KINDS,
     subscribers=[Subscriber(email="platform@example.com"), Subscriber(chat="security")],
-    alarm_emails=["platform@example.com"],
 )
 _UNUSED = ("AWS::CloudWatch::", "AWS::CDK::", "AWS::Lambda::Permission")
 
@@ -37,7 +37,8 @@ def blueprint(settings: IdwardenSettings = SANDBOX) -> dict[str, Any]:
             resources[id] = {key: resource[key] for key in ("Type", "Condition") if key in resource} | {
                 "Properties": properties
             }
-    return {"Conditions": template.get("Conditions", {}), "Resources": resources}
+    parameters = {name: each for name, each in template.get("Parameters", {}).items() if "Default" not in each}
+    return {"Parameters": parameters, "Conditions": template.get("Conditions", {}), "Resources": resources}
 
 
 if __name__ == "__main__":

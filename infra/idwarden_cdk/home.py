@@ -74,6 +74,7 @@ class Idwarden(Construct):
             include_management_account=chosen.include_management_account,
             directory_account=chosen.directory_account,
             regions=tuple(chosen.regions),
+            unguarded_regions=tuple(chosen.unguarded_regions),
             kinds=tuple(chosen.kinds),
             restorable=tuple(chosen.restorable_kinds),
             identity_center_account=chosen.identity_center_account,

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from aws_cdk import Annotations, Aws, CfnResource, Duration, RemovalPolicy
+from aws_cdk import Annotations, Aws, CfnParameter, CfnResource, Duration, RemovalPolicy, Token
 from aws_cdk import aws_events as events
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_kms as kms
@@ -18,10 +18,11 @@ from idwarden.deployment.settings import FUNCTION_TIMEOUT, SECURITY_HUB, Route
 from idwarden.kinds import KINDS
 from idwarden.model import Severity
 from idwarden.model.values import digest
-from idwarden_cdk.settings import IdwardenSettings, Subscriber
+from idwarden_cdk.settings import EMAIL_PATTERN, IdwardenSettings, Subscriber
 
 INTAKE_ARN = f"arn:{Aws.PARTITION}:events:{Aws.REGION}:{Aws.ACCOUNT_ID}:rule/{names.BUS}/{INTAKE_RULE}"
 _OWN_ACCOUNT = {"StringEquals": {"aws:SourceAccount": Aws.ACCOUNT_ID}}
+_ALERT_EMAIL = "AlertEmail"
 _MOST_COMBINATIONS = 150  # of the values in a filter policy
 
 
@@ -59,12 +60,23 @@ class Messaging(Construct):
                 conditions=_OWN_ACCOUNT,
             )
         )
-        for address in settings.alarm_emails:
+        subscribers = settings.subscribers or (Subscriber(email=self._ask_for_an_address()),)
+        for address in settings.alarm_emails or [each.email for each in subscribers if each.email]:
             self._subscribe(self.alarms, "email", address, None)
         self.topics = {names.ALERT_TOPIC: self.alerts}
-        self.routes = tuple(
-            dict.fromkeys(route for each in settings.subscribers if (route := self._add_subscriber(each)))
+        self.routes = tuple(dict.fromkeys(route for each in subscribers if (route := self._add_subscriber(each))))
+
+    def _ask_for_an_address(self) -> str:
+        """It has no default, so that no deployment tells nobody."""
+        parameter = CfnParameter(
+            self,
+            _ALERT_EMAIL,
+            description="Who gets idwarden's alerts. It is asked for because the settings have no subscriber.",
+            allowed_pattern=EMAIL_PATTERN,
+            constraint_description="an email address",
         )
+        parameter.override_logical_id(_ALERT_EMAIL)
+        return parameter.value_as_string
 
     def _add_queue(self, name: str) -> None:
         id = name.removeprefix("idwarden-").capitalize()
@@ -172,7 +184,7 @@ class Messaging(Construct):
     def _subscribe(self, topic: sns.Topic, protocol: str, endpoint: str, policy: dict[str, Any] | None) -> None:
         sns.CfnSubscription(
             topic,
-            digest([protocol, endpoint], 8),
+            _ALERT_EMAIL if Token.is_unresolved(endpoint) else digest([protocol, endpoint], 8),
             topic_arn=topic.topic_arn,
             protocol=protocol,
             endpoint=endpoint,

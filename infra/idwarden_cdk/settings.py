@@ -50,7 +50,7 @@ class IdwardenSettings:
     ous: Sequence[str] = ()
     excluded_accounts: Sequence[str] = ()
     stack_set: str = "delegated_admin"
-    include_management_account: bool = False
+    include_management_account: bool | None = None
     directory_account: str | None = None
     identity_center_account: str | None = None
     identity_center_region: str | None = None
@@ -63,6 +63,7 @@ class IdwardenSettings:
     retention_days: int = 400
     archive: bool = False
     archive_object_lock: bool = False
+    unguarded_regions: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         given = json.loads(json.dumps(dataclasses.asdict(self), default=str))
@@ -79,7 +80,8 @@ class IdwardenSettings:
         return IdwardenSettings(**_checked(given))
 
 
-_EMAIL = text(r"[^@\s]+@[^@\s]+\.[^@\s]+", "an email address", 254)
+EMAIL_PATTERN = r"[^@\s]+@[^@\s]+\.[^@\s]+"
+_EMAIL = text(EMAIL_PATTERN, "an email address", 254)
 _ALL = "all"
 RESTORABLE_KINDS = [name for name, kind in KINDS.items() if kind.restores]
 _SUBSCRIBER = mapping(
@@ -101,6 +103,7 @@ _SHAPE = mapping(
     {
         "home_region": REGION,
         "regions": listing(REGION),
+        "unguarded_regions": listing(REGION),
         "kinds": listing(choice(*KINDS, _ALL)).then(lambda names: sorted(KINDS) if _ALL in names else names),
         "restorable_kinds": listing(choice(*KINDS)),
         "organization_id": text(r"o-[a-z0-9]{10,32}", "an organization's ID, such as o-a1b2c3d4e5"),
@@ -162,6 +165,9 @@ def _check_together(values: dict[str, Any], at: At) -> None:
     regions = [*values.get("regions", ()), values.get("home_region"), values.get("identity_center_region")]
     if len({partition_of(region) for region in regions if region}) > 1:
         (at / "regions").fail("the regions are in different partitions. Deploy once in each.")
+    guarded = {*values.get("regions", ()), values.get("home_region", "")}
+    for region in sorted(guarded.intersection(values.get("unguarded_regions", ()))):
+        (at / "unguarded_regions").fail(f"{region} is the home region, or among regions.")
     seen = []
     for index, subscriber in enumerate(values.get("subscribers", ())):
         channels = [(name, subscriber[name]) for name in CHANNELS if subscriber.get(name)]

@@ -13,6 +13,7 @@ from typing import Any, get_args, get_origin
 from idwarden.alerts.storm import Held, Window
 from idwarden.aws.directory import Directory
 from idwarden.config.documents import Config
+from idwarden.coverage.gaps import Gap
 from idwarden.coverage.health import Health
 from idwarden.deployment.settings import Settings
 from idwarden.deployment.version import VERSION
@@ -42,6 +43,7 @@ STORED = {
     "directory": Directory,
     "fleet": Fleet,
     "flood": Flood,
+    "gap": Gap,
     "group memory": group.Facts,
     "health": Health,
     "held alert": Held,

@@ -34,9 +34,9 @@ class Estimate:
         if step.kind.must_be_declared and step.change.creates and not (main or expected):
             judged = any(rule.get("check") == each.code for rule in policy.rules for each in step.kind.rules)
             return None if judged and standing is Standing.DEPLOYER else "undeclared"
-        if not step.changed or expected or standing in (Standing.DEPLOYER, Standing.GRANTOR):
+        if not step.changed or standing in (Standing.DEPLOYER, Standing.GRANTOR):
             return None
-        watched = policy.trusted_deployers and policy.outsider_changes == "alert"
+        watched = policy.outsider_changes == "alert"
         if not (watched or _drifts(step, policy, main)) or self._is_gathered(step):
             return None
         return "break_glass" if standing is Standing.BREAK_GLASS else "outsider" if watched else "drift"

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict
+from itertools import groupby
 from typing import Annotated, Any
 
 from typer import Context, Option
@@ -18,6 +19,7 @@ from idwarden_cli.commands.validate import report_violations
 from idwarden_cli.connection import Connection, connect
 from idwarden_cli.errors import DRIFT, FINE, Failure
 from idwarden_cli.files.config import read_config
+from idwarden_cli.new_trust import Cleared
 from idwarden_cli.options import (
     Format,
     Output,
@@ -35,6 +37,7 @@ from idwarden_cli.record_output import print_finding
 from idwarden_cli.terminal import Progress, confirm, note, print_json, say
 
 _SIGNS = {"create": ("+", "green"), "update": ("~", "yellow"), "remove": ("-", "red"), "none": ("=", "dim")}
+_LISTED = 20
 # One request must finish within the function's timeout, and fit its 6 MB.
 _MOST_RESOURCES, _MOST_BYTES = 200, 3_000_000
 
@@ -131,7 +134,7 @@ def _planned(
     cloud = connection.cloud(role)
     plans = make_plan(connection.runtime, cloud, files, arguments.option("--source", SOURCE, source), prune)
     broken = report_violations(files, cloud)
-    return [each for each in plans if each.action != "none" or each.adopted or each.writes], broken
+    return [each for each in plans if each.action != "none" or each.adopted or each.writes or each.clears], broken
 
 
 def _chunks(edits: list[dict[str, Any]]) -> Iterator[list[dict[str, Any]]]:
@@ -150,13 +153,15 @@ def _print(plans: list[Planned], output: str, *, errors: bool = False) -> None:
     if output == "json":
         print_json([_as_json(each) for each in plans])
         return
-    for each in plans:
+    for each in (plan for plan in plans if plan.action != "none" or plan.adopted or plan.writes):
         sign, colour = _SIGNS[each.action]
         say((f"{sign} {each.new.resource}", colour), errors=errors)
         for line in _lines(each):
             say(f"    {line}", errors=errors)
         for finding in each.findings:
             print_finding(finding, errors=errors)
+    for line in _trust_lines([cleared for each in plans for cleared in each.clears]):
+        say(line, errors=errors)
     totals = [
         f"{number} to {action}"
         for action in ("create", "update", "remove")
@@ -167,6 +172,15 @@ def _print(plans: list[Planned], output: str, *, errors: bool = False) -> None:
         f"{', '.join(totals)}; {count(writes, 'live write')} would follow." if totals else "No changes.",
         errors=errors,
     )
+
+
+def _trust_lines(cleared: list[Cleared]) -> Iterator[str]:
+    for role, grouped in groupby(sorted(cleared, key=lambda each: each.role), lambda each: each.role):
+        changes = list(grouped)
+        yield f"Trusting {role} would clear {count(len(changes), 'change')}:"
+        yield from (f"    {each.resource}: {clip(each.change, 300)}" for each in changes[:_LISTED])
+        if rest := changes[_LISTED:]:
+            yield f"    and {len(rest):,} more, which --output json lists"
 
 
 def _lines(planned: Planned) -> Iterator[str]:
@@ -198,4 +212,5 @@ def _as_json(planned: Planned) -> dict[str, Any]:
         "writes": planned.writes,
         "findings": [finding_json(finding) for finding in planned.findings],
         "warnings": planned.warnings,
+        "clears": [{"role": each.role, "change": each.change} for each in planned.clears],
     }

@@ -22,6 +22,7 @@ from idwarden_cli.options import (
     Accounts,
     DocumentFormat,
     DocumentOutput,
+    Force,
     Kinds,
     OutDir,
     Role,
@@ -40,6 +41,7 @@ def capture(
         list[str] | None, Option("--region", help="[default: the deployment's, or the current one]")
     ] = None,
     out_dir: OutDir = None,
+    force: Force = False,
     role: Role = None,
     output: DocumentOutput = DocumentFormat.YAML,
 ) -> int:
@@ -81,7 +83,7 @@ def capture(
             return []
 
     documents = [document for found in working_through("Capturing", places, read) for document in found]
-    print_documents(documents, output, out_dir)
+    print_documents(documents, output, out_dir, force=force)
     if not documents:
         note("Nothing was found.")
     return ERROR if any(failed) else FINE

@@ -16,8 +16,10 @@ from idwarden.deployment import names
 from idwarden.primitives.clock import HOUR
 from idwarden_cli.commands.report import write_report
 from idwarden_cli.errors import FINE, Failure
+from idwarden_cli.files.writing import HTML_SEAL, refuse_to_overwrite
 from idwarden_cli.main import run
 from idwarden_cli.options import (
+    Force,
     example,
 )
 from idwarden_cli.sandbox.services.identity_store import IDENTITY_STORE_ID
@@ -74,7 +76,9 @@ class _Stage(Simulated):
 @example("demo")
 def demo(
     out: Annotated[Path, Option(metavar="FILE", help="Where to write the report.")] = Path("idwarden-demo.html"),
+    force: Force = False,
 ) -> int:
+    refuse_to_overwrite([out], HTML_SEAL, force=force)
     say(("A local sandbox with synthetic events, and idwarden's real handlers. No call reaches AWS.", "dim"))
     stage = _Stage()
     stage.functions.tick()
@@ -84,7 +88,7 @@ def demo(
         stage.functions.tick()
     stage.run(120)
     say("")
-    write_report(stage.connection(), out, "24h", None)
+    write_report(stage.connection(), out, "24h", None, force=force)
     return FINE
 
 

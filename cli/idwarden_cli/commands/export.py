@@ -13,6 +13,7 @@ from idwarden_cli.errors import FINE, Failure
 from idwarden_cli.options import (
     DocumentFormat,
     DocumentOutput,
+    Force,
     Format,
     Id,
     OutDir,
@@ -42,6 +43,7 @@ def export(
     context: Context,
     source: Annotated[str | None, Option(metavar="NAME", help="Only what was applied with this source.")] = None,
     out_dir: OutDir = None,
+    force: Force = False,
     output: DocumentOutput = DocumentFormat.YAML,
 ) -> int:
     configs = connect(context).runtime.configs.everything()
@@ -49,6 +51,7 @@ def export(
         [(resource, body) for resource, config in configs.items() for body in effective(config, source)],
         output,
         out_dir,
+        force=force,
     )
     return FINE
 

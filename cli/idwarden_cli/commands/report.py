@@ -10,7 +10,9 @@ from idwarden.primitives.text import count
 from idwarden_cli import arguments
 from idwarden_cli.connection import Connection, connect
 from idwarden_cli.errors import FINE, Failure
+from idwarden_cli.files.writing import HTML_SEAL, refuse_to_overwrite, write_private
 from idwarden_cli.options import (
+    Force,
     Time,
     example,
 )
@@ -21,12 +23,16 @@ from idwarden_cli.terminal import Progress, note
 
 @example("report --since 2026-01-01 --until 2026-03-31 --out q1.html")
 def report(
-    context: Context, out: Annotated[Path, Option(metavar="FILE")], since: Time = "30d", until: Time = None
+    context: Context,
+    out: Annotated[Path, Option(metavar="FILE")],
+    since: Time = "30d",
+    until: Time = None,
+    force: Force = False,
 ) -> int:
-    return write_report(connect(context), out, since, until)
+    return write_report(connect(context), out, since, until, force=force)
 
 
-def write_report(connection: Connection, out: Path, since: str | None, until: str | None) -> int:
+def write_report(connection: Connection, out: Path, since: str | None, until: str | None, *, force: bool) -> int:
     now = connection.clock.now()
     start = arguments.moment("--since", since or "30d", now)
     end = min(now, arguments.moment("--until", until or "now", now, end_of_day=True))
@@ -36,9 +42,9 @@ def write_report(connection: Connection, out: Path, since: str | None, until: st
         )
     if not out.parent.is_dir():
         raise Failure(f"--out: there is no folder {out.parent}.")
+    refuse_to_overwrite([out], HTML_SEAL, force=force)
     with Progress("Reading records") as progress:
         evidence = gather(connection.runtime, start, end, progress.update)
-    with out.open("w", encoding="utf-8") as page:
-        page.writelines(render(evidence))
+    write_private(out, render(evidence), HTML_SEAL)
     note(f"Wrote {out}: {count(evidence.records, 'record')}, {count(len(evidence.open), 'open incident')}.")
     return FINE

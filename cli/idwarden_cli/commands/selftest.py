@@ -17,7 +17,8 @@ from idwarden.config.shapes import text
 from idwarden_cli import arguments
 from idwarden_cli.connection import Connection, connect, stored_directory
 from idwarden_cli.errors import DRIFT, FINE, Failure
-from idwarden_cli.options import Format, Output, Yes, example
+from idwarden_cli.files.writing import NO_SEAL, refuse_to_overwrite, write_private
+from idwarden_cli.options import Force, Format, Output, Yes, example
 from idwarden_cli.selftest.recording import recording
 from idwarden_cli.selftest.results import BROKEN, HELD, SKIPPED, Result, Results
 from idwarden_cli.selftest.run import creations, run_checks
@@ -38,12 +39,14 @@ def selftest(
         bool, Option("--identity-center", help="Also make a permission set in the organization's instance.")
     ] = False,
     record: Annotated[Path | None, Option(metavar="FILE", help="Save a redacted recording there.")] = None,
+    force: Force = False,
     yes: Yes = False,
     output: Output = Format.TABLE,
 ) -> int:
     connection, role = connect(context), arguments.option("--role", _ROLE, role)
     if record and (record.is_dir() or not record.parent.is_dir()):
         raise Failure(f"--record: {record} is not a file in a folder that exists.")
+    refuse_to_overwrite([record] if record else [], NO_SEAL, force=force)
     scratch = _scratch(connection, arguments.accounts([account])[0], role, region)
     note(f"This creates, changes and then deletes these, each named {scratch.name}:")
     for line in creations(scratch, identity_center=identity_center):
@@ -61,7 +64,7 @@ def selftest(
             for each in (left := scratch.clean_up()):
                 note(f"Could not remove {each}")
     if record:
-        record.write_text(json.dumps(recording(scratch, results, events), indent=2) + "\n", encoding="utf-8")
+        write_private(record, [json.dumps(recording(scratch, results, events), indent=2), "\n"], NO_SEAL)
     totals = Counter(each.result for each in results)
     if output == "json":
         print_json([*map(asdict, results)])

@@ -1,11 +1,14 @@
 """Checks of the deployment itself."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from idwarden.aws.calls import AwsError
 from idwarden.aws.directory import Directory
 from idwarden.aws.queues import queue_url
+from idwarden.config.documents import Document
 from idwarden.control.operating import QUEUES
+from idwarden.coverage.gaps import management_findings, uncovered_management
 from idwarden.coverage.intake import intake_hole
 from idwarden.deployment import names
 from idwarden.deployment.settings import SECURITY_HUB, WORKERS
@@ -26,11 +29,17 @@ def home_checks(runtime: Runtime, organization: Directory, covered: list[str]) -
     here = settings.account, settings.region
     yield from _versions(runtime)
     yield from _capacity(runtime)
+    yield _trust(runtime)
     hole = intake_hole(cloud, runtime.kinds.values())
     yield from_finding(*here, "intake", hole) if hole else Check(*here, "intake", "ok")
     if off := [name for name in KINDS if name not in runtime.kinds]:
         yield Check(
-            *here, "kinds", "info", f"These kinds are off: {', '.join(off)}.", 'Set "kinds": ["all"].', "kinds_off"
+            *here,
+            "kinds",
+            "info",
+            f"These kinds are off: {', '.join(off)}.",
+            "Leave the kinds setting out.",
+            "kinds_off",
         )
     topics = {
         names.ALERT_TOPIC,
@@ -101,10 +110,27 @@ def home_checks(runtime: Runtime, organization: Directory, covered: list[str]) -
             "Run: idwarden resume",
             "paused",
         )
-    if settings.organization_id and organization.management and organization.management not in covered:
-        message = "The management account is not covered, so its Identity Center changes wait for a sweep."
-        fix = "Deploy the member template there as a plain stack, and set include_management_account."
-        yield Check(organization.management, GLOBAL, "management_account", "info", message, fix, "not_covered")
+    if management := uncovered_management(settings, organization):
+        [finding] = management_findings({management: ()})
+        yield from_finding(management, GLOBAL, "management_account", finding)
+    elif settings.organization_id and organization.management and organization.management not in covered:
+        message = "The management account is left out, so its Identity Center changes wait for a sweep."
+        yield Check(organization.management, GLOBAL, "management_account", "info", message, code="not_covered")
+
+
+def _trust(runtime: Runtime) -> Check:
+    here = runtime.settings.account, runtime.settings.region, "trust"
+    documents = chain(runtime.policies(), _resource_documents(runtime))
+    if any(each.body.get("trusted_deployers") for each in documents):
+        return Check(*here, "ok")
+    message = "Nobody is trusted, so your pipelines' changes alert like anyone else's."
+    fix = "Name their roles in trusted_deployers, as examples/defaults.yaml does, and run: idwarden apply"
+    return Check(*here, "warn", message, fix, "nobody_trusted")
+
+
+def _resource_documents(runtime: Runtime) -> Iterator[Document]:
+    for config in runtime.configs.everything().values():
+        yield from config.documents
 
 
 def _versions(runtime: Runtime) -> Iterator[Check]:

@@ -14,6 +14,7 @@ _OF_THE_DEPLOYMENT = (
     "version",
     "concurrency",
     "kinds",
+    "trust",
     "intake",
     "subscribers",
     "queues",

@@ -94,7 +94,8 @@ class Site:
 class Deployment:
     def __init__(self, blueprint: Json, account: str, region: str, control_url: str) -> None:
         self.account = account
-        self.home = _stack(json.dumps(blueprint), account, region, (("FunctionUrl", control_url),))
+        given = {"FunctionUrl": control_url, "AlertEmail": "platform@example.com"}
+        self.home = _stack(json.dumps(blueprint), account, region, tuple(given.items()))
         self._sites: dict[str, Site] = {}
         self._region = region
 

@@ -2,11 +2,11 @@
 
 import json
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
 
 from idwarden.alerts import chat, email, pagerduty, storm
+from idwarden.alerts.paging import Pager, Post
 from idwarden.aws import queues
 from idwarden.aws.calls import AwsError
 from idwarden.deployment import names
@@ -24,11 +24,7 @@ from idwarden.store.table import Conflict, make_item
 MACHINES = Route("machines", "machines")
 # SNS takes 256 KiB, which must hold the email's text and the JSON with every quote escaped once more.
 _JSON_BYTES, _TEXT_BYTES = 100_000, 20_000
-_LONGEST_RETRY = 18 * DAY  # the delivery queue's retention, and then that of its dead letters
-
 _LONGEST_LISTING, _KEPT_FOR_EACH = 2, 0.05  # seconds
-
-Post = Callable[[str, dict[str, Any]], None]
 
 
 class AlertSender:
@@ -66,7 +62,7 @@ class AlertSender:
         if route is MACHINES:
             self._to_machines(record)
         elif route.channel == "pagerduty":
-            self._page(route, record)
+            Pager(self._runtime, route, self._post).deliver(record)
         elif not storm.admit(self._runtime, route, record):
             return
         elif route.channel == "email":
@@ -82,7 +78,9 @@ class AlertSender:
         if route is None or not (held := storm.held_for(self._runtime, route)):
             return
         title, lines, command = storm.digest(held)
-        if route.channel == "email":
+        if route.channel == "pagerduty":
+            Pager(self._runtime, route, self._post).send_digest(title, [*lines, f"Next: {command}"], held)
+        elif route.channel == "email":
             self._to_people(route, title, "\n".join(map(printable, [title, "", *lines, "", f"Next: {command}"])))
         else:
             inert = [chat.code(line, 300) for line in lines]
@@ -91,19 +89,6 @@ class AlertSender:
             )
             self._to_people(route, title, json.dumps(notification))
         storm.release(self._runtime, route, held)
-
-    def _page(self, route: Route, record: Record) -> None:
-        """A trigger that is retried after its incident has ended would otherwise stay open for ever."""
-        table, key = self._runtime.table, self._routing_key(route)
-        url = pagerduty.EU_URL if route.region == "eu" else pagerduty.URL
-        ending = f"paged#{record.incident_id}", route.id
-        for event in pagerduty.events(record, self._settings, key):
-            if event["event_action"] == "resolve":
-                expires = round(self._runtime.clock.now() + _LONGEST_RETRY)
-                table.write(table.put(make_item(*ending, record.id, expires=expires)))
-            self._post(url, event)
-        if record.incident_state == "open" and table.get(*ending):
-            self._post(url, pagerduty.resolve(record, key))
 
     def _text(self, record: Record) -> str:
         id = self._short_id(record)
@@ -177,10 +162,3 @@ class AlertSender:
             },
             **more,
         )
-
-    def _routing_key(self, route: Route) -> str:
-        def fetch() -> str:
-            reply = self._runtime.cloud.home("secretsmanager").call("GetSecretValue", SecretId=route.secret)
-            return pagerduty.key_in(reply.get("SecretString", ""), str(route.secret))
-
-        return self._runtime.cloud.cached(("secret", route.secret), 5 * MINUTE, fetch)

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from idwarden.alerts import wording
+from idwarden.alerts.storm import Held
 from idwarden.aws.calls import AwsError
 from idwarden.deployment.settings import Settings
 from idwarden.model import Cause, Record, Severity
@@ -18,7 +19,7 @@ _SEVERITIES = {Severity.CRITICAL: "critical", Severity.HIGH: "error", Severity.M
 
 
 def events(record: Record, settings: Settings, routing_key: str) -> list[dict[str, Any]]:
-    closing = resolve(record, routing_key)
+    closing = resolve(record.incident_id or record.id, routing_key)
     findings, link = wording.ordered_findings(record), wording.console_link(record, settings)
     summary = ". ".join([wording.headline(record), *(finding.message for finding in findings[:1])])
     links = (("AWS console", link), ("Pipeline run", wording.run_link(record)))
@@ -46,8 +47,19 @@ def events(record: Record, settings: Settings, routing_key: str) -> list[dict[st
     return [trigger]
 
 
-def resolve(record: Record, routing_key: str) -> dict[str, Any]:
-    return {"routing_key": routing_key, "dedup_key": record.incident_id or record.id, "event_action": "resolve"}
+def resolve(dedup_key: str, routing_key: str) -> dict[str, Any]:
+    return {"routing_key": routing_key, "dedup_key": dedup_key, "event_action": "resolve"}
+
+
+def digest(dedup_key: str, title: str, lines: list[str], held: list[Held], routing_key: str) -> dict[str, Any]:
+    severity = max((each.severity for each in held), key=lambda each: each.rank)
+    payload = {
+        "summary": title,
+        "source": "idwarden",
+        "severity": _SEVERITIES.get(severity, "info"),
+        "custom_details": {"alerts": [*map(printable, lines)]},
+    }
+    return resolve(dedup_key, routing_key) | {"event_action": "trigger", "client": "idwarden", "payload": payload}
 
 
 def key_in(secret: str, name: str) -> str:

@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from idwarden.deployment.settings import Settings
 from idwarden.kinds import KINDS
-from idwarden.model import Actor, Cause, FieldChange, Finding, Mode, Outcome, Record
+from idwarden.model import Actor, Cause, FieldChange, Finding, Mode, Outcome, Record, path_of
 from idwarden.model.access import by_name
 from idwarden.primitives.text import clip, command, count, series, show
 from idwarden.runtime.deployment_records import DEPLOYMENT
@@ -164,7 +164,7 @@ def next_command(record: Record, short_id: str | None = None) -> str:
         return command("idwarden", "show", short_id or record.resource)
     if record.kind == DEPLOYMENT:
         return command("idwarden", "audit", "--resource", record.resource)
-    return command("idwarden", "doctor", "--account", record.account)
+    return command("idwarden", "doctor", *(() if path_of(record.resource) else ("--account", record.account)))
 
 
 def run_link(record: Record) -> str | None:

@@ -4,6 +4,7 @@ from dataclasses import field
 from typing import Any, Protocol
 
 from idwarden.primitives.frozen import frozen
+from idwarden.primitives.redaction import redacted
 
 Reply = dict[str, Any]
 
@@ -48,12 +49,13 @@ class Call:
     region: str
     params: dict[str, Any]
     credentials: Credentials | None = None  # the process's own, if absent
-    raw: bool = False  # give the reply as sent: botocore drops fields that it does not know
+    raw: bool = False  # give the reply as sent, with credentials in URLs, and fields that botocore lacks
     once: bool = False  # never retry: a write must follow a fresh read
 
 
 class AwsError(Exception):
     def __init__(self, code: str, message: str, operation: str = "", reply: Reply | None = None) -> None:
+        message = redacted(message)
         super().__init__(f"{operation}: {code}: {message}" if operation else f"{code}: {message}")
         self.code = code
         self.message = message

@@ -9,6 +9,7 @@ from idwarden.aws.calls import AwsError, Call, Credentials, Reply, Transport
 from idwarden.deployment.settings import Settings
 from idwarden.model import GLOBAL
 from idwarden.primitives.clock import HOUR, MINUTE, Clock, epoch
+from idwarden.primitives.redaction import redacted
 
 T = TypeVar("T")
 
@@ -116,7 +117,8 @@ class Cloud:
         def send(operation: str, params: dict[str, Any], **how: bool) -> Reply:
             def attempt(credentials: Credentials | None) -> Reply:
                 self._keep_pace(service, account, where)
-                return self._transport.send(Call(service, operation, where, params, credentials, **how))
+                call = Call(service, operation, where, params, credentials, **how)
+                return self._transport.send(call) if call.raw else redacted(self._transport.send(call))
 
             if not (self._own_first and account == self.settings.account):
                 return self._as_role(account, attempt)

@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from idwarden.primitives.frozen import frozen
+from idwarden.primitives.redaction import redacted
 
 UNREADABLE = "unreadable"  # the one key of a canonical policy that could not be parsed
 _LISTS = ("Action", "NotAction", "Resource", "NotResource")
@@ -73,9 +74,9 @@ def policy_from(given: Any) -> dict[str, Any] | None:
     if not given:
         return None
     try:
-        return canonical_policy(parsed(given))
+        return canonical_policy(redacted(parsed(given)))
     except (ValueError, RecursionError):
-        return {UNREADABLE: str(given)[:2000]}
+        return {UNREADABLE: redacted(str(given))[:2000]}
 
 
 def canonical_policy(policy: Any) -> dict[str, Any]:

@@ -7,15 +7,17 @@ from typing import Any
 from idwarden.aws.calls import AwsError
 from idwarden.aws.cloud import Api, Cloud
 from idwarden.coverage.forwarding import DESCRIPTION, FORWARDER_PREFIX, ForwardingRule, rules_in
+from idwarden.coverage.gaps import UPGRADE_FIX, UPGRADES
 from idwarden.coverage.roles import Role, changes_to_policies, changes_to_role, roles_in
 from idwarden.deployment import names
+from idwarden.deployment.settings import NAME_PREFIX
 from idwarden.kinds.protocol import Kind
-from idwarden.model import Finding, Severity
+from idwarden.model import GLOBAL, Finding, Place, Severity
+from idwarden.primitives.frozen import replace
 from idwarden.primitives.text import command
 
 # CloudFormation does not notice what was changed behind its back, so a plain update would mend nothing.
 _REDEPLOY = "Make the rules and roles anew here, as docs/runbook.md describes under Redeploying."
-_UPDATE = "Run cdk deploy, or update the member stack from the new idwarden-member.json."
 
 
 def holes(
@@ -114,13 +116,44 @@ def _logs_management_writes(selectors: dict[str, Any]) -> bool:
 
 def _rules(cloud: Cloud, kinds: dict[str, Kind], account: str, region: str) -> Iterator[Finding]:
     api = cloud.api("events", account, region)
-    for rule in rules_in(cloud.settings, kinds.values(), region):
-        if problem := _rule(cloud, api, rule, region):
-            code, what, fix = problem
-            severity = Severity.MEDIUM if code == "template_outdated" else Severity.HIGH
+    rules = rules_in(cloud.settings, kinds.values(), region)
+    problems = {rule.name: problem for rule in rules if (problem := _rule(cloud, api, rule, region))}
+    outdated = any(code == UPGRADES for code, _, _ in problems.values())
+    if outdated:
+        yield outdated_stack(region)
+    for name, (code, what, fix) in problems.items():
+        # An earlier template rightly lacks the rules that are new.
+        if not (outdated and code in (UPGRADES, "rule_missing")):
             yield Finding(
-                code, severity, f"The rule {rule.name} in {region} {what}.", fix=fix, details={"region": region}
+                code, Severity.HIGH, f"The rule {name} in {region} {what}.", fix=fix, details={"region": region}
             )
+
+
+def outdated_stack(region: str) -> Finding:
+    message = f"The member stack in {region} comes from an earlier template."
+    return Finding(UPGRADES, Severity.MEDIUM, message, fix=UPGRADE_FIX, details={"region": region})
+
+
+def awaits_upgrade(cloud: Cloud, kinds: dict[str, Kind], kind: Kind, place: Place) -> bool:
+    """Whether the account's stack is from before this kind was on, and so may not read it."""
+    region = cloud.settings.global_region if place.region == GLOBAL else place.region
+    own = {f"{NAME_PREFIX}{source.rule}" for source in kind.events.sources}
+    api = cloud.api("events", place.account, region)
+    # A kind whose calls are all forwarded by another kind's rule has none of its own to look for.
+    names = [rule.name for rule in rules_in(cloud.settings, kinds.values(), region) if rule.name in own]
+    if names and api.find("DescribeRule", "ResourceNotFoundException", Name=names[0]):
+        return False
+    return _has_outdated_stack(cloud, kinds, place.account, cloud.settings.region)
+
+
+def unsearched_region(region: str, error: AwsError) -> Finding:
+    """A service control policy that keeps idwarden out of a region keeps everybody out."""
+    finding = could_not_sweep(region, "Cognito", error)
+    if finding.code == "denied_by_policy":
+        return replace(finding, severity=Severity.INFO, fix=None)
+    return replace(
+        finding, fix=f"Remove the cause or, to leave {region} out on purpose, add it to unguarded_regions."
+    )
 
 
 def _rule(cloud: Cloud, api: Api, rule: ForwardingRule, region: str) -> tuple[str, str, str] | None:
@@ -140,7 +173,7 @@ def _rule(cloud: Cloud, api: Api, rule: ForwardingRule, region: str) -> tuple[st
     ):
         return "rule_changed", "does not forward to idwarden's bus", _REDEPLOY
     if _is_outdated(cloud, live):
-        return "template_outdated", "comes from an earlier member template", _UPDATE
+        return UPGRADES, "comes from an earlier member template", UPGRADE_FIX
     if json.loads(live.get("EventPattern") or "{}") != rule.pattern:
         return "rule_changed", "has a pattern that is not idwarden's", _REDEPLOY
     return None

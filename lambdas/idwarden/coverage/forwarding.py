@@ -91,13 +91,17 @@ def forwarding_rules(kinds: Iterable[Kind]) -> list[ForwardingRule]:
     ]
 
 
-def rules_in(settings: Settings, kinds: Iterable[Kind], region: str) -> list[ForwardingRule]:
+def appears_in(settings: Settings, where: Where, region: str) -> bool:
     only = {
         Where.GLOBAL: settings.global_region,
         Where.HOME: settings.region,
         Where.IDENTITY_CENTER: settings.identity_center[1],
     }
-    return [rule for rule in forwarding_rules(kinds) if only.get(rule.where, region) == region]
+    return only.get(where, region) == region
+
+
+def rules_in(settings: Settings, kinds: Iterable[Kind], region: str) -> list[ForwardingRule]:
+    return [rule for rule in forwarding_rules(kinds) if appears_in(settings, rule.where, region)]
 
 
 def role_grants(kinds: Sequence[Kind], restorable: Sequence[str]) -> list[Grant]:

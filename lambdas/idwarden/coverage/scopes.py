@@ -1,9 +1,11 @@
-"""What has to be swept in an account: each kind in each of its regions, and the coverage itself."""
+"""What has to be swept in an account: each kind in each of its regions, the history, and the coverage itself."""
 
 from idwarden.coverage.forwarding import COVERAGE, checked_regions
 from idwarden.runtime import Runtime
 from idwarden.store.sweeps import Progress, SweepScope
 from idwarden.store.versioned import Versioned, read_all_versioned
+
+HISTORY = "History"  # the search for lost calls that no read can show
 
 
 def sweep_scopes(runtime: Runtime, account: str, kinds: list[str] | None = None) -> list[SweepScope]:
@@ -14,7 +16,11 @@ def sweep_scopes(runtime: Runtime, account: str, kinds: list[str] | None = None)
             for name, kind in runtime.kinds.items()
             for region in kind.scope.regions(settings, account)
         ),
-        *(SweepScope(account, region, COVERAGE) for region in checked_regions(settings)),
+        *(
+            SweepScope(account, region, name)
+            for name in (HISTORY, COVERAGE)
+            for region in checked_regions(settings)
+        ),
     ]
     return [scope for scope in everything if not kinds or scope.kind in kinds]
 

@@ -79,7 +79,7 @@ class Settings:
     organization_id: str | None = None
     ous: tuple[str, ...] = ()
     excluded_accounts: tuple[str, ...] = ()
-    include_management_account: bool = False
+    include_management_account: bool | None = False  # None if the settings do not say
     directory_account: str | None = None
     regions: tuple[str, ...] = ()
     kinds: tuple[str, ...] = ()
@@ -96,6 +96,7 @@ class Settings:
     routes: tuple[Route, ...] = ()
     archive_bucket: str | None = None
     control_url: str | None = None
+    unguarded_regions: tuple[str, ...] = ()
 
     @staticmethod
     def from_environment(environment: Mapping[str, str]) -> "Settings":
@@ -117,6 +118,10 @@ class Settings:
     @property
     def identity_center(self) -> tuple[str, str]:
         return self.identity_center_account or self.account, self.identity_center_region or self.region
+
+    def should_search(self, region: str) -> bool:
+        """Whether resources there would be a hole in coverage."""
+        return region not in (*self.all_regions, *self.unguarded_regions)
 
     def arn(self, service: str, name: str) -> str:
         return f"arn:{self.partition}:{service}:{self.region}:{self.account}:{name}"

@@ -12,7 +12,6 @@ CALLS = (Cause.EVENT, Cause.HISTORY)
 ORDERS = (Cause.ACCEPT, Cause.RESTORE)
 # Nothing is lost if one of these is not recorded: they only ask for a look.
 HINTS = (Cause.SWEEP, Cause.FOLLOW_UP, Cause.APPLY, Cause.CHECK)
-_QUICK_RETRIES = 2
 
 
 @frozen
@@ -49,8 +48,7 @@ class Inputs:
     @property
     def watched(self) -> bool:
         """Whether every change by an outsider alerts, to a managed value or not."""
-        ignored = self.policy.new_resources == "ignore" and not self.config.documents
-        return bool(self.policy.trusted_deployers) and not ignored
+        return self.policy.new_resources != "ignore" or bool(self.config.documents)
 
     @property
     def searched(self) -> Searched | None:
@@ -60,17 +58,9 @@ class Inputs:
     def history_through(self) -> float | None:
         """Set if CloudTrail's history has just been read, and is complete up to that time."""
         searched = self.searched
-        if searched is None or searched.read_at is None or (searched.error and self.retries_search):
+        if searched is None or searched.read_at is None or searched.error:
             return None
         return searched.read_at - self.settings.timing.settle
-
-    @property
-    def retries_search(self) -> bool:
-        """Where nobody is trusted, the history only supplies a name, so a failure holds nothing up for long."""
-        failures = self.state.search_failure.count if self.state.search_failure else 0
-        return self.policy.trusts_anyone or bool(
-            self.searched and self.searched.transient and failures < _QUICK_RETRIES
-        )
 
     @property
     def order(self) -> Change | None:

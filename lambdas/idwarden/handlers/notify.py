@@ -4,7 +4,8 @@ import json
 from typing import Any
 
 from idwarden.alerts import pagerduty, security_hub, stream
-from idwarden.alerts.delivery import AlertSender, Post
+from idwarden.alerts.delivery import AlertSender
+from idwarden.alerts.paging import Post
 from idwarden.aws.calls import AwsError
 from idwarden.handlers.batches import each_message
 from idwarden.handlers.function import Function, Payload, lambda_handler

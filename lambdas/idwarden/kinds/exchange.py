@@ -122,8 +122,6 @@ class Watch(Enum):
 
     FULLY = auto()
     EPHEMERAL = auto()  # made by the thousand: recorded, but neither baselined nor held to rules
-    EXPECTED = auto()  # a known service makes it, so an outsider's calls on it raise no alert
-    SYNCED = auto()  # a trusted service changes it without events, so a change with no event is that service's
     NOT_AT_ALL = auto()  # it lets nobody in. Unless it has a document or once did, it leaves no record
 
 
@@ -148,6 +146,10 @@ class Live(Generic[F]):
     parts: frozenset[str] = frozenset({MAIN_PART})  # those just read
     all_parts: tuple[str, ...] = ()  # those that a sweep should read besides the main one
     requests: AsyncRequests = AsyncRequests()
+    digests: Atoms = field(default_factory=dict)  # of the fields that the kind's table lacks
+    once_empty: frozenset[str] = frozenset()  # parts that had no members at some time since the first read
+    # True of what a directory's sync does, and of what follows from a deletion.
+    needs_no_call: Callable[[str, Any], bool] = lambda atom, value: False
 
     @property
     def exists(self) -> bool:
@@ -156,10 +158,6 @@ class Live(Generic[F]):
     @property
     def ephemeral(self) -> bool:
         return self.watch is Watch.EPHEMERAL
-
-    @property
-    def expected(self) -> bool:
-        return self.watch is Watch.EXPECTED
 
     @property
     def busy(self) -> bool:

@@ -37,6 +37,7 @@ class EventSource:
     names: tuple[str, ...]
     history: tuple[str, ...] = ()  # the names worth looking up in CloudTrail, at one call each
     request: Mapping[str, Any] | None = None  # an EventBridge pattern for `requestParameters`
+    traceless: tuple[str, ...] = ()  # the names of calls that no read can show, which every sweep looks up
 
 
 @frozen

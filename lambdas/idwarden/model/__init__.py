@@ -10,6 +10,7 @@ from idwarden.primitives.frozen import frozen, replace
 
 GLOBAL = "global"
 SCHEMA = 1
+NOBODY_TRUSTED = "nobody_trusted"  # in the details of an alert about a resource that has no trusted deployer
 
 
 class Mode(StrEnum):

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from idwarden.model import Actor
+from idwarden.primitives.redaction import redacted
 from idwarden.primitives.text import clip
 
 _PRINCIPAL = r"arn:(aws[a-z-]*):(?:iam|sts)::([0-9]{12}|\*):(role|assumed-role|user)/(.+)"
@@ -39,7 +40,7 @@ def read_actor(detail: dict[str, Any]) -> Actor:
         arn, role = SCIM, None  # only the holder of the SCIM token can call it, and the event names nobody
     elif invoked_by == IDENTITY_CENTER and detail.get("eventSource") == "iam.amazonaws.com":
         role = IDENTITY_CENTER  # in the management account it acts with its caller's credentials
-    agent = _text(detail.get("userAgent"))
+    agent = redacted(_text(detail.get("userAgent")))
     # A stack that is updated from the console has both marks.
     if str(detail.get("sessionCredentialFromConsole")).lower() == "true" and invoked_by != _CLOUDFORMATION:
         via = "console"

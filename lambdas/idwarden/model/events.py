@@ -8,6 +8,7 @@ from idwarden.model.actors import read_actor
 from idwarden.model.values import digest
 from idwarden.primitives.clock import epoch, iso
 from idwarden.primitives.frozen import frozen
+from idwarden.primitives.redaction import redacted
 from idwarden.primitives.text import clip
 
 HIDDEN = "HIDDEN_DUE_TO_SECURITY_REASONS"
@@ -51,7 +52,7 @@ def read_event(raw: Any, cause: Cause = Cause.EVENT) -> Event:
         account = detail.get("recipientAccountId") or pick(detail, "userIdentity", "accountId")
     name = _required(detail.get("eventName"), r"[A-Za-z0-9_]{1,128}", "eventName")
     time = _time(detail.get("eventTime") or envelope.get("time"))
-    code = detail.get("errorCode")
+    code, message = detail.get("errorCode"), redacted(str(detail.get("errorMessage") or ""))
     return Event(
         source=_required(detail.get("eventSource"), r"[a-z0-9.-]{1,128}", "eventSource"),
         name=name,
@@ -62,10 +63,10 @@ def read_event(raw: Any, cause: Cause = Cause.EVENT) -> Event:
         time=time,
         trigger=Trigger(cause, name, _event_id(detail, envelope, time), iso(time)),
         actor=read_actor(detail),
-        request=pick_mapping(detail, "requestParameters"),
-        response=pick_mapping(detail, "responseElements"),
+        request=redacted(pick_mapping(detail, "requestParameters")),
+        response=redacted(pick_mapping(detail, "responseElements")),
         request_id=pick_text(detail, "requestID"),
-        refusal=Refusal(clip(str(code), 128), clip(str(detail.get("errorMessage") or ""), 4000)) if code else None,
+        refusal=Refusal(clip(str(code), 128), clip(message, 4000)) if code else None,
     )
 
 

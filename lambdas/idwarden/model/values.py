@@ -16,6 +16,8 @@ Atoms = dict[str, Any]
 
 EXISTS = "exists"
 MAIN_PART = ""
+UNLISTED = "unlisted."  # then an API path: the atom of a field that the kind's table lacks, whose value is a digest
+UNLISTED_SCOPE = "unlisted scope"  # says which fields those were, since digests compare only within one scope
 
 
 def member_atom(field: str, member: str) -> str:
@@ -28,6 +30,10 @@ def field_of(atom: str) -> str:
 
 def is_member(atom: str) -> bool:
     return ":" in atom
+
+
+def is_unlisted(atom: str) -> bool:
+    return atom.startswith(UNLISTED)
 
 
 def flatten(values: Values) -> Atoms:

@@ -8,6 +8,7 @@ from idwarden.config.documents import Document, DocumentType
 from idwarden.config.shapes import At, Problem, TooManyProblems, choice, describe
 from idwarden.kinds import KINDS
 from idwarden.policy.documents import policy_types
+from idwarden.primitives.redaction import redacted
 
 
 @cache
@@ -30,6 +31,9 @@ def parse_document(raw: Any) -> tuple[Document | None, list[Problem]]:
         return None, at.problems
     with suppress(TooManyProblems):
         body = types[name].shape.read(raw, at)
+        if "spec" in body and (spec := redacted(body["spec"])) != body["spec"]:
+            (at / "spec").warn("a URL has a credential in it, which is left out. That URL can never be restored.")
+            body = body | {"spec": spec}
         if all(key in body for key in types[name].identity):
             return types[name].build(body, at), at.problems
     return None, at.problems

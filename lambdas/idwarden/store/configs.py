@@ -8,7 +8,7 @@ from idwarden.primitives.clock import iso
 from idwarden.primitives.codec import decode, encode
 from idwarden.primitives.frozen import frozen, replace
 from idwarden.store.index import CONFIG, ResourceIndex, index_key
-from idwarden.store.table import Table, Write, body_of, make_item
+from idwarden.store.table import Table, Write, body_of, make_item, redacted_body_of
 
 CONFIG_KEY = "config"
 _POLICIES = "policies"
@@ -28,8 +28,9 @@ class Configs:
         self._policies: tuple[int, tuple[Document, ...]] = (0, ())
 
     def get(self, resources: Sequence[str]) -> dict[str, Config]:
+        items = self._table.get_many([*map(_key, dict.fromkeys(resources))])
         configs = (
-            decode(Config, body_of(item)) for item in self._table.get_many([*map(_key, dict.fromkeys(resources))])
+            decode(Config, (body_of if item["pk"]["S"] == _POLICIES else redacted_body_of)(item)) for item in items
         )
         return {config.resource: config for config in configs}
 

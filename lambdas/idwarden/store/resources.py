@@ -17,7 +17,18 @@ from idwarden.store import overflow
 from idwarden.store.configs import CONFIG_KEY
 from idwarden.store.index import GONE, STATUS, index_key
 from idwarden.store.state import Flood, State, change_id
-from idwarden.store.table import FORMAT, Conflict, Item, Table, Write, attribute, body_of, make_item, number
+from idwarden.store.table import (
+    FORMAT,
+    Conflict,
+    Item,
+    Table,
+    Write,
+    attribute,
+    body_of,
+    make_item,
+    number,
+    redacted_body_of,
+)
 
 LEASE_SECONDS = FUNCTION_TIMEOUT + 30
 _LEASE, _STATE, _FLOOD, _UNSENT = "lease", "state", "flood", "unsent"
@@ -90,12 +101,12 @@ class Resources:
             if key.startswith(_JOURNAL):
                 if len(journal) == _MOST_CHANGES or size > _MOST_BYTES:
                     return replace(found, journal=tuple(journal), more=True)
-                journal.append(change := decode(Change, body_of(item)))
+                journal.append(change := decode(Change, redacted_body_of(item)))
                 size += len(str([change.values, change.perhaps, change.details, change.refusal]))
             elif key == CONFIG_KEY:
-                found = replace(found, config=decode(Config, body_of(item)))
+                found = replace(found, config=decode(Config, redacted_body_of(item)))
             elif key == _STATE:
-                found = replace(found, state=decode(State, body_of(self._whole(item))))
+                found = replace(found, state=decode(State, redacted_body_of(self._whole(item))))
             elif key == _FLOOD:
                 found = replace(found, flood=decode(Flood, body_of(item)))
             elif key == _UNSENT:
@@ -106,7 +117,7 @@ class Resources:
 
     def state(self, resource: str) -> State:
         item = self._table.get(resource, _STATE)
-        return decode(State, body_of(self._whole(item))) if item else State()
+        return decode(State, redacted_body_of(self._whole(item))) if item else State()
 
     def flood(self, resource: str) -> Flood | None:
         """It has an item of its own, so that a call can be put off without reading the large state."""

@@ -26,10 +26,11 @@ class Entry:
     trigger: Trigger | None = None
     standing: Standing | None = None
     creates: bool = False
-    watched: bool = False  # deployers were trusted at the time, so any change by an outsider alerts
+    watched: bool = False  # any change by an outsider alerted at the time
     unheard: bool = False  # not alerted yet. Entries that version 0.1.0 stored count as alerted
     may_reset: Values = field(default_factory=dict)
     early: tuple[str, ...] = ()  # what idwarden's own write undid before CloudTrail had settled
+    read_at: float = 0  # of the first read after its event arrived, where the kind has unlisted fields
 
 
 @frozen

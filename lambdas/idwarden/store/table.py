@@ -9,6 +9,7 @@ from typing import Any
 
 from idwarden.aws.calls import AwsError
 from idwarden.aws.cloud import Cloud
+from idwarden.primitives.redaction import redacted
 
 FORMAT = 1
 Item = dict[str, dict[str, Any]]
@@ -45,14 +46,23 @@ def make_item(pk: str, sk: str, body: Any, **attributes: str | float | None) -> 
 
 
 def body_of(item: Item) -> Any:
+    return json.loads(_text_of(item))
+
+
+def redacted_body_of(item: Item) -> Any:
+    """For what is compared with live values. Versions before 0.3.0 stored URLs with their credentials."""
+    return json.loads(redacted(_text_of(item)))
+
+
+def _text_of(item: Item) -> str:
     if (found := int(item["format"]["N"])) > FORMAT:
         raise NewerFormat(
             f"{item['pk']['S']} is stored in format {found}, and this version reads {FORMAT}. Upgrade."
         )
     if "body" in item:
-        return json.loads(item["body"]["S"])
+        return str(item["body"]["S"])
     packed = item["packed"]["B"]
-    return json.loads(lzma.decompress(base64.b64decode(packed) if isinstance(packed, str) else packed))
+    return lzma.decompress(base64.b64decode(packed) if isinstance(packed, str) else packed).decode()
 
 
 def number(item: Item | None, name: str) -> int:

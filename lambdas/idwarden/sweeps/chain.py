@@ -3,14 +3,17 @@
 Progress is stored after each shift. A worker that times out loses at most that shift.
 """
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from idwarden.aws import queues
 from idwarden.aws.calls import AwsError
 from idwarden.aws.cloud import Cloud
-from idwarden.coverage import health
-from idwarden.coverage.checks import could_not_sweep, holes
+from idwarden.coverage import gaps, health
+from idwarden.coverage.checks import awaits_upgrade, could_not_sweep, holes, outdated_stack, unsearched_region
 from idwarden.coverage.forwarding import COVERAGE
+from idwarden.coverage.regions import enabled_regions, search_regions
+from idwarden.coverage.scopes import HISTORY
 from idwarden.deployment import names
 from idwarden.engine.inputs import CALLS
 from idwarden.engine.lease import reconcile
@@ -23,6 +26,7 @@ from idwarden.runtime import Runtime
 from idwarden.store.sweeps import Progress, SweepScope, progress_of
 from idwarden.store.table import Conflict
 from idwarden.sweeps.fanout import SHIFT_SECONDS, pass_on
+from idwarden.sweeps.traceless_calls import lost_calls
 
 _PARTS_A_LOOK = 10
 _MOST_HOPS = 20_000
@@ -34,16 +38,15 @@ class _NotItsTurn(Exception):
 
 def continue_sweep(runtime: Runtime, scope: SweepScope, baton: str) -> None:
     stored = progress_of(runtime.table, scope)
-    if stored.value.baton != baton or (scope.kind != COVERAGE and scope.kind not in runtime.kinds):
+    steps = {COVERAGE: _check, HISTORY: _search_history, **dict.fromkeys(runtime.kinds, _shift)}
+    if stored.value.baton != baton or scope.kind not in steps:
         return
-    progress, findings = (
-        _check(runtime, scope, stored.value) if scope.kind == COVERAGE else _shift(runtime, scope, stored.value)
-    )
+    progress, findings = steps[scope.kind](runtime, scope, stored.value)
     now, waiting = runtime.clock.now(), progress.listing and progress == stored.value
     progress = replace(progress, touched=now, hops=progress.hops + 1)
     over = not (progress.listing or progress.pending)
     if over and progress.finished < progress.started:
-        health.report(runtime, scope.account, scope.key, findings)
+        health.report(runtime, scope.account, scope.key, [each for each in findings if each.code != gaps.UPGRADES])
         error = next((each.code for each in findings if each.matters), None)
         progress = replace(progress, finished=now, error=error, since=progress.since if error else progress.started)
         progress = replace(progress, covered_since=progress.covered_since or (0 if error else progress.started))
@@ -58,11 +61,50 @@ def continue_sweep(runtime: Runtime, scope: SweepScope, baton: str) -> None:
 
 def _check(runtime: Runtime, scope: SweepScope, progress: Progress) -> tuple[Progress, list[Finding]]:
     found = holes(runtime.cloud, runtime.kinds, scope.account, scope.region, retried=True)
-    return replace(progress, listing=False), [finding for findings in found.values() for finding in findings]
+    findings = [finding for findings in found.values() for finding in findings]
+    outdated = any(each.code == gaps.UPGRADES for each in findings)
+    gaps.note(runtime, gaps.UPGRADES, scope.account, [scope.region], [scope.region] * outdated)
+    if scope.region == runtime.settings.region and not outdated:
+        findings += _search_other_regions(runtime, scope.account)
+    return replace(progress, listing=False), findings
+
+
+def _search_other_regions(runtime: Runtime, account: str) -> list[Finding]:
+    """What it finds is the organization's incident. What it could not search is the account's."""
+    try:
+        enabled = enabled_regions(runtime.cloud, account)
+    except AwsError as error:
+        if error.transient:
+            raise
+        return [could_not_sweep(runtime.settings.region, "the list of regions", error)]
+    search = search_regions(runtime.cloud, runtime.kinds.values(), account, enabled)
+    if transient := next((error for error in search.failures.values() if error.transient), None):
+        raise transient
+    known = gaps.gap_of(runtime, gaps.REGIONS).value.places.get(account, ())
+    gaps.note(runtime, gaps.REGIONS, account, set(known).difference(search.failures), search.found)
+    return [unsearched_region(region, error) for region, error in search.failures.items()]
+
+
+def _search_history(runtime: Runtime, scope: SweepScope, progress: Progress) -> tuple[Progress, list[Finding]]:
+    since = progress.since - runtime.settings.timing.settle
+    try:
+        with _turn_to_search(runtime, scope.account):
+            for changes in lost_calls(runtime, scope.account, scope.region, since):
+                _reconcile(runtime, runtime.cloud, changes)
+    except _NotItsTurn:
+        return progress, []
+    except AwsError as error:
+        if error.transient:
+            raise
+        return replace(progress, listing=False), [could_not_sweep(scope.region, "CloudTrail's history", error)]
+    return replace(progress, listing=False), []
 
 
 def _shift(runtime: Runtime, scope: SweepScope, progress: Progress) -> tuple[Progress, list[Finding]]:
     cloud = runtime.cloud.paced(sweep_rates(runtime.kinds[scope.kind], runtime.settings))
+    if progress.listing and not (progress.covered_since or progress.hops) and _awaits_upgrade(runtime, scope):
+        gaps.note(runtime, gaps.UPGRADES, scope.account, (), [runtime.settings.region])
+        return replace(progress, listing=False, pending=(), unlisted=()), [outdated_stack(scope.region)]
     until = runtime.clock.now() + SHIFT_SECONDS
     while runtime.clock.now() < until and (progress.pending or progress.listing):
         if progress.pending:
@@ -81,6 +123,16 @@ def _shift(runtime: Runtime, scope: SweepScope, progress: Progress) -> tuple[Pro
     return progress, []
 
 
+def _awaits_upgrade(runtime: Runtime, scope: SweepScope) -> bool:
+    kind = runtime.kinds[scope.kind]
+    try:
+        return awaits_upgrade(runtime.cloud, runtime.kinds, kind, Place(scope.account, scope.region, kind.segment))
+    except AwsError as error:
+        if error.transient:
+            raise
+        return False  # the check of the rules reports that
+
+
 def _list(runtime: Runtime, cloud: Cloud, scope: SweepScope, progress: Progress) -> Progress:
     kind = runtime.kinds[scope.kind]
     place = Place(scope.account, scope.region, kind.segment)
@@ -90,25 +142,24 @@ def _list(runtime: Runtime, cloud: Cloud, scope: SweepScope, progress: Progress)
     unlisted = tuple(resource for resource in progress.unlisted if resource not in listed)
     if page.cursor is not None:
         return replace(progress, cursor=page.cursor, pending=page.changes, unlisted=unlisted)
-    if (kind.parts or (kind.scope.selective and progress.since)) and _trusts_deployers(runtime, place):
-        # One search takes all of the sweeps' share of CloudTrail's quota, so an account's kinds take turns.
-        if (turn := runtime.resources.take(f"search#{place.account}")) is None:
-            raise _NotItsTurn
-        try:
-            # A history that cannot be read is reported by the looks that depend on it.
-            with suppress(AwsError):
-                for changes in missed_calls(runtime, kind, place, since - runtime.settings.timing.settle, listed):
-                    _reconcile(runtime, cloud, changes)
-        finally:
-            runtime.resources.abandon(turn)
+    if kind.parts or (kind.scope.selective and progress.since):
+        # A history that cannot be read is reported by the sweep of the history, and by the looks that need it.
+        with _turn_to_search(runtime, place.account), suppress(AwsError):
+            for changes in missed_calls(runtime, kind, place, since - runtime.settings.timing.settle, listed):
+                _reconcile(runtime, cloud, changes)
     gone = (Change(kind.name, resource, runtime.clock.now(), Trigger(Cause.SWEEP)) for resource in unlisted)
     return replace(progress, listing=False, cursor=None, pending=(*page.changes, *gone), unlisted=())
 
 
-def _trusts_deployers(runtime: Runtime, place: Place) -> bool:
-    configs = runtime.configs.get(runtime.index.known(f"{place}/")).values()
-    documents = (*runtime.policies(), *(document for config in configs for document in config.documents))
-    return any(document.body.get("trusted_deployers") for document in documents)
+@contextmanager
+def _turn_to_search(runtime: Runtime, account: str) -> Iterator[None]:
+    """One search takes all of the sweeps' share of CloudTrail's quota, so an account's searches take turns."""
+    if (turn := runtime.resources.take(f"search#{account}")) is None:
+        raise _NotItsTurn
+    try:
+        yield
+    finally:
+        runtime.resources.abandon(turn)
 
 
 def _look(runtime: Runtime, cloud: Cloud, progress: Progress) -> Progress:

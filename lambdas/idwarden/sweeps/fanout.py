@@ -8,7 +8,7 @@ from functools import partial
 from idwarden.aws import queues
 from idwarden.aws.calls import AwsError
 from idwarden.aws.directory import ACTIVE, CLOSED, directory
-from idwarden.coverage import health
+from idwarden.coverage import gaps, health
 from idwarden.coverage.checks import unreachable
 from idwarden.coverage.forwarding import COVERAGE
 from idwarden.coverage.scopes import progress_in
@@ -79,7 +79,10 @@ def tick(runtime: Runtime) -> None:
 
 def sweep_account(runtime: Runtime, sweep: AccountSweep) -> None:
     now, account = runtime.clock.now(), sweep.account
-    state = directory(runtime.cloud, MINUTE if sweep.moved else math.inf).account(account).state
+    organization = directory(runtime.cloud, MINUTE if sweep.moved else math.inf)
+    state = organization.account(account).state
+    if account == runtime.settings.identity_center[0]:  # which is always covered
+        gaps.review(runtime, organization)
     if state == CLOSED:
         _retire(runtime, account)
     if state == CLOSED or not sweep.covered:
@@ -87,11 +90,12 @@ def sweep_account(runtime: Runtime, sweep: AccountSweep) -> None:
     if not sweep.covered:
         return
     stored_progress = progress_in(runtime, account, list(sweep.kinds))
-    tampered = health.health_of(runtime, account).value.tampered
+    outdated = gaps.gap_of(runtime, gaps.UPGRADES).value.places.get(account, ())
+    awaited = health.health_of(runtime, account).value.tampered | {f"{region}/{COVERAGE}" for region in outdated}
     due = {
         scope: stored
         for scope, stored in stored_progress.items()
-        if not sweep.scheduled or sweep.moved or scope.key in tampered or _due(runtime, scope, stored.value)
+        if not sweep.scheduled or sweep.moved or scope.key in awaited or _due(runtime, scope, stored.value)
     }
     problem = _problem(runtime, account, state) if due else None
     if due and state != CLOSED:
@@ -153,6 +157,8 @@ def _due(runtime: Runtime, scope: SweepScope, progress: Progress) -> bool:
         stalled = now - progress.touched > _STALLED
         runtime.counts["StalledSweeps"] += stalled
         return stalled
+    if progress.error == gaps.UPGRADES:
+        return True  # so that the new kinds are guarded within an hour of the member's upgrade
     interval = DAY if scope.kind == COVERAGE and not progress.error else runtime.settings.sweep_interval
     return now - progress.started > interval - _TICK_SLACK
 

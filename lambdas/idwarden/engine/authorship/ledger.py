@@ -5,9 +5,19 @@ from collections.abc import Callable, Collection, Iterable
 
 from idwarden.engine.authorship.origins import ReplayContext, Replayed
 from idwarden.engine.authorship.replay import replay
-from idwarden.kinds.exchange import RequestResult
+from idwarden.kinds.exchange import Live, RequestResult
 from idwarden.model import Cause, Change, Standing
-from idwarden.model.values import EXISTS, Atoms, field_of, flatten, overlay, put, value_at
+from idwarden.model.values import (
+    EXISTS,
+    UNLISTED_SCOPE,
+    Atoms,
+    field_of,
+    flatten,
+    is_unlisted,
+    overlay,
+    put,
+    value_at,
+)
 from idwarden.primitives.frozen import replace
 from idwarden.store.state import Entry, Intent, Ledger, Origin, Overwrite, change_id
 
@@ -17,7 +27,8 @@ _MOST_KEPT_AUTHORS = 500
 _MOMENT = 0.001
 
 
-def entered(ledger: Ledger, changes: Collection[Change], context: ReplayContext) -> Ledger:
+def entered(ledger: Ledger, changes: Collection[Change], context: ReplayContext, now: float) -> Ledger:
+    read_at = now if UNLISTED_SCOPE in context.live else 0
     reported = [change.time for change in changes if change.trigger.type is Cause.EVENT]
     ledger = replace(ledger, covered_since=min([ledger.covered_since, *reported]))
     entries = {entry.id: entry for entry in ledger.entries}
@@ -31,7 +42,7 @@ def entered(ledger: Ledger, changes: Collection[Change], context: ReplayContext)
                 name: each for name, each in change.values.items() if change.creates or name != EXISTS or not each
             }
             entry = Entry(id, time, values, change.perhaps, change.vague, change.actor, change.trigger)
-            entry = replace(entry, creates=change.creates, may_reset=change.may_reset)
+            entry = replace(entry, creates=change.creates, may_reset=change.may_reset, read_at=read_at)
             entries.setdefault(id, replace(entry, watched=context.watched, unheard=True))
     return replace(ledger, entries=tuple(entries.values()))
 
@@ -51,13 +62,7 @@ def _time_of(change: Change, ledger: Ledger, context: ReplayContext) -> float:
         same_second = own.standing is Standing.OWN and change.time == math.floor(own.time)
         if same_second and (written := named(own.values)) and all(map(is_live, written)):
             return own.time + _MOMENT
-    # Where nobody is trusted, entries are folded in without a search of the history, so an event can be too late.
-    if context.policy.trusts_anyone or not ledger.covered_since <= change.time < ledger.through:
-        return change.time
-    unexplained = (
-        atom for atom in named({*sent, *ledger.base}) if value_at(sent, atom) != value_at(ledger.base, atom)
-    )
-    return ledger.through if any(map(is_live, unexplained)) else change.time
+    return change.time
 
 
 def without_overwritten(change: Change, write: Overwrite | None, context: ReplayContext) -> Change:
@@ -86,22 +91,23 @@ def answered(ledger: Ledger, endings: Iterable[RequestResult]) -> Ledger:
     return replace(ledger, entries=tuple(map(settled, ledger.entries))) if worked else ledger
 
 
-def discovered(ledger: Ledger, context: ReplayContext, parts: frozenset[str], now: float) -> Ledger:
+def discovered(ledger: Ledger, context: ReplayContext, live: Live, now: float) -> Ledger:
     """Gives a base to the parts that are read for the first time.
 
     They start from the desired values, so that a call whose event is still on its way can yet claim a difference.
     """
-    new = parts.difference(ledger.parts)
+    new = live.parts.difference(ledger.parts)
     if not new:
         return ledger
     wanted, base, found = flatten(context.target), dict(ledger.base), {}
     for atom in sorted({*context.live, *wanted}):
         if context.part_of(atom) in new:
-            live, name = value_at(context.live, atom), field_of(atom)
-            before = value_at(wanted, atom) if name in context.target or name == context.field_in_parts else live
+            value, name = value_at(context.live, atom), field_of(atom)
+            before = value_at(wanted, atom) if name in context.target or name == context.field_in_parts else value
             put(base, atom, before)
-            if before != live:
-                found[atom] = live
+            needs_an_author = name not in context.target and context.part_of(atom) in live.once_empty
+            if before != value and not needs_an_author:
+                found[atom] = value
     ledger = replace(
         ledger,
         base=base,
@@ -109,6 +115,18 @@ def discovered(ledger: Ledger, context: ReplayContext, parts: frozenset[str], no
         first_reads=ledger.first_reads | dict.fromkeys(sorted(new), now),
     )
     return with_sighting(ledger, found, Standing.FOUND, now) if found else ledger
+
+
+def with_digests_rebased(ledger: Ledger, digests: Atoms) -> Ledger:
+    """The first read of a scope of unlisted fields is silent, as after an upgrade that changed the kind's table."""
+    if not digests or ledger.base.get(UNLISTED_SCOPE) == digests[UNLISTED_SCOPE]:
+        return ledger
+
+    def listed(atoms: Atoms) -> Atoms:
+        return {atom: value for atom, value in atoms.items() if not is_unlisted(atom)}
+
+    entries = tuple(replace(entry, values=listed(entry.values)) for entry in ledger.entries)
+    return replace(ledger, base=listed(ledger.base) | digests, entries=entries)
 
 
 def with_sighting(ledger: Ledger, atoms: Atoms, standing: Standing, now: float, *, watched: bool = False) -> Ledger:
@@ -147,6 +165,8 @@ def unexpected(ledger: Ledger, replayed: Replayed, context: ReplayContext, fresh
 
     def may_be_stale(atom: str, live: object) -> bool:
         origin = replayed.origins.get(atom)
+        if origin and is_unlisted(atom) and any(entry.read_at > origin.time for entry in ledger.entries):
+            return False  # a later call may have put it back
         if field_of(atom) in context.target:
             # Whoever undid a responder's settled value has to be looked for.
             settled_fix = origin and origin.standing is Standing.BREAK_GLASS and origin.time < ledger.through

@@ -97,6 +97,7 @@ class Replayed:
     origins: dict[str, Origin]
     lapses: dict[str, StoppedClock]
     adopted: dict[str, tuple[Any, Entry]] = field(default_factory=dict)
+    vindicated: dict[str, tuple[Any, Entry]] = field(default_factory=dict)  # drift whose author is now a deployer
     replaced: dict[str, Atoms] = field(default_factory=dict)  # by entry: the values that it found, and changed
     moves: dict[str, list[NotableChange]] = field(default_factory=dict)  # by entry that no alert has told of
     ended_values: list[EndedValue] = field(default_factory=list)
@@ -207,10 +208,13 @@ class OriginTracker:
                 entry.watched and (atom, value) == (EXISTS, True)
             )
         else:
-            undone = bool(origin) and self._is_back(value, former) and not entry.creates
+            undone = bool(origin) and _is_back(value, former) and not entry.creates
         untrusted = origin is not None and origin.standing is not Standing.GRANTOR
-        gives_back = undone and caller is Standing.OUTSIDER and self._was_revoked(atom, value, before, origin)
-        if gives_back or self._is_news(atom, entry, standing, caller, undone=undone, untrusted=untrusted):
+        if undone:
+            is_news = caller is Standing.OUTSIDER and self._gives_back(atom, value, before, origin)
+        else:
+            is_news = self._is_news(atom, entry, standing, caller)
+        if is_news and entry.actor:
             self._tell(
                 entry, NotableChange(Reason.UNTRUSTED, atom, before, value, entry.actor, entry.trigger, untrusted)
             )
@@ -232,36 +236,23 @@ class OriginTracker:
         """Whether to remember who set an unmanaged value: an alert or a later baseline may need it."""
         if entry.standing is Standing.FOUND or caller is Standing.DEPLOYER or (entry.creates and atom != EXISTS):
             return False
-        if (
-            field_of(atom) == self._context.field_in_parts
-        ):  # never in a baseline, and grantors take their grants back
-            return entry.watched and entry.actor is not None and caller is not Standing.GRANTOR
+        if field_of(atom) == self._context.field_in_parts:
+            # It is never in a baseline, and grantors take their grants back.
+            return entry.watched and caller is not Standing.GRANTOR
         return True
 
-    def _is_back(self, value: Any, former: tuple[FormerValue, ...]) -> bool:
-        # With no trusted deployers yet, a later policy may trust any of several authors, so all are kept.
-        one_judgement = self._context.policy.trusted_deployers or len(former) == 1
-        return bool(one_judgement and former[0].known and value == former[0].value)
+    def _gives_back(self, atom: str, value: Any, before: FormerValue, origin: Origin | None) -> bool:
+        """Going back to the earlier or the desired value is news only if that undoes a responder's, or grants."""
+        if origin and origin.standing is Standing.BREAK_GLASS:
+            return True
+        return self._context.watched and self._context.is_grant(Difference(atom, before.value, value))
 
-    def _was_revoked(self, atom: str, value: Any, before: FormerValue, origin: Origin | None) -> bool:
-        """Whether going back to the earlier value undoes a responder's fix, or gives revoked access again."""
-        if not (origin and origin.actor and before.by):
-            return False
-        by_another = self._context.watched and origin.actor.identity != before.by.identity
-        return origin.standing is Standing.BREAK_GLASS or (
-            by_another and self._context.is_grant(Difference(atom, before.value, value))
-        )
-
-    def _is_news(
-        self, atom: str, entry: Entry, standing: Standing, caller: Standing, *, undone: bool, untrusted: bool
-    ) -> bool:
-        if not entry.actor or caller is Standing.DEPLOYER or standing is Standing.GRANTOR:
-            return False
-        if entry.creates and atom != EXISTS:
+    def _is_news(self, atom: str, entry: Entry, standing: Standing, caller: Standing) -> bool:
+        if caller is Standing.DEPLOYER or standing is Standing.GRANTOR or (entry.creates and atom != EXISTS):
             return False
         if entry.watched and self._context.watched:
-            return not (undone and (untrusted or caller is Standing.GRANTOR))
-        return self._manages(atom) and not undone and entry.time > self._context.decided_at(atom)
+            return True
+        return self._manages(atom) and entry.time > self._context.decided_at(atom)
 
     def _is_fix(self, atom: str, previous: Any, origin: Origin | None, entry: Entry) -> bool:
         if origin and origin.standing is Standing.BREAK_GLASS:
@@ -291,24 +282,42 @@ class OriginTracker:
         return min(swapped, default=0)
 
     def _under_todays_policy(self, atom: str, origin: Origin) -> Origin | None:
-        """An author is judged by today's policy, unless their value is drift. None if it is in order now."""
+        """An author is judged by today's policy. None if the value is in order now."""
         value = value_at(self.result.atoms, atom)
         if self._context.approves(atom, value, origin.time):
             return None
         if self._manages(atom) and (atom, value) != (EXISTS, True):
-            return origin
-        if origin.standing is Standing.GRANTOR or not self._context.policy.trusted_deployers:
+            return self._drift_under_todays_policy(atom, value, origin)
+        if origin.standing is Standing.GRANTOR:
             return origin
         deployers = [
             index for index, each in enumerate(origin.former) if self.standing(each.by) is Standing.DEPLOYER
         ]
         former = origin.former[deployers[-1] + 1 :] if deployers else origin.former
-        if not former or self._is_back(value, former):
+        if not former or _is_back(value, former):
             return None
         responder = self.standing(origin.actor) is Standing.BREAK_GLASS
         if not (deployers or responder):
             return origin
         return replace(origin, former=former, standing=Standing.BREAK_GLASS if responder else origin.standing)
+
+    def _drift_under_todays_policy(self, atom: str, value: Any, origin: Origin) -> Origin | None:
+        """An outsider whom the config has since named counts as named then, unless somebody has decided since."""
+        context, standing = self._context, self.standing(origin.actor)
+        if origin.standing is not Standing.OUTSIDER or origin.time <= context.decided_at(atom):
+            return origin
+        if standing is Standing.BREAK_GLASS:
+            return replace(origin, standing=standing)
+        if standing is not Standing.DEPLOYER or field_of(atom) in context.fixed or not context.trusting:
+            return origin
+        call = Entry("", origin.time, {atom: value}, actor=origin.actor, trigger=origin.trigger)
+        self.result.adopted[atom] = self.result.vindicated[atom] = value, call
+        self._wanted[atom] = value
+        return None
+
+
+def _is_back(value: Any, former: tuple[FormerValue, ...]) -> bool:
+    return bool(former[0].known and value == former[0].value)
 
 
 def _after_resend(origin: Origin, entry: Entry, standing: Standing, *, named: bool) -> Origin:

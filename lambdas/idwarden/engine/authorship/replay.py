@@ -11,7 +11,7 @@ from typing import Any
 
 from idwarden.engine.authorship.origins import OriginTracker, ReplayContext, Replayed
 from idwarden.model import Standing
-from idwarden.model.values import EXISTS, field_of, flatten, is_member, value_at
+from idwarden.model.values import EXISTS, field_of, flatten, is_member, is_unlisted, value_at
 from idwarden.primitives.frozen import replace
 from idwarden.store.state import Entry, Ledger
 
@@ -122,6 +122,9 @@ class _Replay:
         if known or sighting.standing is Standing.OWN:
             self._tracker.set(atom, value, sighting.entry, sighting.standing)
             return
+        if is_unlisted(atom) and sighting.standing is Standing.UNKNOWN:
+            self._apply_unlisted(atom, value, sighting.entry)
+            return
         for call in self._sending(atom):
             near = math.floor(time) - _CLOCK_SKEW <= call.entry.time <= time + _CLOCK_SKEW
             # Events have whole seconds, so one from this second may be later than the sighting.
@@ -139,6 +142,22 @@ class _Replay:
             elif self._context.watch_only:
                 vague = next(call for call in reversed(self._vague) if call.standing is not Standing.DEPLOYER)
             self._tracker.set(atom, value, replace(vague.entry, time=time), standing)
+
+    def _apply_unlisted(self, atom: str, value: Any, sighting: Entry) -> None:
+        """No event gives a digest, so the change is credited to a call that no earlier read came after."""
+        earlier = [call for call in self._calls if call.entry.time <= sighting.time + _CLOCK_SKEW]
+        unread = [call for call in earlier if call.entry.read_at >= sighting.time]
+        # With no such call, the read after the last one may have been stale.
+        if candidates := unread or earlier[-1:]:
+            call = max(candidates, key=lambda each: (each.standing is not Standing.DEPLOYER, each.entry.time))
+            self._tracker.set(
+                atom, value, replace(call.entry, time=sighting.time), self._standing(call, atom, value)
+            )
+        elif value_at(self._result.atoms, atom) is None:
+            # AWS adds fields to its replies, for every resource at once.
+            self._tracker.set(atom, value, replace(sighting, standing=Standing.FOUND), Standing.FOUND)
+        else:
+            self._tracker.set(atom, value, sighting, Standing.UNKNOWN)
 
     def _apply_calls_of_one_second(self, atom: str, group: list[_Call]) -> None:
         """The calls of one second, whose order the events do not give."""

@@ -10,7 +10,7 @@ from idwarden.engine.authorship import ledger as ledgers
 from idwarden.engine.authorship.origins import ReplayContext, Replayed
 from idwarden.engine.authorship.replay import replay
 from idwarden.engine.inputs import Inputs
-from idwarden.kinds.exchange import Effect, Live, Watch
+from idwarden.kinds.exchange import Effect, Live
 from idwarden.kinds.protocol import Kind
 from idwarden.model import Standing
 from idwarden.model.values import (
@@ -78,8 +78,8 @@ def judge_authorship(inputs: Inputs, live: Live, written: Atoms, context: Replay
         for each in found
         if (origin := replayed.origins.get(each.atom)) and origin.unexplained and origin.time >= ledger.through
     ]
-    guarded = context.watched or any(map(context.guarded, context.target))
-    horizon = _horizon(inputs, ledger, now, needs_history=guarded or bool(unexplained))
+    searching = context.watched or any(map(context.guarded, context.target))
+    horizon = _horizon(inputs, ledger, now, needs_history=searching or bool(unexplained))
     ledger, folded = ledgers.closed(ledger, context, horizon, searched=inputs.history_through is not None)
     ledger = ledgers.tidied(ledger, context, flatten(target), fresh)
 
@@ -90,12 +90,14 @@ def judge_authorship(inputs: Inputs, live: Live, written: Atoms, context: Replay
     ]
     verdicts += [(each, Verdict.WAITING) for each in _being_mended(live, context)]
     derived = [each for each in found if each.field in kind.derived]
+    guarded = bool(inputs.policy.trusted_deployers) or any(map(context.guarded, context.target))
     verdict, finishes_at = _derived_verdict(inputs, ledger, verdicts, guarded, now)
-    final = {atom: adoption for atom, adoption in (folded.adopted if folded else {}).items() if atom != EXISTS}
+    settled = replayed.vindicated | (folded.adopted if folded else {})
+    final = {atom: adoption for atom, adoption in settled.items() if atom != EXISTS}
     if EXISTS in provisional and not provisional[EXISTS]:
         final[EXISTS] = replayed.adopted[EXISTS]  # no late event can change who deleted it
     open_times = (
-        [entry.time for entry in ledger.entries] if guarded else [t for t in unexplained if t >= ledger.through]
+        [entry.time for entry in ledger.entries] if searching else [t for t in unexplained if t >= ledger.through]
     )
     return Authorship(
         ledger,
@@ -140,9 +142,9 @@ def _observe(
     """Enters the new calls, then whatever is live and no call accounts for."""
     ledger = _opened(inputs, live, now)
     calls = [ledgers.without_overwritten(each, inputs.state.overwrite, context) for each in inputs.foreign]
-    ledger = ledgers.answered(ledgers.entered(ledger, calls, context), live.requests.results)
+    ledger = ledgers.answered(ledgers.entered(ledger, calls, context, now), live.requests.results)
     if live.exists:
-        ledger = ledgers.discovered(ledger, context, live.parts, now)
+        ledger = ledgers.with_digests_rebased(ledgers.discovered(ledger, context, live, now), live.digests)
     if context.watched and _is_newer_than_coverage(inputs, live):
         ledger = replace(ledger, base=ledger.base | {EXISTS: False})  # so that its creation needs an author
     if written and inputs.state.intent:
@@ -158,15 +160,19 @@ def _observe(
         return filled_in or never_there or context.applied_at.get(name, 0) > ledger.applied
 
     old = {atom: value for atom, value in surprises.items() if needs_no_author(field_of(atom))}
-    new = {atom: value for atom, value in surprises.items() if atom not in old}
+    routine = {
+        atom: value for atom, value in surprises.items() if atom not in old and live.needs_no_call(atom, value)
+    }
+    new = {atom: value for atom, value in surprises.items() if atom not in old and atom not in routine}
     latest = max([ledger.through, *(entry.time for entry in ledger.entries)])
     guarded = context.watched or any(map(context.guarded, context.target))
     touched = live.modified is not None and live.modified > latest + 2 and guarded
     if old:
         ledger = ledgers.with_sighting(ledger, old, Standing.FOUND, now)
+    if routine:
+        ledger = ledgers.with_sighting(ledger, routine, Standing.DEPLOYER, now, watched=context.watched)
     if new or touched:
-        author = Standing.DEPLOYER if live.watch is Watch.SYNCED else Standing.UNKNOWN
-        ledger = ledgers.with_sighting(ledger, new, author, now, watched=context.watched)
+        ledger = ledgers.with_sighting(ledger, new, Standing.UNKNOWN, now, watched=context.watched)
     ledger = replace(ledger, applied=max([ledger.applied, *context.applied_at.values()]))
     confirmed = ledgers.with_resets_confirmed(ledger)
     return confirmed, replay(confirmed, context) if surprises or confirmed is not ledger else replayed

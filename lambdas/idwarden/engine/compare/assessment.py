@@ -155,7 +155,7 @@ def _replay_context(inputs: Inputs, live: Live, declared: Target, target: Values
     return ReplayContext(
         policy=inputs.policy,
         target=target,
-        live=flatten({name: value for name, value in values.items() if name not in kind.derived}),
+        live=flatten({name: value for name, value in values.items() if name not in kind.derived}) | live.digests,
         applied_at=config.applied_at,
         accepted=config.accepted,
         fixed=declared.fixed,
@@ -164,7 +164,7 @@ def _replay_context(inputs: Inputs, live: Live, declared: Target, target: Values
         part_of=kind.part_of,
         is_grant=lambda difference: kind.effect(difference) is Effect.GRANT,
         settle=inputs.settings.timing.settle,
-        watched=inputs.watched and not (live.ephemeral or live.expected),
+        watched=inputs.watched and not live.ephemeral,
         declared_at=max(config.applied_at.values(), default=0) if config.declared else 0,
         baselined_at=config.baselined_at if config.baseline else 0,
         watch_only=kind.restores is None,
@@ -221,7 +221,7 @@ def _comparison(config: Config, live: Live, authorship: Authorship, found: list[
     def author(atom: str) -> Author:
         if atom in config.accepted and config.accepted[atom].value == value_at(context.live, atom):
             return Author.OPERATOR
-        if not context.watched:
+        if not context.policy.trusted_deployers:
             return Author.UNKNOWN
         return Author.OUTSIDER if atom in origins or EXISTS in origins else Author.DEPLOYER
 

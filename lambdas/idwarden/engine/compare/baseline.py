@@ -30,8 +30,7 @@ def with_baseline(
     config = inputs.config
     if inputs.previewing or not live.exists or live.ephemeral or MAIN_PART not in live.parts:
         return config
-    judging = inputs.watched and not live.expected
-    if config.baseline and judging and _has_late_call(inputs):
+    if config.baseline and _has_late_call(inputs):
         return _without_outsiders_values(inputs, config, authorship_if_unmanaged())
     # Edits that have yet to take effect are nobody's decision, and a baseline would have `enforce` publish them.
     if not wants_baseline(inputs) or any(map(live.values.get, inputs.kind.derived)):
@@ -39,8 +38,6 @@ def with_baseline(
     config = replace(
         config, documents=(captured(inputs.kind, inputs.resource, live, BASELINE_SOURCE), *config.documents)
     )
-    if not judging:
-        return config
     return _without_outsiders_values(
         inputs, replace(config, baselined_at=now, left_out=()), authorship_if_unmanaged()
     )

@@ -8,7 +8,7 @@ from idwarden.engine.compare.holds import patch_advice
 from idwarden.engine.inputs import Inputs
 from idwarden.kinds.exchange import Comparison, Live
 from idwarden.model import Actor, Finding, Severity, Standing
-from idwarden.model.values import EXISTS, MAIN_PART, Difference, field_of, overlay, value_at
+from idwarden.model.values import EXISTS, MAIN_PART, UNLISTED, Difference, field_of, is_unlisted, overlay, value_at
 from idwarden.primitives.frozen import replace
 from idwarden.primitives.text import command, series
 from idwarden.store.state import Origin
@@ -23,7 +23,7 @@ def standing_changes(
     """The untrusted values that are still live, apart from those that a more exact finding has `described`."""
     if not authorship.context.watched:
         return []
-    # A baseline also answers for the calls from before any deployer was trusted.
+    # A baseline also answers for the calls from when the resource was not watched.
     baselining = wants_baseline(inputs) or bool(inputs.config.baseline and inputs.config.baselined_at)
     differing = {difference.atom for difference, _ in authorship.verdicts}
     found = []
@@ -88,6 +88,22 @@ def describe(
 
 def meanings(inputs: Inputs, live: Live, differences: list[Difference]) -> list[Finding]:
     """The kind's own words for these changes, whether or not they are still live."""
+    listed = [each for each in differences if not is_unlisted(each.atom)]
+    unlisted = [each.atom for each in differences if is_unlisted(each.atom)]
+    return [*(_listed_meanings(inputs, live, listed) if listed else ()), *_unlisted_meanings(unlisted)]
+
+
+def _unlisted_meanings(atoms: list[str]) -> Iterator[Finding]:
+    by_field: dict[str, list[str]] = {}
+    for atom in atoms:
+        by_field.setdefault(atom.split(".")[1], []).append(atom)
+    for field, group in by_field.items():
+        paths = series([atom.removeprefix(UNLISTED) for atom in group])
+        message = f"Changed {paths}. idwarden keeps only a digest of that, and CloudTrail has what the call sent."
+        yield Finding(CHANGED, Severity.HIGH, message, field, atoms=tuple(group))
+
+
+def _listed_meanings(inputs: Inputs, live: Live, differences: list[Difference]) -> list[Finding]:
     values = live.values if live.exists else inputs.state.values or inputs.state.last_known
     main = [each for each in differences if inputs.kind.part_of(each.atom) == MAIN_PART]
     before = overlay(values, {each.atom: each.desired for each in main})
@@ -106,7 +122,7 @@ def attributed(inputs: Inputs, finding: Finding, actor: Actor | None) -> Finding
     elif inputs.policy.standing(actor) is Standing.DOUBT:
         author = f"{actor.arn} did this. Its name is trusted, but an outsider made or changed that role."
     else:
-        author = f"{actor.arn} did this{', and is not a trusted deployer' * bool(inputs.policy.trusted_deployers)}."
+        author = f"{actor.arn} did this, and is not a trusted deployer."
     return replace(
         finding,
         code=code,

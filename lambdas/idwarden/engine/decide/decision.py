@@ -5,9 +5,10 @@ from dataclasses import field
 from idwarden.engine.compare.assessment import Assessment
 from idwarden.engine.inputs import Inputs
 from idwarden.kinds.exchange import Step, Unsafe
-from idwarden.model import Finding, Outcome
+from idwarden.model import Finding, Outcome, Severity
 from idwarden.model.values import MAIN_PART, Difference, by_field
 from idwarden.primitives.frozen import frozen, replace
+from idwarden.primitives.redaction import has_redaction
 from idwarden.store.state import Block
 
 _PARTS_AT_ONCE = 10
@@ -53,7 +54,12 @@ def with_steps(inputs: Inputs, assessment: Assessment, restoring: list[Differenc
 
 def planned_steps(inputs: Inputs, assessment: Assessment, found: list[Difference]) -> list[Step]:
     """May raise `Unsafe`."""
-    return inputs.kind.restores.plan(assessment.comparison(found)) if inputs.kind.restores else []
+    steps = inputs.kind.restores.plan(assessment.comparison(found)) if inputs.kind.restores else []
+    if any(has_redaction(step.params) for step in steps):
+        message = "Not restored: the write needs a URL with a credential in it, which idwarden does not keep."
+        fix = f"Correct the {inputs.kind.noun} with the tool that manages it."
+        raise Unsafe(Finding("credential_not_kept", Severity.HIGH, message, fix=fix))
+    return steps
 
 
 def _can_write(inputs: Inputs, assessment: Assessment, found: list[Difference]) -> bool:

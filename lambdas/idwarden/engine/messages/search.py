@@ -20,7 +20,6 @@ from idwarden.engine.read.roles import role_kind, role_resource
 from idwarden.kinds.protocol import Kind
 from idwarden.model import GLOBAL, Cause, Change, Finding, Place, Refusal, Searched, Severity, Standing, Trigger
 from idwarden.model.actors import role_matches, role_of
-from idwarden.model.values import MAIN_PART, Atoms
 from idwarden.primitives.clock import DAY
 from idwarden.primitives.codec import encode
 from idwarden.primitives.frozen import frozen, replace
@@ -56,15 +55,9 @@ def search(runtime: Runtime, request: Search) -> list[Change]:
     if due is not None and due <= now:
         kind = runtime.kinds[request.kind]
         since = min(state.ledger.through, int(state.overwrite.start)) if state.overwrite else state.ledger.through
-        unexplained = _unexplained_members(kind, state)
         try:
-            # A part is read only once a day, so the call behind what it showed may be older than the ledger.
-            result = history.look_up(runtime.cloud, kind, request.resource, since - DAY * bool(unexplained), due)
-            found = [
-                change
-                for change in unseen(replace(state, unread=()), result.changes)
-                if change.time >= since or change.perhaps.items() & unexplained.items()
-            ]
+            result = history.look_up(runtime.cloud, kind, request.resource, since, due)
+            found = [*unseen(replace(state, unread=()), result.changes)]
             on_roles, whole = _calls_on_trusted_roles(runtime, request, (*state.ledger.entries, *found), due)
             found, searched = [*on_roles, *found], Searched(result.read_at, result.whole and whole)
         except AwsError as error:
@@ -96,6 +89,8 @@ def _calls_on_trusted_roles(
             runtime.resources.state(resource),
             progress_of(runtime.table, SweepScope(account, GLOBAL, kind.name)),
         )
+        if swept.value.error == "template_outdated":
+            continue  # its roles cannot be read yet
         # The last sweep has seen all that is older, though it may still be looking for an author.
         since = (swept.value.since or cloud.clock.now() - DAY) - runtime.settings.timing.settle
         if any(entry.standing is Standing.UNKNOWN for entry in state.ledger.entries):
@@ -106,16 +101,6 @@ def _calls_on_trusted_roles(
         )
         whole &= result.whole
     return found, whole
-
-
-def _unexplained_members(kind: Kind, state: State) -> Atoms:
-    return {
-        atom: value
-        for entry in state.ledger.entries
-        if entry.standing is Standing.UNKNOWN and not entry.watched
-        for atom, value in entry.values.items()
-        if kind.part_of(atom) != MAIN_PART
-    }
 
 
 def missed_calls(
@@ -154,11 +139,11 @@ def due_at(state: State, timing: Timing, now: float) -> float | None:
 
 
 def failure_after(inputs: Inputs, now: float) -> SearchFailure | None:
-    """Where a role is trusted, nothing is adopted, and only grants are restored, until the history can be read."""
+    """Nothing is adopted, and what waits for the history is not restored, until it can be read."""
     earlier, searched = inputs.state.search_failure, inputs.searched
     if searched is None or searched.read_at is None:
         return earlier
-    if searched.error is None or not inputs.retries_search:
+    if searched.error is None:
         return None
     count = earlier.count + 1 if earlier else 1
     finding = Finding(

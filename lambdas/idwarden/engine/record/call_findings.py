@@ -8,7 +8,7 @@ from idwarden.engine.inputs import CALLS, Inputs
 from idwarden.engine.record.call_reports import with_lifetime
 from idwarden.kinds.exchange import Effect
 from idwarden.model import Change, FieldChange, Finding, Severity, Standing
-from idwarden.model.values import EXISTS, Atoms, Difference, field_of, overlay
+from idwarden.model.values import EXISTS, UNLISTED, Atoms, Difference, field_of, is_unlisted, overlay
 from idwarden.primitives.frozen import replace
 from idwarden.primitives.text import show
 from idwarden.store.state import change_id
@@ -84,6 +84,9 @@ def field_changes(assessment: Assessment, change: Change) -> tuple[FieldChange, 
             before[name] = [] if member else None  # the ledger starts a managed field from its desired value
         if name in sent:
             changes[name] = FieldChange(name, before[name], sent[name])
+        elif is_unlisted(atom):
+            after = assessment.authorship.context.live.get(atom)
+            changes[atom] = FieldChange(atom.removeprefix(UNLISTED), replaced[atom], after)
         elif member:
             changes[atom] = FieldChange(
                 name, member if replaced[atom] else None, None if replaced[atom] else member

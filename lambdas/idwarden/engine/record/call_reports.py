@@ -8,11 +8,11 @@ from idwarden.engine.compare.assessment import Assessment
 from idwarden.engine.compare.deadlines import effect_of
 from idwarden.engine.inputs import Inputs
 from idwarden.kinds.exchange import Effect
-from idwarden.model import Actor, Change, Finding, Severity, Standing, Trigger, worst
-from idwarden.model.values import EXISTS, Difference, differences, field_of, is_member, overlay, value_at
+from idwarden.model import Actor, Finding, Severity, Standing, Trigger, worst
+from idwarden.model.values import EXISTS, Difference, field_of, is_member, value_at
 from idwarden.primitives.durations import spell_duration
 from idwarden.primitives.frozen import frozen, replace
-from idwarden.store.state import Entry, FormerValue, Intent, change_id
+from idwarden.store.state import Entry, Intent
 
 REVERTED_FIX = "deployer_reverted_fix"
 
@@ -47,42 +47,13 @@ class CallReporter:
         self._undoings = {(each.atom, each.origin.trigger): each for each in self._replayed.ended_values}
 
     def reports(self) -> Iterator[CallReport]:
-        if self._live.ephemeral or (self._live.expected and not self._assessment.managed):
+        if self._live.ephemeral:
             return
         for entry in self._assessment.authorship.entries:
             if moves := self._replayed.moves.get(entry.id):
                 yield self._report(entry, moves)
             elif entry.unheard and entry.vague and (report := self._vague(entry)):
                 yield report
-        if not self._inputs.policy.trusts_anyone:  # otherwise CloudTrail's history had them in time
-            entered = {entry.id for entry in self._assessment.authorship.entries}
-            late = (call for call in self._inputs.foreign if call.actor and change_id(call) not in entered)
-            yield from filter(None, map(self._too_late, late))
-
-    def _too_late(self, call: Change) -> CallReport | None:
-        """A call whose event came after the ledger had moved on, and whose values are gone again."""
-        authorship = self._assessment.authorship
-        if any(end.failure and end.trigger == call.trigger for end in self._live.requests.results):
-            return None
-        context, sent = authorship.context, overlay(authorship.target, call.perhaps | call.values)
-        gone = [
-            each
-            for each in differences(authorship.target, sent)
-            if 0 < context.decided_at(each.atom) < call.time and each.live != value_at(context.live, each.atom)
-        ]
-        if not (gone and self._live.exists):
-            return None
-        entry = Entry(change_id(call), call.time, call.values, actor=call.actor, trigger=call.trigger)
-        moves = [
-            NotableChange(
-                Reason.UNTRUSTED, each.atom, FormerValue(each.desired), each.live, call.actor, call.trigger
-            )
-            for each in gone
-        ]
-        report = self._report(entry, moves)
-        doubt = "The event came too late to tell whether the call changed this, or only sent it again."
-        own = tuple(replace(each, message=f"{each.message} {doubt}", fix=None) for each in report.own)
-        return replace(report, own=own) if own else None
 
     def _report(self, entry: Entry, moves: list[NotableChange]) -> CallReport:
         inputs, untrusted = self._inputs, [move for move in moves if move.reason is Reason.UNTRUSTED]

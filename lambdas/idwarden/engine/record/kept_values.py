@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from idwarden.engine.compare.assessment import Assessment
 from idwarden.engine.inputs import Inputs
 from idwarden.model import Change, Standing
-from idwarden.model.values import EXISTS, Atoms, field_of, flatten, value_at
+from idwarden.model.values import EXISTS, Atoms, field_of, flatten, is_unlisted, value_at
 from idwarden.primitives.frozen import replace
 from idwarden.store.state import KeptValue
 
@@ -38,7 +38,11 @@ def beside_kept(assessment: Assessment, kept: tuple[KeptValue, ...]) -> Atoms:
     """So that a patch of a whole list never carries an outsider's member into the code."""
     atoms = {each.atom for each in kept if each.why != WAITING}
     others = (*assessment.outside, *assessment.open) if kept else ()
-    return {each.atom: each.desired for each in others if each.atom not in atoms and each.atom != EXISTS}
+    return {
+        each.atom: each.desired
+        for each in others
+        if each.atom not in atoms and each.atom != EXISTS and not is_unlisted(each.atom)
+    }
 
 
 def _held(assessment: Assessment) -> Iterator[KeptValue]:
@@ -54,7 +58,7 @@ def _held(assessment: Assessment) -> Iterator[KeptValue]:
         **{
             each.atom: "break_glass"
             for each in assessment.outside
-            if policy.standing(origins[each.atom].actor) is Standing.BREAK_GLASS
+            if policy.standing(origins[each.atom].actor) is Standing.BREAK_GLASS and not is_unlisted(each.atom)
         },
         **{atom: each.details["held"] for each in assessment.drift if each.held for atom in each.atoms},
     }

@@ -12,6 +12,7 @@ from idwarden.engine.inputs import Inputs
 from idwarden.engine.messages.search import failure_after
 from idwarden.engine.read.request import first_name, remembering
 from idwarden.engine.record.call_alerts import CallAlerts, announced, gather
+from idwarden.engine.record.day_one import with_trust_advice
 from idwarden.engine.record.finding_notes import as_news, with_notes
 from idwarden.engine.record.floods import flood_after, keys_of
 from idwarden.engine.record.incidents import IncidentUpdate, advance
@@ -113,7 +114,7 @@ def record_look(
     records, noticed = with_call_notices(inputs, records, now)
     context = distinct([*map(_being_restored, under_way), *standing])
     records = announced(inputs, assessment, news, records, update, context, now)
-    records = with_particulars(inputs, assessment, records)
+    records = [with_trust_advice(inputs.policy, each) for each in with_particulars(inputs, assessment, records)]
     if records and live.values != state.values:
         records[-1] = replace(records[-1], snapshot=live.values)
 

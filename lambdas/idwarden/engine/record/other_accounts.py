@@ -6,6 +6,7 @@ They are recorded without a look, so that an event from one account never leads 
 from collections.abc import Iterator
 
 from idwarden.engine.inputs import Inputs
+from idwarden.engine.record.day_one import with_trust_advice
 from idwarden.engine.record.records import new_record
 from idwarden.kinds.exchange import Live
 from idwarden.model import Mode, Outcome, Record, Severity, Standing
@@ -14,14 +15,12 @@ from idwarden.primitives.frozen import replace
 
 
 def records_of(inputs: Inputs, now: float) -> Iterator[Record]:
-    watched = inputs.watched and inputs.policy.outsider_changes == "alert"
+    alerting = inputs.policy.outsider_changes == "alert" or inputs.config.documents
     for call in inputs.changes:
-        if not (call.made_in and call.actor) or (
-            inputs.policy.new_resources == "ignore" and not inputs.config.documents
-        ):
+        if not (call.made_in and call.actor and inputs.watched):
             continue
         policy = replace(inputs.policy, account=call.made_in)
-        counts = policy.standing(call.actor) is not Standing.DEPLOYER and (watched or inputs.config.documents)
+        counts = policy.standing(call.actor) is not Standing.DEPLOYER and alerting
         notices = inputs.kind.events.notices(call, {}, {})
         findings = policy.waive(
             (each if counts else replace(each, severity=Severity.INFO) for each in notices), now
@@ -33,6 +32,7 @@ def records_of(inputs: Inputs, now: float) -> Iterator[Record]:
         actor = replace(call.actor, standing=policy.published_standing(call.actor))
         findings = tuple(replace(each, actor=actor, new=each.matters) for each in findings)
         record = new_record(inputs, Live({EXISTS: True}, None), outcome, call.trigger, actor, findings, now)
-        yield replace(
-            record, alert=matters and policy.mode is not Mode.AUDIT, affected_accounts=(call.made_in,), changed=True
+        alert = matters and policy.mode is not Mode.AUDIT
+        yield with_trust_advice(
+            policy, replace(record, alert=alert, affected_accounts=(call.made_in,), changed=True)
         )

@@ -4,12 +4,14 @@ from idwarden.aws.calls import AwsError
 from idwarden.aws.user_pools import NOT_FOUND, SERVICE, inside_pool
 from idwarden.kinds.cognito_client.fields import ANALYTICS, FIELDS, READ_ONLY, TOKENS, UPDATABLE, Facts, from_api
 from idwarden.kinds.exchange import Live, ReadRequest, Watch
-from idwarden.kinds.table import Address
+from idwarden.kinds.table import Address, api_paths, unlisted_digests
 from idwarden.model import path_of
 from idwarden.model.values import EXISTS
 from idwarden.primitives.clock import epoch
+from idwarden.primitives.redaction import redacted
 
 DYNAMIC = "dynamic"
+KNOWN = (*api_paths(FIELDS), *READ_ONLY)
 _NESTED = {
     "TokenValidityUnits": {token.api for token in TOKENS},
     "RefreshTokenRotation": {"Feature", "RetryGracePeriodSeconds"},
@@ -27,6 +29,7 @@ def get(address: Address) -> Live[Facts] | None:
         if error.code != NOT_FOUND:
             raise
         return None
+    urls, client = (*client.get("CallbackURLs", ()), *client.get("LogoutURLs", ())), redacted(client)
     values, dynamic = from_api(client), client.get("ClientType") == "DCR"
     unknown = sorted(client.keys() - UPDATABLE - READ_ONLY)
     unknown += [
@@ -35,11 +38,12 @@ def get(address: Address) -> Live[Facts] | None:
     unknown += [name for name in FIELDS if name not in values and "." not in name]
     return Live(
         values,
-        Facts(not client.get("ExplicitAuthFlows"), not client.get("RefreshTokenRotation"), tuple(unknown)),
+        Facts(not client.get("ExplicitAuthFlows"), not client.get("RefreshTokenRotation"), tuple(unknown), urls),
         modified=epoch(client["LastModifiedDate"]) if client.get("LastModifiedDate") else None,
         created=epoch(client["CreationDate"]) if client.get("CreationDate") else None,
         watch=Watch.EPHEMERAL if dynamic else Watch.FULLY,
         memory={DYNAMIC: dynamic},
+        digests=unlisted_digests(client, KNOWN),
     )
 
 

@@ -9,6 +9,7 @@ from idwarden.kinds.exchange import Comparison, Unsafe
 from idwarden.model import Finding, Severity, path_of
 from idwarden.model.values import Values, by_field
 from idwarden.primitives.durations import UNITS, parse_duration
+from idwarden.primitives.redaction import has_redaction, redacted
 from idwarden.primitives.text import series
 
 
@@ -45,11 +46,25 @@ def update_params(comparison: Comparison[Facts], values: Values) -> dict[str, An
             )
         )
     pool, client = path_of(comparison.resource).split("/")
-    params = {"UserPoolId": pool, "ClientId": client, **to_api(values)}
+    params = {"UserPoolId": pool, "ClientId": client, **_with_credentials(to_api(values), live.facts.urls)}
     if live.facts.rotation_unset and "refresh_token_rotation" not in changed:
         # Left out, it stays unset whether an update keeps or resets it. An explicit DISABLED would show in
         # Terraform's next plan.
         del params["RefreshTokenRotation"]
+    return params
+
+
+def _with_credentials(params: dict[str, Any], live_urls: tuple[str, ...]) -> dict[str, Any]:
+    """A live URL is sent back as it is, though all else knows it only in its redacted form."""
+
+    def whole(url: str) -> list[str]:
+        return [*dict.fromkeys(each for each in live_urls if redacted(each) == url)] if has_redaction(url) else []
+
+    params = dict(params)
+    for key in params.keys() & {"CallbackURLs", "LogoutURLs"}:
+        params[key] = [each for url in params[key] for each in whole(url) or [url]]
+    if default := params.get("DefaultRedirectURI"):
+        params["DefaultRedirectURI"] = (whole(default) or [default])[0]
     return params
 
 

@@ -8,7 +8,7 @@ from idwarden.aws.identity_center import NOT_FOUND, Instance, name_of, required_
 from idwarden.kinds.directory_group.access import Access, access_through, assignments_of
 from idwarden.kinds.exchange import Live, ReadRequest, Watch
 from idwarden.kinds.table import Address
-from idwarden.model.values import EXISTS, is_member
+from idwarden.model.values import EXISTS, is_member, member_atom
 from idwarden.primitives.clock import MINUTE
 from idwarden.primitives.codec import decode, encode
 from idwarden.primitives.frozen import frozen, replace
@@ -36,13 +36,7 @@ def get(address: Address) -> Live[Facts] | None:
     if not (group := instance.directory.find("DescribeGroup", NOT_FOUND, **about)):
         return None
     assignments, complete = assignments_of(cloud, instance, id)
-    watch = (
-        Watch.NOT_AT_ALL
-        if complete and not assignments
-        else Watch.SYNCED
-        if group.get("ExternalIds")
-        else Watch.FULLY
-    )
+    watch = Watch.NOT_AT_ALL if complete and not assignments else Watch.FULLY
     listed = instance.directory.items("ListGroupMemberships", "GroupMemberships", MaxResults=100, **about)
     memberships = {each["MembershipId"]: each["MemberId"]["UserId"] for each in listed}
     members, facts = sorted(set(memberships.values())), decode(Facts, request.memory)
@@ -56,8 +50,21 @@ def get(address: Address) -> Live[Facts] | None:
             )
         named = {account: account_name(cloud, account) for each in access for account in each.accounts[:3]}
         facts = Facts(_names(cloud, instance, request, members, facts.names), access, named, instance.store)
-    name = group.get("DisplayName") or id
-    return Live({MEMBERS: members}, replace(facts, whole=request.whole), name, memory=encode(facts), watch=watch)
+    synced, administrator = bool(group.get("ExternalIds")), any(each.administrator for each in facts.access)
+    deleted = set() if synced else _deleted_users(instance, request, members)
+
+    def needs_no_call(atom: str, joined: bool) -> bool:
+        return not (joined and administrator) if synced else atom in deleted
+
+    name, shown = group.get("DisplayName") or id, replace(facts, whole=request.whole)
+    return Live({MEMBERS: members}, shown, name, memory=encode(facts), watch=watch, needs_no_call=needs_no_call)
+
+
+def _deleted_users(instance: Instance, request: ReadRequest, members: list[str]) -> set[str]:
+    """The atoms of those who have left since the last read, with no call, and are gone from the directory."""
+    called = {atom for change in request.changes for atom in change.values}
+    left = {member_atom(MEMBERS, id): id for id in set(request.previous.get(MEMBERS, ())).difference(members)}
+    return {atom for atom, id in left.items() if atom not in called and not name_of(instance, f"USER/{id}")}
 
 
 def absent(request: ReadRequest) -> Live[Facts]:

@@ -17,8 +17,10 @@ from idwarden.kinds.table import (
     MapOf,
     Scalar,
     SetOf,
+    api_paths,
     forbid,
     table_kind,
+    unlisted_digests,
 )
 from idwarden.model import Finding, Place, Severity, path_of
 from idwarden.model.events import pick, pick_text
@@ -72,6 +74,7 @@ _ROLES = (
 )
 # fmt: on
 FIELDS = FieldTable(*_SETTINGS, *_ROLES)
+KNOWN = (*api_paths(FIELDS), "IdentityPoolId", "IdentityPoolTags")
 _TAGS = Finding(
     "principal_tags_changed",
     _HIGH,
@@ -114,7 +117,8 @@ def _get(address: Address) -> Live[None] | None:
         return None
     values = FIELDS.from_api(reshaped(pool | roles))
     meaning = "It gives AWS credentials to guests." if values["allow_unauthenticated_identities"] else ""
-    return Live(values, None, arn=address.arn(SERVICE, f"identitypool/{id}"), meaning=meaning)
+    arn = address.arn(SERVICE, f"identitypool/{id}")
+    return Live(values, None, arn=arn, meaning=meaning, digests=unlisted_digests(pool | roles, KNOWN))
 
 
 def _undo(comparison: Comparison[None], finding: Finding) -> str:

@@ -18,7 +18,9 @@ from idwarden.kinds.table import (
     Scalar,
     Secret,
     SetOf,
+    api_paths,
     table_kind,
+    unlisted_digests,
 )
 from idwarden.model import Finding, Place, Severity, path_of
 from idwarden.model.events import HIDDEN, pick, pick_text
@@ -56,6 +58,12 @@ FIELDS = FieldTable(
           "Users with that identifier or email domain are now sent to this provider."),
 )
 # fmt: on
+_FROM_METADATA = ("ActiveEncryptionCertificate", "MetadataFile", "SLORedirectBindingURI", "SSORedirectBindingURI")
+KNOWN = (
+    *api_paths(FIELDS),
+    *("CreationDate", "LastModifiedDate", "ProviderName", "UserPoolId"),
+    *(f"ProviderDetails.{name}" for name in _FROM_METADATA),
+)
 
 
 def reshaped(data: dict[str, Any]) -> dict[str, Any]:
@@ -87,7 +95,8 @@ def _get(address: Address) -> Live[None] | None:
     values = FIELDS.from_api(reshaped(provider))
     source = values["issuer"] or values["metadata_url"] or f"that {values['provider_type']} provider"
     meaning = f"Whomever {source} vouches for can sign in to the app clients that list it."
-    return Live(values, None, created=epoch(provider["CreationDate"]), meaning=meaning)
+    digests = unlisted_digests(provider, KNOWN)
+    return Live(values, None, created=epoch(provider["CreationDate"]), meaning=meaning, digests=digests)
 
 
 def _undo(comparison: Comparison[None], finding: Finding) -> str:

@@ -18,12 +18,13 @@ from idwarden.primitives.frozen import replace
 _CREATE, _DELETE = "CreateOpenIDConnectProvider", "DeleteOpenIDConnectProvider"
 _ADD, _REMOVE = "AddClientIDToOpenIDConnectProvider", "RemoveClientIDFromOpenIDConnectProvider"
 _VALUED = (_CREATE, _DELETE, _ADD, _REMOVE, "UpdateOpenIDConnectProviderThumbprint")
-_OTHERS = ("TagOpenIDConnectProvider", "UntagOpenIDConnectProvider", "UpdateOpenIDConnectProvider")
+_UPDATE = "UpdateOpenIDConnectProvider"
+_OTHERS = ("TagOpenIDConnectProvider", "UntagOpenIDConnectProvider", _UPDATE)
 _ROLE_EVENTS = ("CreateRole", "DeleteRole", "UpdateAssumeRolePolicy")
 _RELEASES = ("DeleteParameter", "DeleteParameters")
 _OURS = [{"prefix": "/idwarden/"}]
 
-IAM = EventSource("oidc", "iam", Where.GLOBAL, (*_VALUED, *_OTHERS, *_ROLE_EVENTS), _VALUED)
+IAM = EventSource("oidc", "iam", Where.GLOBAL, (*_VALUED, *_OTHERS, *_ROLE_EVENTS), _VALUED, traceless=(_UPDATE,))
 PARAMETERS = EventSource(
     "claims",
     "ssm",

@@ -9,7 +9,7 @@ from idwarden.aws.calls import Reply
 from idwarden.aws.cloud import Cloud
 from idwarden.aws.issuers import BUILT_IN_ISSUERS
 from idwarden.config.documents import BASELINE_SOURCE, main_document
-from idwarden.kinds.exchange import Documents, Live, Page, ReadRequest, Target, Watch
+from idwarden.kinds.exchange import Documents, Live, Page, ReadRequest, Target
 from idwarden.kinds.oidc_provider import parameters, trust
 from idwarden.kinds.oidc_provider.claims import ClaimContext, Claims, judged, unexplained_deletions
 from idwarden.kinds.oidc_provider.facts import Facts
@@ -96,7 +96,6 @@ def read(cloud: Cloud, request: ReadRequest) -> Live[Facts]:
             *_waiting(cloud, request, facts, waiting, exists=provider is not None),
         ),
         history_at=min(settled, default=None),
-        watch=Watch.EXPECTED if _is_expected(cloud, url) else Watch.FULLY,
         created=epoch(provider["CreateDate"]) if provider else None,
         summary={
             AUDIENCES: {each: facts.owners.get(each, []) for each in sorted({*audiences, *facts.owners})},

@@ -5,7 +5,7 @@ from dataclasses import field
 from idwarden.aws.administration import ACCOUNTS_SAMPLED, administrative_references
 from idwarden.aws.calls import AwsError, Reply
 from idwarden.aws.cloud import Cloud
-from idwarden.aws.directory import ACTIVE, Account, directory
+from idwarden.aws.directory import ACTIVE, CLOSED, Account, directory
 from idwarden.aws.identity_center import (
     GROUPS_OF,
     NOT_FOUND,
@@ -63,6 +63,7 @@ class Remembered:
     administrator: bool = False  # a version that some account has may give administrator access
     administrative: tuple[str, ...] = ()  # the customer managed policies that do, as `account/path/name`
     administrator_in: tuple[str, ...] = ()  # accounts whose version has an AWS managed or inline policy that does
+    unread: tuple[str, ...] | None = None  # accounts that had it when it was first read, until their part is read
 
 
 def target(documents: Documents, live: Live[Facts]) -> Target:
@@ -161,7 +162,10 @@ class _Reading:
             if end.failure and not any(each.marks == end.failure.marks for each in standing)
         ]
         put_off_until = self._now + timing.debounce if put_off else None
+        once_empty, lapsed = self._note_parts_read(parts - {MAIN_PART}), self._lapsed(desired, accounts_known)
         return Live(
+            once_empty=once_empty,
+            needs_no_call=lambda atom, value: atom in lapsed,
             values=self._values,
             name=self._name,
             arn=self._memory.arn,
@@ -189,6 +193,24 @@ class _Reading:
                 writing=not running.keys().isdisjoint(asked.tokens),
             ),
         )
+
+    def _note_parts_read(self, accounts: set[str]) -> frozenset[str]:
+        """Gives those that got the set only after its first read, so that nothing in them is old."""
+        unread = set(self._memory.provisioned if self._memory.unread is None else self._memory.unread)
+        self._memory = replace(self._memory, unread=tuple(sorted(unread - accounts)))
+        return frozenset(accounts - unread)
+
+    def _lapsed(self, desired: tuple[str, ...], accounts: dict[str, Account]) -> set[str]:
+        """The atoms of undeclared assignments that have gone with their user, group or account."""
+        called = {atom.partition(":")[2] for change in self._asked.changes for atom in change.perhaps}
+        gone = set(self._asked.previous.get(ASSIGNMENTS, ())).difference(self._values[ASSIGNMENTS], desired, called)
+        deleted = {each for each in by_principal(gone) if name_of(self._instance, each) is None}
+        return {
+            member_atom(ASSIGNMENTS, member)
+            for member in gone
+            if member[13:] in deleted
+            or (accounts and accounts.get(member[:12], Account(state=CLOSED)).state != ACTIVE)
+        }
 
     def _published(self) -> Values | None:
         """What every account has, if that can be told now.

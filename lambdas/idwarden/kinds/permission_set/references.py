@@ -16,12 +16,14 @@ from idwarden.kinds.permission_set.fields import (
     reference_from,
 )
 from idwarden.kinds.protocol import EventSource, Where
-from idwarden.model import GLOBAL, Change, Finding, Place, Severity
+from idwarden.model import GLOBAL, Cause, Change, Finding, Place, Severity
 from idwarden.model.events import Event, pick, pick_text
 from idwarden.primitives.frozen import replace
 from idwarden.primitives.text import clip, command
 
-SOURCE = EventSource("referenced-policies", "iam", Where.GLOBAL, ("CreatePolicyVersion", "SetDefaultPolicyVersion"))
+_CALLS = ("CreatePolicyVersion", "SetDefaultPolicyVersion")
+SOURCE = EventSource("referenced-policies", "iam", Where.GLOBAL, _CALLS, traceless=_CALLS)
+_HEARD_IN = "policy calls in "  # then an account: the IDs of its latest events
 _SETS_OF = "sets that refer to "  # then a policy's name in lower case, since IAM takes any
 
 
@@ -46,6 +48,11 @@ def locate(cloud: Cloud, change: Change) -> list[Change]:
         str(change.made_in),
         _key(change.details["policy"]),
     )
+    # A call that concerned no set when its event came must not alert later, once a set uses the policy.
+    if change.trigger.type is not Cause.HISTORY:
+        cloud.note(f"{_HEARD_IN}{account}", str(change.trigger.event_id), most=200)
+    elif change.trigger.event_id in (cloud.memo.get(f"{_HEARD_IN}{account}") or ()):
+        return []
     if not (arns := cloud.memo.get(key)) or (instance := instance_of(cloud, place)) is None:
         return []
     located = []

@@ -18,8 +18,10 @@ from idwarden.kinds.table import (
     KeyedList,
     Scalar,
     Sent,
+    api_paths,
     sent_by,
     table_kind,
+    unlisted_digests,
 )
 from idwarden.model import Finding, Severity
 from idwarden.model.actors import IDENTITY_CENTER
@@ -45,6 +47,7 @@ FIELDS = FieldTable(
           Severity.MEDIUM, "encryption of assertions", when={"Allowed": "They may now travel in the clear."}),
 )
 # fmt: on
+KNOWN = (*api_paths(FIELDS), "CreateDate", "SAMLKeyHashes", "SAMLProviderUUID", "Tags", "ValidUntil")
 
 
 def reshaped(data: dict[str, Any]) -> dict[str, Any]:
@@ -61,9 +64,10 @@ def reshaped(data: dict[str, Any]) -> dict[str, Any]:
 def _get(address: Address) -> Live[None] | None:
     arn = address.arn("iam", f"saml-provider/{address.ids[0]}")
     reply = address.api("iam").find("GetSAMLProvider", "NoSuchEntity", SAMLProviderArn=arn)
-    return (
-        Live(FIELDS.from_api(reshaped(reply)), None, arn=arn, created=epoch(reply["CreateDate"])) if reply else None
-    )
+    if not reply:
+        return None
+    values, digests = FIELDS.from_api(reshaped(reply)), unlisted_digests(reply, KNOWN)
+    return Live(values, None, arn=arn, created=epoch(reply["CreateDate"]), digests=digests)
 
 
 def _list(account: Address) -> list[str]:
@@ -78,13 +82,15 @@ def _identify(event: Event) -> list[str | None]:
 
 
 def _updated(event: Event) -> Sent:
-    """A context provider or an Identity Center instance is no field, and its change must still be told."""
+    """These members are no fields, and their change must still be told."""
     sent = sent_by(Call(event.name, Does.UPDATE), FIELDS, reshaped(event.request))
     others = (
+        "AddPrivateKey",
         "ContextProvider",
         "IdentityCenterInstanceArn",
         "RemoveContextProvider",
         "RemoveIdentityCenterInstance",
+        "RemovePrivateKey",
     )
     return replace(sent, vague=sent.vague or any(pick(event.request, each) for each in others))
 

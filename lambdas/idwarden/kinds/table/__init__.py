@@ -17,6 +17,7 @@ from idwarden.kinds.table.types import (
     SetOf,
     Struct,
 )
+from idwarden.kinds.table.unlisted import api_paths, unlisted_digests
 from idwarden.kinds.table.writes import PerMember, ReplaceAll, restores
 
 __all__ = [
@@ -39,9 +40,11 @@ __all__ = [
     "Sent",
     "SetOf",
     "Struct",
+    "api_paths",
     "for_each_candidate",
     "forbid",
     "restores",
     "sent_by",
     "table_kind",
+    "unlisted_digests",
 ]

@@ -13,6 +13,7 @@ from idwarden.model import GLOBAL, Change, Finding, Place
 from idwarden.model.events import Event, MalformedEvent
 from idwarden.model.values import EXISTS, Values
 from idwarden.primitives.frozen import frozen, replace
+from idwarden.primitives.redaction import has_redaction
 
 
 class Does(Enum):
@@ -39,6 +40,7 @@ class Call:
     sent: Callable[[Event], Sent] | None = None  # where the table cannot read the request
     notice: Finding | None = None  # raised whenever an outsider makes the call
     fields: Collection[str] | None = None  # those that it can set, if not all
+    may_be_traceless: bool = False  # in some form it sets what no read shows
 
 
 @frozen
@@ -55,9 +57,9 @@ class Calls:
 
     def source(self, where: Where) -> EventSource:
         history = tuple(call.name for call in self.calls if call.does is not Does.OTHER)
-        return EventSource(
-            self.rule, self.service, where, tuple(call.name for call in self.calls), history, self.request
-        )
+        traceless = tuple(call.name for call in self.calls if call.does is Does.OTHER or call.may_be_traceless)
+        names = tuple(call.name for call in self.calls)
+        return EventSource(self.rule, self.service, where, names, history, self.request, traceless)
 
 
 def notices(sources: Sequence[Calls], change: Change, before: Values, target: Values) -> list[Finding]:
@@ -90,7 +92,9 @@ def sent_by(call: Call, fields: FieldTable, request: dict[str, Any]) -> Sent:
     values = own.from_api(request, defaults=False)
     omitted = {name: field.default for name, field in own.items() if field.given_in(request) is None}
     hidden = len(values) + len(omitted) < len(own) or not request or "omitted" in request  # as for a very large one
-    return Sent(values, may_reset={} if call.does is Does.UPDATE else omitted, vague=hidden)
+    return Sent(
+        values, may_reset={} if call.does is Does.UPDATE else omitted, vague=hidden or has_redaction(values)
+    )
 
 
 def for_each_candidate(change: Change, resources: Iterable[str]) -> list[Change]:

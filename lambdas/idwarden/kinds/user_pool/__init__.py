@@ -1,23 +1,29 @@
 """Cognito user pools. A resource ID is `account/region/userpool/pool`."""
 
-from idwarden.aws.calls import AwsError
+from idwarden.aws.calls import AwsError, Reply
 from idwarden.aws.user_pools import NOT_FOUND, POOL_ARNS, POOL_ID, SERVICE, in_primary_region, pool_ids
 from idwarden.config.shapes import text
 from idwarden.deployment.settings import GLOBAL_REGIONS
 from idwarden.kinds.exchange import Comparison, Live
 from idwarden.kinds.protocol import Grant, Scope, Where
-from idwarden.kinds.table import Address, Call, Calls, Does, Sent, sent_by, table_kind
-from idwarden.kinds.user_pool.fields import FIELDS, RISKS, SETTINGS, TRIGGERS, WEB_ACL, reshaped
+from idwarden.kinds.table import Address, Call, Calls, Does, Sent, sent_by, table_kind, unlisted_digests
+from idwarden.kinds.user_pool.fields import FIELDS, KNOWN, RISKS, SETTINGS, TRIGGERS, WEB_ACL, reshaped
 from idwarden.kinds.user_pool.rules import RULES
 from idwarden.model import Change, Finding, Place, Severity, path_of
 from idwarden.model.events import Event, pick, pick_text
-from idwarden.model.values import Values
+from idwarden.model.values import Atoms, Values
 from idwarden.primitives.clock import epoch
 from idwarden.primitives.frozen import replace
 from idwarden.primitives.text import command, count, series
 
 _WEB_ACL_CALLS = ("AssociateWebACL", "DisassociateWebACL")
 _SET_RISKS = Call("SetRiskConfiguration", Does.REPLACE, fields=RISKS)
+_FACTORS = (
+    "EmailMfaConfiguration",
+    "SmsMfaConfiguration",
+    "SoftwareTokenMfaConfiguration",
+    "WebAuthnConfiguration",
+)
 _FOR_ONE_CLIENT = "for_one_client"
 _SESSIONS = Finding(
     "session_settings_changed",
@@ -34,10 +40,29 @@ def _get(address: Address) -> Live[None] | None:
     pool, arn = reply["UserPool"], address.arn(SERVICE, f"userpool/{id}")
     # While threat protection is off, its settings cannot be read and do not change.
     risks = api.find("DescribeRiskConfiguration", "UserPoolAddOnNotEnabledException", UserPoolId=id)
-    values = FIELDS.from_api(reshaped(pool) | (risks or {}).get("RiskConfiguration", {}))
+    settings = pool | (risks or {}).get("RiskConfiguration", {})
+    values = FIELDS.from_api(reshaped(settings))
     values |= {} if risks else {name: previous[name] for name in RISKS if name in previous}
     web_acl, findings = _web_acl(address, arn)
-    return Live(values | {WEB_ACL: web_acl}, None, arn=arn, created=epoch(pool["CreationDate"]), findings=findings)
+    digests, remarks = _digests(address, settings)
+    created = epoch(pool["CreationDate"])
+    return Live(
+        values | {WEB_ACL: web_acl}, None, arn=arn, created=created, findings=(*findings, *remarks), digests=digests
+    )
+
+
+def _digests(address: Address, settings: Reply) -> tuple[Atoms, tuple[Finding, ...]]:
+    """A member stack that awaits its upgrade may not read which second factors are on."""
+    try:
+        factors = address.api(SERVICE).call("GetUserPoolMfaConfig", UserPoolId=address.ids[0])
+    except AwsError as error:
+        if not error.denied:
+            raise
+        message = f"The pool's second factors could not be read, so a change to them is not heard: {error}"
+        return unlisted_digests(settings, (*KNOWN, *_FACTORS)), (
+            Finding("factors_unreadable", Severity.INFO, message),
+        )
+    return unlisted_digests(settings | factors, KNOWN), ()
 
 
 def _web_acl(address: Address, arn: str) -> tuple[str | None, tuple[Finding, ...]]:
@@ -102,7 +127,12 @@ _TABLE = table_kind(
         Grant(
             tuple(
                 f"cognito-idp:{each}"
-                for each in ("DescribeRiskConfiguration", "DescribeUserPool", "GetWebACLForResource")
+                for each in (
+                    "DescribeRiskConfiguration",
+                    "DescribeUserPool",
+                    "GetUserPoolMfaConfig",
+                    "GetWebACLForResource",
+                )
             ),
             POOL_ARNS,
         ),
@@ -118,7 +148,7 @@ _TABLE = table_kind(
                 Call("CreateUserPool", Does.CREATE, fields=SETTINGS),
                 Call("UpdateUserPool", Does.REPLACE, fields=SETTINGS),
                 Call("SetUserPoolMfaConfig", Does.REPLACE, fields=["mfa_configuration"]),
-                replace(_SET_RISKS, sent=_risks_sent),
+                replace(_SET_RISKS, sent=_risks_sent, may_be_traceless=True),
                 Call("SetUserPoolSessionConfiguration", Does.OTHER, notice=_SESSIONS),
                 Call("DeleteUserPool", Does.DELETE),
             ),

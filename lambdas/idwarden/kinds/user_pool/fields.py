@@ -3,7 +3,7 @@
 from typing import Any
 
 from idwarden.config.shapes import choice, integer, nullable, switch, text
-from idwarden.kinds.table import FLAG, Field, FieldTable, FieldType, KeyedList, MapOf, Scalar, SetOf
+from idwarden.kinds.table import FLAG, Field, FieldTable, FieldType, KeyedList, MapOf, Scalar, SetOf, api_paths
 from idwarden.model import Severity
 from idwarden.model.events import pick, pick_text
 
@@ -26,6 +26,11 @@ _RECOVERY = KeyedList(
 )
 _RESPONSE = Scalar(choice("BLOCK", "MFA_IF_CONFIGURED", "MFA_REQUIRED", "NO_ACTION"))
 _NOT_STOPPED = "Risky sign-ins are no longer stopped."
+
+
+def _arn_paths(trigger: str) -> tuple[str, ...]:
+    """The newer triggers are objects, which also have a version."""
+    return (".LambdaArn",) if trigger.endswith(("Sender", "Federation")) else ("", "Config.LambdaArn")
 
 
 def _password(name: str, api: str, type: FieldType, default: object, noun: str) -> Field:
@@ -96,6 +101,14 @@ FIELDS = FieldTable(
           when={None: "No firewall filters sign-ins any more."}),
 )
 # fmt: on
+KNOWN = (
+    *(path for path in api_paths(FIELDS) if path != "LambdaConfig"),
+    *(f"LambdaConfig.{name}{arn}" for name in _TRIGGERS for arn in _arn_paths(name)),
+    # These change without a watched call, or never.
+    *("Arn", "CreationDate", "CustomDomain", "Domain", "EmailConfigurationFailure", "EstimatedNumberOfUsers", "Id"),
+    *("LastModifiedDate", "SchemaAttributes", "SmsConfigurationFailure", "Status", "UserPoolId", "UserPoolTags"),
+    "AdminCreateUserConfig.UnusedAccountValidityDays",  # an older name of a field
+)
 SETTINGS, RISKS = ([field.name for field in group] for group in (_SETTINGS, _RISKS))
 
 

@@ -1,0 +1,41 @@
+"""Which outsiders' changes a plan would clear, because it trusts their authors."""
+
+from dataclasses import dataclass
+
+from idwarden.aws.cloud import Cloud
+from idwarden.config.documents import Config, Document
+from idwarden.engine.inputs import Inputs
+from idwarden.engine.read.request import policy_for
+from idwarden.kinds import KINDS
+from idwarden.model import Place, Record, Standing
+from idwarden.policy.resolution import Policy
+from idwarden.store.state import State
+
+
+@dataclass(frozen=True)
+class Cleared:
+    role: str
+    resource: str
+    change: str
+
+
+def cleared_by(
+    cloud: Cloud,
+    status: Record,
+    before: tuple[Config, tuple[Document, ...]],
+    after: tuple[Config, tuple[Document, ...]],
+) -> list[Cleared]:
+    """Each side is the resource's config, and the policies."""
+
+    def policy(config: Config, policies: tuple[Document, ...]) -> Policy:
+        unknown = Policy(Place.of(status.resource).account)
+        inputs = Inputs(KINDS[status.kind], cloud.settings, config, State(name=status.name), unknown)
+        return policy_for(cloud, policies, inputs, None)
+
+    old, new = policy(*before), policy(*after)
+    return [
+        Cleared(actor.role or actor.arn, status.resource, finding.message)
+        for finding in status.findings
+        if finding.matters and "rule" not in finding.details and (actor := finding.actor)
+        if new.standing(actor) is Standing.DEPLOYER and old.standing(actor) is not Standing.DEPLOYER
+    ]

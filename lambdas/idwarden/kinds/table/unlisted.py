@@ -1,0 +1,38 @@
+"""The fields of a reply that a kind's table lacks. Only a digest of each is kept, so that a change is heard."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from idwarden.kinds.table.fields import FieldTable
+from idwarden.model.values import UNLISTED, UNLISTED_SCOPE, Atoms, digest
+
+_SECRET = re.compile(r"(secret|password|private_?key|credentials?|token)$", re.IGNORECASE)
+
+
+def api_paths(fields: FieldTable) -> tuple[str, ...]:
+    return tuple(field.api for field in fields.values())
+
+
+def unlisted_digests(reply: dict[str, Any], known: Iterable[str]) -> Atoms:
+    """By API path. `known` has the paths that are fields, and those that change without a watched call."""
+    skipped = {path.lower() for path in known}
+    digests = {
+        f"{UNLISTED}{path}": "set" if _SECRET.search(path) else f"digest {digest(value, 8)}"
+        for path, value in _leaves(reply, "", skipped)
+    }
+    return digests | {UNLISTED_SCOPE: digest(sorted(skipped), 8)}
+
+
+def _leaves(data: dict[str, Any], prefix: str, skipped: set[str]) -> Iterator[tuple[str, Any]]:
+    """Each leaf by itself, so that one which AWS adds does not look like a change to its neighbours."""
+    for key, value in data.items():
+        path = prefix + key.replace(":", "_")  # a colon would make the atom a member of a set
+        if path.lower() in skipped or key == "ResponseMetadata" or value in (None, "", [], False):
+            continue
+        if isinstance(value, dict):
+            yield from _leaves(value, f"{path}.", skipped)
+        else:
+            items = value if isinstance(value, list) else [value]
+            yield path, sorted(json.dumps(each, sort_keys=True, default=str) for each in items)
