@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.lab import Lab
+from tests.lab import Established
 
 # Whatever a test starts can reach nothing but loopback.
 for name in [name for name in os.environ if name.startswith("AWS_")]:
@@ -29,7 +29,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture
 def lab():
-    lab = Lab()
+    lab = Established()
     yield lab
     lab.assert_nothing_failed()
 
@@ -37,6 +37,6 @@ def lab():
 @pytest.fixture(params=["reset", "kept"])
 def either(request):
     """A lab under each reading of how Cognito treats omitted fields."""
-    lab = Lab(cognito_omitted=request.param)
+    lab = Established(cognito_omitted=request.param)
     yield lab
     lab.assert_nothing_failed()

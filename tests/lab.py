@@ -38,6 +38,8 @@ RECOMMENDED = {
     "break_glass_roles": RESPONDERS,
     "new_resources": "baseline",
 }
+# For tests of drift and of failures, in which it does not matter who set the scene.
+DRIFT_ONLY = {"kind": "Defaults", "name": "drift-only", "outsider_changes": "record"}
 DAY_LONG = {"AccessTokenValidity": 24, "TokenValidityUnits": {"AccessToken": "hours"}}
 OAUTH = {
     "AllowedOAuthFlowsUserPoolClient": True,
@@ -119,13 +121,14 @@ class Lab(Simulated):
         self.run(60)
         return result
 
-    def alerts(self):
+    def alerts(self, kind=None):
         """Those that machines have got since the last call."""
         published, self._read = self.sns.published[self._read :], len(self.sns.published)
-        return [json.loads(each.message) for each in published if each.topic == names.ALERT_TOPIC]
+        alerts = [json.loads(each.message) for each in published if each.topic == names.ALERT_TOPIC]
+        return [each for each in alerts if kind in (None, each["kind"])]
 
-    def alert(self):
-        [alert] = self.alerts()
+    def alert(self, kind=None):
+        [alert] = self.alerts(kind)
         return alert
 
     def alerts_within(self, seconds=58):
@@ -229,6 +232,29 @@ class Lab(Simulated):
         self.role(account, "admin")("iam", "CreatePolicy", PolicyName=name, PolicyDocument=json.dumps(policy))
 
 
+class Established(Lab):
+    """An organization that is older than idwarden: what pipelines do before the first command leaves no event.
+
+    With nobody trusted, setting the scene would otherwise alert.
+    """
+
+    def __init__(self, **options):
+        super().__init__(**options)
+        self.deployed, log = False, self.cloudtrail.log
+
+        def log_unless_earlier(request, reply, error):
+            if self.deployed or not request.identity.name.startswith("deploy-"):
+                log(request, reply, error)
+
+        self.cloudtrail.log = log_unless_earlier
+
+    def connection(self, identity=ADMINISTRATOR):
+        if not self.deployed:
+            self.deployed = True
+            self.clock.sleep(2)
+        return super().connection(identity)
+
+
 class Client:
     def __init__(self, lab, account, region, pool, fields, by="deploy-web"):
         self.lab, self.account, self.region = lab, account, region
@@ -279,6 +305,7 @@ class Client:
             "UserPoolId",
             "ClientId",
             "ClientSecret",
+            "ClientSecretArn",
             "ClientType",
             "CreationDate",
             "LastModifiedDate",

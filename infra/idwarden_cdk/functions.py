@@ -3,7 +3,7 @@
 import json
 from dataclasses import replace
 
-from aws_cdk import Aws, CfnCondition, Duration, Fn, RemovalPolicy, Stack, Token
+from aws_cdk import Aws, CfnCondition, Duration, Fn, RemovalPolicy, Token
 from aws_cdk import aws_events as events
 from aws_cdk import aws_events_targets as targets
 from aws_cdk import aws_iam as iam
@@ -52,6 +52,11 @@ _STATE_ACTIONS = (
 
 def allow(service: str, actions: tuple[str, ...], *resources: str) -> iam.PolicyStatement:
     return iam.PolicyStatement(actions=[f"{service}:{action}" for action in actions], resources=list(resources))
+
+
+def as_text(settings: Settings) -> str:
+    """CDK's own `to_json_string` would drop a null, and with it the difference between unset and false."""
+    return json.dumps(encode(settings), separators=(",", ":"))
 
 
 def assuming(scope: Construct, settings: Settings, role: str) -> iam.PolicyStatement:
@@ -145,8 +150,8 @@ class Functions(Construct):
             assumed_by=iam.ServicePrincipal("lambda.amazonaws.com"),
             inline_policies={"idwarden": iam.PolicyDocument(statements=[*own, *statements])},
         )
-        variables = encode(settings if name == "notify" else replace(settings, routes=()))
-        if (size := len(json.dumps(variables, separators=(",", ":")))) > _ENVIRONMENT_BYTES:
+        variables = as_text(settings if name == "notify" else replace(settings, routes=()))
+        if (size := len(variables)) > _ENVIRONMENT_BYTES:
             raise SettingsError(
                 f"The settings take {size:,} bytes, and a function's environment holds {_ENVIRONMENT_BYTES:,}. "
                 "Exclude OUs instead of accounts, or give more subscribers the same filters."
@@ -163,7 +168,7 @@ class Functions(Construct):
             memory_size=512,
             timeout=Duration.seconds(FUNCTION_TIMEOUT),
             log_group=log_group,
-            environment={SETTINGS_VARIABLE: Stack.of(self).to_json_string(variables)},
+            environment={SETTINGS_VARIABLE: variables},
         )
         accept(function, "L1", "The runtime is the newest that the tests run on.")
         accept_lint(function, "W3005", "CDK makes every function depend on the role that it also refers to.")

@@ -11,11 +11,10 @@ from constructs import Construct
 
 from idwarden.deployment.settings import DEPLOYMENT_PARAMETER, Settings, Timing
 from idwarden.deployment.version import VERSION
-from idwarden.primitives.codec import encode
 from idwarden.primitives.durations import parse_duration
 from idwarden_cdk.access import Access
 from idwarden_cdk.entrance import Entrance
-from idwarden_cdk.functions import Functions
+from idwarden_cdk.functions import Functions, as_text
 from idwarden_cdk.member import member_template, member_version
 from idwarden_cdk.messaging import Messaging
 from idwarden_cdk.monitoring import Monitoring
@@ -43,7 +42,7 @@ class Idwarden(Construct):
             parameter_name=DEPLOYMENT_PARAMETER,
             description="How the idwarden CLI finds this deployment",
             tier=ssm.ParameterTier.INTELLIGENT_TIERING,
-            string_value=Stack.of(self).to_json_string(encode(replace(runtime, control_url=self.entrance.url))),
+            string_value=as_text(replace(runtime, control_url=self.entrance.url)),
         )
         self.access = Access(self, "Access", runtime, self.storage, self.messaging, self.entrance, parameter)
 

@@ -20,7 +20,7 @@ from idwarden.primitives.clock import DAY, HOUR, iso
 from idwarden_cli.sandbox.functions import LOG, Crash
 from idwarden_cli.sandbox.request import Identity
 from idwarden_cli.sandbox.services.provisioning import INSTANCE_ARN
-from tests.lab import DATA, DAY_LONG, HOME, OAUTH, WEB, Lab, cli, codes
+from tests.lab import DATA, DAY_LONG, HOME, OAUTH, RECOMMENDED, WEB, Established, cli, codes
 
 KEY = "synthetic0routing0key0of0length0"
 HOSTILE = "=1+1<img src=x onerror=alert(1)>\x1b[2J\u202e`<!channel> @here '$(id)\""
@@ -46,7 +46,7 @@ def synthesized():
 
 @pytest.fixture
 def lab(synthesized):
-    lab = Lab(blueprint=synthesized)
+    lab = Established(blueprint=synthesized)
     lab.transport()("secretsmanager", "CreateSecret", Name="pagerduty", SecretString=f"{KEY}\n")
     lab.transport()("s3", "CreateBucket", Bucket=lab.settings.archive_bucket)
     yield lab
@@ -297,9 +297,10 @@ def test_one_role_name_in_many_accounts_is_one_cause(lab):
 def test_critical_alerts_of_one_cause_are_digested_and_hide_no_other(lab):
     first = lab.client()
     clients = [first, *(lab.client(pool=first.pool) for _ in range(11))]
-    lab.apply(*(each.document("alert", access_token_validity="1h") for each in clients))
+    lab.apply(RECOMMENDED, *(each.document("alert", access_token_validity="1h") for each in clients))
     lab.settle()
-    lab.role(WEB, "dev")("cognito-idp", "DeleteUserPool", first.region, UserPoolId=first.pool)
+    for client in clients:
+        client.call("DeleteUserPoolClient")
     lab.run(60)
     assert tally(lab) == (12, 5, 5, 12)
     add_alert(lab, Severity.CRITICAL)

@@ -15,7 +15,7 @@ from idwarden.store.audit import Query
 from idwarden_cdk.blueprint import SANDBOX, blueprint
 from idwarden_cdk.settings import SettingsError, Subscriber
 from idwarden_cli.sandbox.deployment import shipped_blueprint
-from tests.lab import DAY_LONG, HOME, WEB, Lab
+from tests.lab import DAY_LONG, HOME, WEB, Established
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +29,7 @@ def synthesized():
 
 @pytest.fixture
 def lab(synthesized):
-    lab = Lab(blueprint=synthesized)
+    lab = Established(blueprint=synthesized)
     lab.transport()("secretsmanager", "CreateSecret", Name="pd", SecretString="synthetic")
     yield lab
     lab.assert_nothing_failed()

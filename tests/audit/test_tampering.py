@@ -5,7 +5,7 @@ import pytest
 from idwarden.deployment import names
 from idwarden.primitives.clock import DAY
 from idwarden_cli.sandbox.request import Identity
-from tests.lab import HOME, WEB, codes, finding
+from tests.lab import HOME, WEB, Lab, codes, finding
 
 
 def dynamodb(lab, operation, **params):
@@ -17,9 +17,17 @@ def key_of(item):
 
 
 @pytest.fixture
+def lab():
+    lab = Lab()
+    yield lab
+    lab.assert_nothing_failed()
+
+
+@pytest.fixture
 def item(lab):
     lab.role(WEB, "deploy-web")("cognito-idp", "CreateUserPool", PoolName="pool")
     lab.run(2)
+    lab.alerts()
     [item] = lab.dynamodb.tables[names.AUDIT_TABLE].items.values()
     return item
 

@@ -135,9 +135,9 @@ def test_forget_asks_on_a_terminal(lab, monkeypatch, answer, flags, status):
 
 
 def test_forget_takes_any_unambiguous_part_of_an_id_and_no_baseline_comes_back(lab):
-    lab.apply({"kind": "Defaults", "name": "all", "new_resources": "baseline", "mode": "enforce"})
     first = lab.client()
     lab.client(pool=first.pool)
+    lab.apply({"kind": "Defaults", "name": "all", "new_resources": "baseline", "mode": "enforce"})
     assert "matches 2 resources" in lab.cli("forget", f"cognito/{first.pool}").err
     assert lab.cli("forget", first.id[:12]).status == 0
     first.save(AccessTokenValidity=2)

@@ -10,7 +10,7 @@ from idwarden.model.actors import matches
 from idwarden.policy.resolution import Policy
 from idwarden.primitives.clock import DAY, iso
 from idwarden_cli.sandbox.services.organizations import SECURITY, WORKLOADS
-from tests.lab import ADMIN_POLICY, DATA, DEPLOYERS, OAUTH, WEB, cli, codes, outcomes
+from tests.lab import ADMIN_POLICY, DATA, OAUTH, RECOMMENDED, WEB, cli, codes, outcomes
 
 STARTER = Path(__file__).parents[2] / "examples" / "rules.yaml"
 CLIENT = {
@@ -78,8 +78,10 @@ def test_a_rule_reports_unmanaged_resources_in_its_scope_and_never_restores(lab)
 
 
 def test_a_deployers_change_is_adopted_and_still_held_to_the_rules(lab):
-    lab.apply({"kind": "Rule", "name": "implicit", "check": "implicit_grant"})
-    client = lab.client(**OAUTH).manage(settings={"trusted_deployers": DEPLOYERS}, allowed_oauth_flows=["code"])
+    lab.apply(
+        RECOMMENDED | {"new_resources": "record"}, {"kind": "Rule", "name": "implicit", "check": "implicit_grant"}
+    )
+    client = lab.client(**OAUTH).manage(allowed_oauth_flows=["code"])
     client.save("deploy-web", AllowedOAuthFlows=["code", "implicit"])
     lab.settle()
     alert = lab.alert()
@@ -89,10 +91,11 @@ def test_a_deployers_change_is_adopted_and_still_held_to_the_rules(lab):
 
 def test_a_waiver_keeps_a_finding_quiet_and_unrestored_until_it_expires(lab):
     expires = iso(lab.clock.now() + DAY)[:10]
+    client = lab.client()
     lab.apply(
         {"kind": "Waiver", "name": "trial", "codes": ["value_changed"], "reason": "A trial", "expires": expires}
     )
-    client = lab.client().manage(access_token_validity="2h")
+    client.manage(access_token_validity="2h")
     assert (lab.alerts(), lab.writes(), lab.status(client.resource)["findings"][0]["waived_by"]) == (
         [],
         [],

@@ -3,7 +3,7 @@ import pytest
 from idwarden.aws.calls import AwsError
 from idwarden.primitives.clock import DAY, HOUR
 from tests.coverage.deployments import resettle, ticks
-from tests.lab import HOME, REGION, WEB, Lab
+from tests.lab import HOME, RECOMMENDED, REGION, WEB, Lab
 
 FORWARDER = f"idwarden-forwarder-{REGION}"
 NOBODY = {"Statement": []}
@@ -26,6 +26,7 @@ def answer(lab, operation, reply):
 
 
 def test_a_sound_deployment_passes(lab):
+    lab.apply(RECOMMENDED)
     ticks(lab, 1)
     assert failures(lab) == set()
     assert lab.cli("doctor").out.endswith("Every check passed.\n")
@@ -157,6 +158,7 @@ def test_an_account_that_is_not_covered_is_refused(lab):
 
 
 def test_the_table_shows_accounts_by_regions_and_the_fix(lab, monkeypatch):
+    lab.apply(RECOMMENDED)
     monkeypatch.setenv("COLUMNS", "80")
     lab.client()
     ticks(lab, 1)
@@ -183,6 +185,7 @@ def test_the_table_shows_accounts_by_regions_and_the_fix(lab, monkeypatch):
 def test_many_regions_fit_a_terminal_and_one_cause_has_its_fix_once(monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     lab = Lab(extra_accounts=3)
+    lab.apply(RECOMMENDED)
     resettle(lab, regions=tuple(f"ap-southeast-{number}" for number in range(1, 17)))
     lab.account.opted_in |= {(id, region) for id in lab.organizations.accounts for region in lab.settings.regions}
     lines = lab.cli("doctor").out.splitlines()

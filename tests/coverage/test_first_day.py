@@ -104,14 +104,13 @@ def test_a_trail_whose_selectors_a_member_may_not_read_is_a_remark(lab):
     assert (doctor(lab)["trail_unchecked"]["status"], lab.cli("doctor").status) == ("info", 0)
 
 
-def test_doctor_warns_of_resources_in_a_region_that_is_not_covered(lab):
+def test_doctor_fails_for_resources_in_a_region_that_is_not_covered(lab):
     lab.client(region="ap-south-1")
-    ticks(lab, 1)
-    warning = doctor(lab)["region_not_covered"]
-    assert (warning["status"], warning["account"], warning["region"]) == ("warn", WEB, "ap-south-1")
-    assert "app clients" in warning["message"]
-    assert "Every check passed" not in lab.cli("doctor").out
     assert "region_not_covered" not in doctor(lab, "--quick")
+    check = doctor(lab)["region_not_covered"]
+    assert (check["status"], check["account"], check["region"]) == ("fail", WEB, "ap-south-1")
+    ticks(lab, 1)
+    assert "region_not_covered" in doctor(lab, "--quick")
 
 
 def test_doctor_fails_a_covered_region_that_is_not_enabled(lab):

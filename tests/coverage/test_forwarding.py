@@ -8,7 +8,7 @@ import pytest
 from idwarden.deployment import names
 from idwarden_cli.sandbox.deployment import shipped_blueprint
 from tests.coverage.deployments import resettle
-from tests.lab import DATA, DAY_LONG, HOME, MANAGEMENT, REGION, WEB, Lab, codes, finding
+from tests.lab import DATA, DAY_LONG, HOME, MANAGEMENT, REGION, WEB, Established, Lab, codes, finding
 
 
 def delivered(lab):
@@ -64,7 +64,7 @@ def test_where_restores_are_not_allowed_enforce_alerts_says_why_and_plan_warns(l
 
 def test_a_role_that_lacks_the_right_to_write_fails_the_restore():
     blueprint = json.loads(json.dumps(shipped_blueprint()).replace("cognito-idp:UpdateUserPoolClient", "none:None"))
-    lab = Lab(blueprint=blueprint)
+    lab = Established(blueprint=blueprint)
     client = lab.client(**DAY_LONG).manage(access_token_validity="24h")
     client.save(AccessTokenValidity=1)
     lab.run(60)

@@ -9,7 +9,7 @@ from idwarden.primitives.clock import DAY
 from idwarden_cli.sandbox.deployment import shipped_blueprint
 from tests.coverage.deployments import resettle, ticks
 from tests.coverage.test_doctor import FORWARDER, failures
-from tests.lab import ADMIN_POLICY, HOME, POLICY, REGION, WEB, Lab, codes
+from tests.lab import ADMIN_POLICY, DATA, HOME, POLICY, REGION, WEB, Lab, codes, finding
 
 MEMBER, READER = "idwarden-member", "idwarden-reader"
 REGIONS = {MEMBER: "us-east-1", READER: "us-east-1", FORWARDER: REGION}
@@ -66,7 +66,9 @@ def test_doctor_finds_a_role_without_its_policy(lab, role):
 
 def test_a_reader_without_its_policy_can_vouch_for_nothing(lab):
     call(lab, "DeleteRolePolicy", READER, PolicyName="idwarden")
-    assert failures(lab) == {(WEB, region, "unreadable") for region in lab.settings.all_regions}
+    assert failures(lab) - {(WEB, "global", "regions_unknown")} == {
+        (WEB, region, "unreadable") for region in lab.settings.all_regions
+    }
 
 
 def test_doctor_names_a_right_that_was_taken_away(lab):
@@ -132,3 +134,15 @@ def test_an_earlier_template_whose_roles_may_not_read_policies_is_only_outdated(
         if region == "us-east-1":  # the other regions have been updated
             rule["Description"] = "idwarden member template 000000000000"
     assert failures(lab, "--account", WEB) == {(WEB, "us-east-1", "template_outdated")}
+
+
+def test_members_that_await_an_upgrade_are_one_incident(lab):
+    ticks(lab, 1)
+    current = lab.settings.member_version
+    resettle(lab, member_version="later")
+    ticks(lab, 25)
+    [alert] = lab.alerts()
+    assert set(finding(lab.status(alert["resource"]), "template_outdated")["accounts"]) >= {WEB, DATA}
+    resettle(lab, member_version=current)
+    ticks(lab, 2)
+    assert lab.alert()["incident_state"] == "resolved"

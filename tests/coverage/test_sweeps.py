@@ -64,6 +64,7 @@ def test_a_sweep_notices_a_deletion_for_which_no_event_came(lab):
 
 def test_a_sweep_resumes_after_a_crash_and_repeats_one_shift_at_most(lab):
     clients, reads = unheard_clients(lab, 40), []
+    lab.run(2 * 86400)  # so that no change is recent enough to be looked for
 
     def crash_once(request, proceed):
         if request.operation == "DescribeUserPoolClient":
@@ -173,8 +174,10 @@ def deny_region(lab):
     [(suspend, "account_unavailable"), (remove_role, "role_unavailable"), (deny_region, "denied_by_policy")],
 )
 def test_a_hole_is_one_error_incident_that_stops_nothing_else_and_clears(lab, make_hole, code):
-    guarded = [lab.client(DATA, **DAY_LONG).manage(access_token_validity="24h") for _ in range(2)]
+    guarded = [lab.client(DATA, **DAY_LONG) for _ in range(2)]
     [elsewhere] = unheard_clients(lab, 1)
+    for client in guarded:
+        client.manage(access_token_validity="24h")
     mend = make_hole(lab)
     ticks(lab, 13)
     opened = lab.alert()

@@ -132,7 +132,7 @@ def test_p6_preview_clients_come_and_go_without_alerts(lab):
         client.call("DeleteUserPoolClient", "deploy-web")
     lab.settle()
     lab.sweep()
-    assert (lab.alerts(), len(lab.records("--outcome", "retired"))) == ([], 4)
+    assert (lab.alerts("CognitoAppClient"), len(lab.records("--outcome", "retired"))) == ([], 4)
     assert (
         lab.statuses(),
         "CognitoAppClient" in [each["kind"] for each in lab.cli("export", "--output", "json").json],
@@ -156,8 +156,8 @@ def test_a_baseline_is_enforced_and_a_rename_does_not_escape_it(lab):
 
 def test_p7_what_a_responder_removed_does_not_come_back(lab):
     provider, group, found = lab.provider(), lab.principal("Group", "operators"), lab.permission_set()
+    found.assign(group, WEB, "deploy-sso")
     provider.manage(settings=TRUSTING, audiences=["platform"])
-    found.assign(group, WEB)
     found.manage(
         settings=TRUSTING, assignments=[{"group": "operators", "accounts": [WEB]}], restore_assignments=["add"]
     )
@@ -200,7 +200,7 @@ def test_p8_a_temporary_assignment_is_recorded_and_alerts_when_overdue(lab, mana
 
 def test_p9_a_group_that_is_renamed_is_no_drift(lab):
     found, group = lab.permission_set(), lab.principal("Group", "operators")
-    found.assign(group, WEB)
+    found.assign(group, WEB, "deploy-sso")
     spec = {"assignments": [{"group": "operators", "accounts": [WEB]}], "restore_assignments": ["add", "remove"]}
     found.manage(**spec)
     rename = [{"AttributePath": "displayName", "AttributeValue": "ops"}]

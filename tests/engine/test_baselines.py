@@ -13,6 +13,7 @@ from tests.lab import (
     RESPONDERS,
     VIEW_ONLY,
     WEB,
+    Lab,
     caller,
     codes,
     finding,
@@ -23,6 +24,14 @@ TRUSTING = {"trusted_deployers": DEPLOYERS, "break_glass_roles": RESPONDERS}
 NO_ADMINISTRATORS = {"kind": "Rule", "name": "no-admins", "check": "administrator_access"}
 OPERATORS = [{"group": "operators", "accounts": [WEB]}]
 EVIL = "https://evil.example/cb"
+
+
+@pytest.fixture
+def lab():
+    """What happens before the first document matters here, so all of it is heard."""
+    lab = Lab()
+    yield lab
+    lab.assert_nothing_failed()
 
 
 def spec_of(lab, kind):
@@ -38,8 +47,13 @@ def test_an_outsiders_older_value_is_left_out_and_neither_removed_nor_defended(l
     lab.sweep()
     lab.apply(ENFORCING)
     lab.settle()
-    alert = lab.alert()
-    assert (caller(alert), alert["severity"], finding(alert, "value_changed")["held"]) == (
+    assert "dev" in {caller(each) for each in lab.alerts() if each["severity"] == "critical" and each["actor"]}
+    alert = lab.status(in_use.resource)
+    assert (
+        caller(finding(alert, "value_changed")),
+        alert["severity"],
+        finding(alert, "value_changed")["held"],
+    ) == (
         "dev",
         "critical",
         "outsider",
@@ -69,7 +83,7 @@ def test_authors_are_judged_by_todays_policy_however_they_took_turns(lab):
         spec[name] for name in ("access_token_validity", "auth_session_validity", "logout_urls", "callback_urls")
     ] == [
         "3h",
-        "5m",
+        "3m",  # the intern undid what was a finding at the time
         [],
         OAUTH["CallbackURLs"],
     ]
@@ -87,11 +101,11 @@ def test_what_predates_the_coverage_is_taken_whoever_made_it(lab):
     assert (spec_of(lab, "CognitoAppClient")["access_token_validity"], lab.alerts()) == ("2h", [])
 
 
-def test_with_no_trusted_deployers_a_baseline_takes_everything(lab):
+def test_with_no_trusted_deployers_an_outsiders_resource_gets_no_baseline(lab):
     lab.client(by="dev").save(AccessTokenValidity=2)
     lab.run(60)
     lab.apply({"kind": "Defaults", "name": "all", "new_resources": "baseline"})
-    assert (spec_of(lab, "CognitoAppClient")["access_token_validity"], lab.alerts()) == ("2h", [])
+    assert (spec_of(lab, "CognitoAppClient"), lab.statuses()[0]["incident_state"]) == (None, "open")
 
 
 @pytest.mark.parametrize("delay", [0, 300, None], ids=["on time", "late", "lost"])

@@ -4,7 +4,7 @@ import pytest
 
 from idwarden.primitives.clock import HOUR
 from idwarden_cli.sandbox.services.organizations import ROOT, SECURITY, WORKLOADS
-from tests.lab import DAY_LONG, DEPLOYERS, WEB, Lab, cli, codes, finding
+from tests.lab import DAY_LONG, DEPLOYERS, WEB, Established, cli, codes, finding
 
 LIMIT = 25
 BY_OU = [{"group": "operators", "ous": [WORKLOADS]}]
@@ -13,7 +13,7 @@ BRAKES = {"pause": ("pause",), "exempt": ("exempt", "ID", "--for", "2h", "--reas
 
 @pytest.fixture
 def lab():
-    lab = Lab(delegated=True, extra_accounts=38, validate=False)
+    lab = Established(delegated=True, extra_accounts=38, validate=False)
     yield lab
     lab.assert_nothing_failed()
 
@@ -48,10 +48,10 @@ def having(found, members):
 
 
 def test_a_plan_past_the_limit_holds_that_resource_alone_until_it_is_ordered(lab, everywhere, members):
-    everywhere.manage(assignments=BY_OU, restore_assignments=["remove"])
     client = lab.client(**DAY_LONG).manage(access_token_validity="24h")
+    everywhere.manage(assignments=BY_OU, restore_assignments=["remove"])
     move(lab, members[: LIMIT + 1])
-    alert = lab.alert()
+    alert = lab.alert("PermissionSet")
     assert (alert["severity"], finding(alert, "removal_limit")["accounts"]) == (
         "critical",
         sorted(members[: LIMIT + 1]),
@@ -143,8 +143,8 @@ def test_a_brake_holds_between_two_writes_of_one_round(lab, brake):
 
 @pytest.mark.parametrize("paused", [False, True])
 def test_a_deployer_is_trusted_as_soon_as_its_account_has_moved(lab, paused):
-    lab.apply({"kind": "Defaults", "name": "a", "match": {"ous": [SECURITY]}, "trusted_deployers": DEPLOYERS})
     client = lab.client().manage(access_token_validity="1h")
+    lab.apply({"kind": "Defaults", "name": "a", "match": {"ous": [SECURITY]}, "trusted_deployers": DEPLOYERS})
     if paused:
         lab.cli("pause", "--for", "1h")
     lab.organizations.accounts[WEB].parent = SECURITY

@@ -3,7 +3,18 @@
 import pytest
 
 from idwarden.engine.messages import history
-from tests.lab import ADMIN_POLICY, DATA, DAY_LONG, DEPLOYERS, RESPONDERS, VIEW_ONLY, WEB, codes, finding
+from tests.lab import (
+    ADMIN_POLICY,
+    DATA,
+    DAY_LONG,
+    DEPLOYERS,
+    DRIFT_ONLY,
+    RESPONDERS,
+    VIEW_ONLY,
+    WEB,
+    codes,
+    finding,
+)
 
 TRUSTING = {"trusted_deployers": DEPLOYERS, "break_glass_roles": RESPONDERS}
 BASELINE = {"kind": "Defaults", "name": "all", "mode": "enforce", "new_resources": "baseline"}
@@ -35,6 +46,7 @@ def test_repeating_an_assignment_does_not_make_it_yours(lab, found, first, secon
 
 @pytest.mark.parametrize("made_anew", [False, True])
 def test_an_assignment_is_not_restored_into_a_set_that_an_outsider_has_widened(lab, found, group, made_anew):
+    lab.apply(DRIFT_ONLY)
     found.manage(assignments=OPERATORS, restore_assignments=["add"])
     found.unassign(group, WEB)
     lab.clock.sleep(10)
@@ -43,7 +55,8 @@ def test_an_assignment_is_not_restored_into_a_set_that_an_outsider_has_widened(l
         found = lab.permission_set()
     found.attach(ADMIN_POLICY)
     lab.settle()
-    assert ("unpublished_edits" in codes(lab.alert()), lab.writes()) == (True, [])
+    cause = "outsider_created" if made_anew else "unpublished_edits"
+    assert (cause in codes(lab.alerts()[-1]), lab.writes()) == (True, [])
 
 
 def test_a_new_entry_in_the_file_leaves_an_adopted_assignment_alone(lab, found, group):
@@ -90,6 +103,7 @@ def test_no_baseline_is_taken_of_edits_that_were_never_provisioned(lab, found):
 
 
 def test_to_forget_a_set_in_mid_restore_ends_its_incident(lab, found, group):
+    lab.apply(DRIFT_ONLY)
     found.assign(group, DATA)
     found.manage(
         managed_policies=[],
@@ -131,8 +145,9 @@ def test_pruning_does_not_turn_drift_into_a_baseline(lab):
 
 def test_nothing_is_adopted_from_a_history_that_was_cut_short(lab, monkeypatch):
     monkeypatch.setattr(history, "_MOST_EVENTS", 5)
-    client = lab.client(**DAY_LONG).manage(settings=TRUSTING, access_token_validity="24h")
+    client = lab.client(**DAY_LONG)
     other = lab.client(pool=client.pool)
+    client.manage(settings=TRUSTING, access_token_validity="24h")
     lab.lose_events()
     client.save(AccessTokenValidity=2)
     lab.heal()
@@ -140,7 +155,10 @@ def test_nothing_is_adopted_from_a_history_that_was_cut_short(lab, monkeypatch):
     for _ in range(6):
         other.save()
     lab.settle()
-    assert (lab.alert()["findings"][0]["held"], lab.records("--outcome", "adopted")) == ("doubt", [])
+    assert (lab.status(client.resource)["findings"][0]["held"], lab.records("--outcome", "adopted")) == (
+        "doubt",
+        [],
+    )
 
 
 def test_an_accepted_removal_stands_until_somebody_claims_the_audience_anew(lab):
@@ -195,6 +213,7 @@ def test_rebind_releases_a_claim_whose_deletion_nobody_saw(lab):
 
 
 def test_a_failed_assignment_is_made_once_its_cause_is_gone(lab, found, group):
+    lab.apply(DRIFT_ONLY)
     lab.create_policy(WEB, "extra")
     found.attach("extra")
     found.provision()
@@ -208,6 +227,7 @@ def test_a_failed_assignment_is_made_once_its_cause_is_gone(lab, found, group):
 
 
 def test_new_drift_is_not_labelled_as_a_failure_that_still_stands(lab, found):
+    lab.apply(DRIFT_ONLY)
     found.manage("alert", managed_policies=[])
     found.attach("absent")
     found.provision()

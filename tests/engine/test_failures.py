@@ -78,7 +78,9 @@ def test_a_bad_message_is_set_aside_and_its_neighbours_are_handled(lab, client, 
     lab.sqs.queues[names.EVENT_QUEUE].send(json.dumps({"change": change | flaw}))
     client.save(**DAY_LONG)
     lab.run(60)
-    assert (client.live["AccessTokenValidity"], queued(lab)) == (1, 0)
+    assert client.live["AccessTokenValidity"] == 1
+    lab.settle()
+    assert queued(lab) == 0
     assert [*map(codes, lab.records("--outcome", "error"))] == [["malformed_event"]]
 
 

@@ -276,8 +276,10 @@ def test_a_malformed_message_is_set_aside_and_blocks_nothing(lab, client, body):
     queue.send(body)
     client.save(AccessTokenValidity=2)
     lab.run(5)
+    alert = lab.alert()
+    lab.settle()
     [record] = lab.records("--outcome", "error")
-    assert (codes(record), lab.alert()["outcome"], queue.messages) == (["malformed_event"], "restored", {})
+    assert (codes(record), alert["outcome"], queue.messages) == (["malformed_event"], "restored", {})
     assert "hunter2" not in lab.everything_kept()
 
 

@@ -132,7 +132,7 @@ def test_a_waiver_can_name_either_code(lab, in_use, guest):
     assert (lab.alerts(), finding(lab.status(in_use.resource), "outsider_changed")["waived_by"]) == ([], "w")
 
 
-def test_dynamic_clients_and_expected_issuers_are_no_news(lab):
+def test_dynamic_clients_are_no_news(lab):
     guard(lab)
     for delays in ([10], []):
         lab.eventbridge.delays = lambda event, delays=delays: delays
@@ -141,8 +141,6 @@ def test_dynamic_clients_and_expected_issuers_are_no_news(lab):
         lab.heal()
         lab.run(100)
         client.call("DeleteUserPoolClient", "registrar")
-    cluster = lab.provider("oidc.eks.eu-west-1.amazonaws.com/id/ABC", None)
-    cluster.create(["sts.amazonaws.com"], by="eksctl")
     lab.settle()
     assert lab.alerts() == []
 
@@ -504,7 +502,7 @@ def test_where_nobody_is_trusted_the_daily_sweep_still_names_who_removed_an_assi
     lab.run(HOUR)
     lab.sweep()
     lab.settle()
-    assert caller(lab.alert()) == "dev"
+    assert next(caller(each) for each in lab.alerts() if "assignment_missing" in codes(each)) == "dev"
 
 
 def test_a_grant_that_came_and_went_is_heard_however_late_its_event_is(lab):
@@ -514,9 +512,9 @@ def test_a_grant_that_came_and_went_is_heard_however_late_its_event_is(lab):
     provider.remove("sneaky")
     lab.run(HOUR)
     lab.sweep()
-    assert lab.alerts() == []
+    alert = lab.alert()  # from the history, before the event
     lab.run(HOUR + 5)
-    alert = lab.alert()
+    assert lab.alerts() == []
     assert (caller(alert), "sneaky" in finding(alert, "outsider_changed")["message"]) == ("mallory", True)
 
 

@@ -20,8 +20,8 @@ def test_the_bus_admits_this_organizations_forwarders_only(lab):
 
 @pytest.mark.parametrize("command", ["status", "audit", "export", "doctor", "capture --org"])
 def test_an_auditor_sees_what_an_administrator_sees(lab, command):
-    lab.client(**DAY_LONG).manage(access_token_validity="24h")
     lab.client(HOME)
+    lab.client(**DAY_LONG).manage(access_token_validity="24h")
     seen = lab.cli(*command.split(), identity=lab.holder_of(AUDITOR))
     assert (seen.status, seen.out) == (0, lab.cli(*command.split()).out), seen.err
     assert WEB in seen.out

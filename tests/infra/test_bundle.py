@@ -12,7 +12,7 @@ from idwarden_cdk.bundle import build_bundle
 from idwarden_cli.sandbox.environment import Options
 from idwarden_cli.sandbox.request import Identity
 from idwarden_cli.sandbox.server import Server
-from tests.lab import HOME, REGION, WEB
+from tests.lab import HOME, REGION, WEB, codes
 
 RUNTIME = """
 import importlib, json, sys
@@ -75,7 +75,9 @@ def test_an_event_becomes_a_record_and_an_alert(bundle, server):
     drain(bundle, server, names.EVENT_QUEUE)
     assert len(world.dynamodb.stream) == 3
     assert invoke(bundle, server, "notify", {"Records": world.dynamodb.stream}) == {"batchItemFailures": []}
-    [alert] = [json.loads(each.message) for each in world.sns.published if each.topic == names.ALERT_TOPIC]
+    published = [json.loads(each.message) for each in world.sns.published if each.topic == names.ALERT_TOPIC]
+    client, _, alert = sorted(published, key=lambda each: each["kind"])
+    assert (client["kind"], codes(client)) == ("CognitoAppClient", ["outsider_created"])
     assert (alert["account"], alert["trigger"]["event_name"]) == (WEB, "DisableRule")
 
 

@@ -56,6 +56,9 @@ MEMBER_WILDCARDS = {
     "cloudtrail:*:*:trail/*": "The organization's trail belongs to another account, and may be in any region.",
     "events:*:<AWS::AccountId>:rule/idwarden-*": "idwarden's own rules, in each region.",
     "iam::<AWS::AccountId>:role/idwarden-*": "idwarden's own roles.",
+    "iam::<AWS::AccountId>:role/*": "Any role may trust a federated principal.",
+    "iam::<AWS::AccountId>:saml-provider/*": "Every SAML provider is guarded.",
+    "cognito-identity:*:<AWS::AccountId>:identitypool/*": "Every identity pool is guarded.",
     "iam::<AWS::AccountId>:policy/*": "A permission set may name any policy, whose existence is checked.",
     "iam::<AWS::AccountId>:oidc-provider/*": "Every provider is guarded.",
     "cognito-idp:*:<AWS::AccountId>:userpool/*": "Every app client is guarded.",
@@ -236,7 +239,8 @@ def test_govcloud_hears_iam_in_its_own_global_region(govcloud):
     for account in (HOME, WEB):
         rules = govcloud.site("us-gov-east-1", account).rules
         assert [region for region, name in rules if name == "idwarden-oidc"] == ["us-gov-west-1"]
-    assert "arn:aws:" not in json.dumps(govcloud.template)
+    # One rule's pattern lists the user pools of every partition.
+    assert "arn:aws:" not in json.dumps(govcloud.template).replace("arn:aws:cognito-idp:", "")
 
 
 def test_function_urls_are_used_in_the_commercial_regions_that_have_them(organization, anywhere):

@@ -8,7 +8,7 @@ from idwarden.aws.calls import AwsError
 from idwarden.kinds.cognito_client.fields import READ_ONLY, UPDATABLE, from_api
 from idwarden_cli.sandbox.functions import Crash
 from idwarden_cli.sandbox.moto_bridge import service_model
-from tests.lab import DAY_LONG, OAUTH, REGION, WEB, Lab, cli, codes, finding, outcomes
+from tests.lab import DAY_LONG, DRIFT_ONLY, OAUTH, REGION, WEB, Lab, cli, codes, finding, outcomes
 
 ONE_DAY = {"AccessTokenValidity": 1, "TokenValidityUnits": {"AccessToken": "days"}}
 ROTATING = {
@@ -49,6 +49,7 @@ def test_c1_a_unit_change_is_one_finding_and_is_restored(either):
 
 
 def test_c1_a_unit_change_is_in_sync_where_no_unit_is_declared(lab):
+    lab.apply(DRIFT_ONLY)
     client = lab.client(**DAY_LONG).manage(access_token_validity="24h")
     client.save(**ONE_DAY)
     lab.settle()
@@ -195,6 +196,7 @@ def test_c11_lists_are_sets_and_empty_is_absent(lab):
 
 
 def test_c12_aws_refuses_the_restore_once(lab):
+    lab.apply(DRIFT_ONLY)
     client = lab.client()
     admin, idp = lab.role(WEB, "admin"), {"UserPoolId": client.pool, "ProviderName": "Corp"}
     admin("cognito-idp", "CreateIdentityProvider", REGION, **idp, ProviderType="OIDC", ProviderDetails={})
@@ -218,7 +220,7 @@ def test_c13_a_deleted_client_is_critical_and_never_recreated(lab, whole_pool):
     else:
         client.call("DeleteUserPoolClient")
     lab.run(5)
-    alert = lab.alert()
+    alert = lab.alert("CognitoAppClient")
     assert (alert["outcome"], alert["severity"], "/dev/" in alert["actor"]["arn"]) == ("deleted", "critical", True)
     assert finding(alert, "deleted")["desired"]["callback_urls"] == OAUTH["CallbackURLs"]
     lab.sweep()
@@ -240,8 +242,8 @@ def test_an_unmanaged_client_is_recorded_and_never_written_to(lab):
     client = lab.client()
     client.save(AccessTokenValidity=2)
     lab.settle()
-    assert outcomes(lab.records("--resource", client.id)) == ["unmanaged", "unmanaged"]
-    assert (lab.alerts(), lab.writes()) == ([], [])
+    assert outcomes(lab.records("--resource", client.id)) == ["unmanaged"]
+    assert (codes(lab.alert()), lab.writes()) == (["outsider_changed"], [])
 
 
 def test_a_call_that_aws_refused_is_recorded_as_rejected(lab):
@@ -273,6 +275,7 @@ def test_a_lifetime_that_does_not_fit_the_live_unit_is_still_restored(either):
 
 
 def test_a_hidden_client_id_is_found_by_name(lab):
+    lab.apply(DRIFT_ONLY)
     lab.cloudtrail.hides |= {"ClientId"}
     client = lab.client(**DAY_LONG).manage(access_token_validity="24h")
     other = lab.client(pool=client.pool, ClientName="other").manage(access_token_validity="1h")
@@ -282,6 +285,7 @@ def test_a_hidden_client_id_is_found_by_name(lab):
 
 
 def test_a_hidden_client_id_without_a_name_makes_it_look_at_the_whole_pool(lab):
+    lab.apply(DRIFT_ONLY)
     lab.cloudtrail.hides |= {"ClientId"}
     client = lab.client(**DAY_LONG).manage(access_token_validity="24h")
     lab.client(pool=client.pool)
@@ -296,7 +300,7 @@ def test_dynamically_registered_clients_raise_no_alerts(lab):
     lab.client().live["ClientType"] = "DCR"
     lab.settle()
     lab.sweep()
-    assert lab.alerts() == []
+    assert lab.alerts("CognitoAppClient") == []
 
 
 OPTIONAL = {

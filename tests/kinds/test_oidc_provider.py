@@ -40,7 +40,7 @@ def test_o2_the_providers_own_stack_resets_the_list(lab):
     for team in ("data", "mobile"):
         provider.remove(team, "deploy-platform")
     lab.run(60)
-    alert = lab.alert()
+    alert = lab.alert("OidcProvider")
     data, mobile = alert["findings"]
     assert (provider.audiences, alert["outcome"]) == (set(TEAMS), "restored")
     assert (data["owners"], data["roles"], mobile["owners"], mobile["roles"]) == (
@@ -108,12 +108,15 @@ def test_o6_roles_that_trust_github_too_widely_are_reported(lab, by_event):
     provider.trust("prefix", {"StringLike": {f"{GITHUB}:sub": "repo:acme*"}})
     provider.trust("pinned", {"StringLike": {f"{GITHUB}:sub": "repo:acme/*"}})
     lab.run(60) if by_event else lab.sweep()
-    assert ([each["role"] for each in lab.alert()["findings"]], lab.writes()) == (["aud-only", "prefix"], [])
+    assert ([each["role"] for each in lab.alert("OidcProvider")["findings"]], lab.writes()) == (
+        ["aud-only", "prefix"],
+        [],
+    )
     lab.heal()
     provider.trust("prefix", {"StringLike": {f"{GITHUB}:sub": "repo:acme/*"}}, "UpdateAssumeRolePolicy")
     lab.role(WEB, "dev")("iam", "DeleteRole", RoleName="aud-only")
     lab.run(60)
-    assert lab.alert()["incident_state"] == "resolved"
+    assert lab.alert("OidcProvider")["incident_state"] == "resolved"
 
 
 @pytest.mark.parametrize(
@@ -154,7 +157,7 @@ def test_a_role_that_trusts_every_cognito_identity_pool_is_reported(lab):
     provider.arn = provider.url
     provider.trust("guest", {"ForAnyValue:StringLike": {f"{provider.url}:amr": "unauthenticated"}})
     lab.run(60)
-    assert codes(lab.alert()) == ["trust_too_wide"]
+    assert codes(lab.alert("OidcProvider")) == ["trust_too_wide"]
 
 
 @pytest.mark.parametrize(
@@ -251,13 +254,15 @@ def test_only_parameters_under_idwarden_are_forwarded(lab):
 
 @pytest.mark.parametrize(
     ("policy", "expected", "stays"),
-    [("report", ["drifted"], True), ("remove", ["restored"], False), ("ignore", [], True)],
+    [("report", ["drifted"], True), ("remove", ["restored"], False), ("ignore", ["drifted"], True)],
 )
 def test_what_happens_to_an_unclaimed_audience(lab, policy, expected, stays):
     provider = shared(lab, unclaimed_audiences=policy)
     provider.add("extra")
     lab.settle()
-    assert (outcomes(lab.alerts()), "extra" in provider.audiences) == (expected, stays)
+    alerts = lab.alerts()
+    assert (outcomes(alerts), "extra" in provider.audiences) == (expected, stays)
+    assert (codes(alerts[0]) == ["outsider_changed"]) == (policy == "ignore")
 
 
 def test_outside_enforce_claims_and_releases_are_only_reported(lab):
@@ -296,7 +301,7 @@ def test_a_deleted_provider_is_critical_even_if_a_deployer_did_it(lab):
     ],
 )
 def test_a_new_provider_that_nobody_declared_alerts(lab, url, expected):
-    lab.apply({"kind": "Defaults", "name": "all", "new_resources": "baseline"})
+    lab.apply({"kind": "Defaults", "name": "all", "new_resources": "baseline", "trusted_deployers": DEPLOYERS})
     lab.provider(url)
     lab.run(60)
     assert [codes(alert) for alert in lab.alerts()] == [["undeclared_provider"]] * expected

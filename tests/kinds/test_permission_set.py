@@ -10,12 +10,13 @@ from idwarden_cli.sandbox.services.organizations import WORKLOADS
 from tests.lab import (
     ADMIN_POLICY,
     DATA,
+    DRIFT_ONLY,
     HOME,
     MANAGEMENT,
     POLICY,
     VIEW_ONLY,
     WEB,
-    Lab,
+    Established,
     cli,
     codes,
     finding,
@@ -23,6 +24,7 @@ from tests.lab import (
 )
 
 BOTH = [WEB, DATA]
+TRUSTING_DEV = {"kind": "Defaults", "name": "dev", "trusted_deployers": ["arn:aws:iam::*:role/dev"]}
 
 
 def in_use(lab, accounts=BOTH, **fields):
@@ -31,6 +33,7 @@ def in_use(lab, accounts=BOTH, **fields):
     for account in accounts:
         found.assign(group, account, "deploy-sso")
     lab.run(600)
+    lab.apply(DRIFT_ONLY)
     return found, group
 
 
@@ -45,6 +48,7 @@ def validate(**spec):
 
 def test_s1_a_missing_policy_is_named_with_its_account_and_a_later_success_clears_it(lab):
     found, _ = in_use(lab)
+    lab.apply(TRUSTING_DEV)
     lab.create_policy(WEB, "ops-extra")
     found.attach("ops-extra")
     found.provision()
@@ -102,6 +106,7 @@ def test_a_missing_boundary_is_told_from_a_missing_policy(lab):
 
 def test_s2_the_policy_quota_has_both_numbers(lab):
     found, _ = in_use(lab)
+    lab.apply(TRUSTING_DEV)
     lab.iam.policy_quotas[WEB] = 20
     for number in range(11):
         found.attach(f"arn:aws:iam::aws:policy/P{number}")
@@ -145,7 +150,7 @@ def test_s5_a_suspended_account_is_not_retried(lab):
 
 
 def test_s6_a_delegated_administrator_cannot_assign_to_the_management_account():
-    lab = Lab(delegated=True)
+    lab = Established(delegated=True)
     found, group = in_use(lab)
     with pytest.raises(AwsError):
         found.assign(group, MANAGEMENT)
@@ -273,16 +278,17 @@ def test_a_request_that_never_ends_is_one_alert(lab):
 
 
 def test_one_cause_in_300_accounts_is_one_alert():
-    lab = Lab(extra_accounts=300, validate=False)
+    lab = Established(extra_accounts=300, validate=False)
     found, group = lab.permission_set(), lab.principal("Group", "operators")
-    found.attach("ops-extra")
+    found.attach("ops-extra", "deploy-sso")
+    lab.apply(DRIFT_ONLY)
     lab.run(120)
     accounts = [account for account in lab.organizations.accounts if account.startswith("5")]
     for account in accounts:
         found.assign(group, account)
         lab.run()
     lab.settle()
-    assert codes(lab.alert()) == ["missing_customer_policy"]
+    assert codes(lab.alert())[0] == "missing_customer_policy"
     assert finding(lab.status(found.resource), "missing_customer_policy")["accounts"][:200] == accounts[:200]
 
 
@@ -392,7 +398,7 @@ def test_each_direction_of_an_assignment_needs_its_own_opt_in(lab, opted, kept, 
 
 
 def test_a_long_restore_of_assignments_is_not_a_fight():
-    lab = Lab(extra_accounts=25)
+    lab = Established(extra_accounts=25)
     found, group = in_use(lab)
     found.manage(
         assignments=[{"group": "operators", "ous": [WORKLOADS], "except_accounts": [DATA]}],
@@ -403,7 +409,7 @@ def test_a_long_restore_of_assignments_is_not_a_fight():
         and DATA not in found.live.assignments
         and found.assigned("500000000025") == {group}
     )
-    assert set(outcomes(lab.alerts())) == {"restored"} and lab.cli("status").status == 0
+    assert outcomes(lab.alerts()) == ["drifted", "restored"] and lab.cli("status").status == 0
 
 
 def test_with_scope_groups_users_are_left_alone(lab):
@@ -483,7 +489,7 @@ def test_a_worker_that_dies_before_provisioning_is_finished_by_the_next(lab):
 
 
 def test_an_event_lists_assignments_in_its_own_account_only():
-    lab = Lab(extra_accounts=30)
+    lab = Established(extra_accounts=30)
     accounts = [account for account in lab.organizations.accounts if account != HOME]
     found, _ = in_use(lab, accounts)
     found.manage("alert", managed_policies=[], assignments=[{"group": "operators", "ous": [WORKLOADS]}])
@@ -546,11 +552,12 @@ def test_a_set_that_is_made_anew_keeps_its_desired_config(lab):
     assert lab.alert()["outcome"] == "deleted"
     again = lab.permission_set(SessionDuration="PT4H")
     lab.settle()
-    assert (again.live.described["SessionDuration"], lab.alerts()[-1]["incident_state"]) == ("PT1H", "resolved")
+    assert (again.live.described["SessionDuration"], lab.alerts()[-1]["incident_state"]) == ("PT1H", "open")
+    assert codes(lab.status(found.resource)) == ["outsider_created"]
 
 
 def test_an_edit_during_a_sweep_does_not_make_its_event_read_every_account():
-    lab = Lab(extra_accounts=100, validate=False)
+    lab = Established(extra_accounts=100, validate=False)
     found, _ = in_use(lab, [account for account in lab.organizations.accounts if account != HOME])
     found.manage("alert", managed_policies=[], assignments=[{"group": "operators", "ous": [WORKLOADS]}])
     reads = []

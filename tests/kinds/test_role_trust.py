@@ -233,9 +233,13 @@ def test_waiving_one_role_does_not_hide_the_next(lab):
     )
     provider = lab.provider(GITHUB, ["sts.amazonaws.com"]).manage("alert")
     provider.trust("legacy-ci", {})
-    assert lab.alerts_within() == []
+    lab.run(58)
+    assert lab.alerts("OidcProvider") == []
     provider.trust("next", {})
-    assert [each["role"] for each in lab.alerts_within()[0]["findings"] if each["severity"] == "high"] == ["next"]
+    lab.run(58)
+    assert [each["role"] for each in lab.alert("OidcProvider")["findings"] if each["severity"] == "high"] == [
+        "next"
+    ]
 
 
 statements = st.builds(

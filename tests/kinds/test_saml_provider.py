@@ -31,7 +31,7 @@ def test_a_change_shows_even_in_metadata_that_cannot_be_read(broken):
 
 
 def test_a_certificate_alerts_thirty_days_before_it_expires(lab):
-    lab.apply({"kind": "Rule", "name": "certificates", "check": "saml_certificate_expiry"})
+    lab.apply(RECOMMENDED, {"kind": "Rule", "name": "certificates", "check": "saml_certificate_expiry"})
     provider = SamlProvider(lab)
     provider.create("deploy-platform")
     provider.update("deploy-platform", SAMLMetadataDocument=metadata("urn:idp", certificate("soon", "2026-02-06")))

@@ -66,7 +66,7 @@ def receive(exported, queue):
 
 def test_drift_from_boto3_is_restored_and_a_subscriber_gets_one_alert(exported, idwarden):
     sqs, cognito = connect(exported, "sqs"), connect(exported, "cognito-idp", "dev")
-    queue = subscribe(exported, "inbox", {"outcome": ["restored", "drifted"]})
+    queue = subscribe(exported, "inbox", {"outcome": ["restored"], "kind": ["CognitoAppClient"]})
     pool = cognito.create_user_pool(PoolName="pool")["UserPool"]["Id"]
     ids = {
         "UserPoolId": pool,
@@ -81,7 +81,7 @@ def test_drift_from_boto3_is_restored_and_a_subscriber_gets_one_alert(exported, 
     [alert] = receive(exported, queue)
     assert (alert["outcome"], alert["findings"][0]["field"]) == ("restored", "token_validity_units")
     assert cognito.describe_user_pool_client(**ids)["UserPoolClient"]["AccessTokenValidity"] == 24
-    assert idwarden("sweep", "--wait", "--account", WEB).returncode == 0
+    assert idwarden("sweep", "--wait", "--account", WEB, "--kind", "CognitoAppClient").returncode == 0
     assert json.loads(idwarden("audit", "--outcome", "restored", "--output", "json").stdout) == [alert]
     waiting = sqs.get_queue_attributes(QueueUrl=queue, AttributeNames=["All"])["Attributes"]
     assert int(waiting["ApproximateNumberOfMessages"]) + int(waiting["ApproximateNumberOfMessagesNotVisible"]) == 1
@@ -89,6 +89,7 @@ def test_drift_from_boto3_is_restored_and_a_subscriber_gets_one_alert(exported, 
 
 def test_an_outsiders_administrator_grant_reaches_a_subscriber_with_the_command_that_undoes_it(exported, idwarden):
     pipeline, outsider = (connect(exported, "sso-admin", role, HOME, "us-east-1") for role in ("deploy-sso", "dev"))
+    assert idwarden("apply", "-", "--yes", stdin=json.dumps(RECOMMENDED)).returncode == 0
     queue = subscribe(exported, "pager", {"severity": ["critical"]})
     [instance] = pipeline.list_instances()["Instances"]
     store = connect(exported, "identitystore")
@@ -96,7 +97,6 @@ def test_an_outsiders_administrator_grant_reaches_a_subscriber_with_the_command_
     created = pipeline.create_permission_set(InstanceArn=instance["InstanceArn"], Name="admin")["PermissionSet"]
     found = {"InstanceArn": instance["InstanceArn"], "PermissionSetArn": created["PermissionSetArn"]}
     pipeline.attach_managed_policy_to_permission_set(**found, ManagedPolicyArn=ADMIN_POLICY)
-    assert idwarden("apply", "-", "--yes", stdin=json.dumps(RECOMMENDED)).returncode == 0
 
     grant = found | {"TargetId": WEB, "TargetType": "AWS_ACCOUNT", "PrincipalType": "USER", "PrincipalId": user}
     outsider.create_account_assignment(**grant)

@@ -69,7 +69,8 @@ def g2(run):
             for atom, value in (subject.declared | stored.config.adopted).items()
             if value is not False and subject.manages(atom)
         }
-        stopped = {finding.code for finding in stored.state.status.findings} & {"restore_loop", "restores_paused"}
+        findings = stored.state.status.findings if stored.state.status else ()
+        stopped = {finding.code for finding in findings} & {"restore_loop", "restores_paused"}
         if live != desired and not stored.state.incident:
             yield f"{subject.handle.resource} differs from its desired config, and no incident is open"
         if live != desired and subject.mode == "enforce" and not subject.guarded and not stopped:

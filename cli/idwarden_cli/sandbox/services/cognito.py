@@ -19,7 +19,7 @@ _DEFAULTS = {
     "EnablePropagateAdditionalUserContextData": False,
     "AuthSessionValidity": 3,
 }
-_FIXED = ("UserPoolId", "ClientId", "ClientName", "ClientSecret", "ClientType", "CreationDate")
+_FIXED = ("UserPoolId", "ClientId", "ClientName", "ClientSecret", "ClientSecretArn", "ClientType", "CreationDate")
 # The docs say that an update resets these when it leaves them out. Reports say that it keeps them.
 _KEPT = (
     "TokenValidityUnits",
@@ -127,8 +127,17 @@ class Cognito:
         if "ApplicationArn" in client.get("AnalyticsConfiguration", {}):
             role = f"arn:aws:iam::{request.account}:role/aws-service-role/AWSServiceRoleForAmazonCognitoIdp"
             client["AnalyticsConfiguration"]["RoleArn"] = role
+        if (publish := request.get("PublishSecretsInAWSSecretsManager")) is not None:
+            self._move_secret(request, client, publish=publish)
         clients[client["ClientId"]] = client
         return {"UserPoolClient": deepcopy(client)}
+
+    def _move_secret(self, request: Request, client: Json, *, publish: bool) -> None:
+        if publish and client.pop("ClientSecret", None):
+            name = f"cognito-{client['ClientId']}"
+            client["ClientSecretArn"] = f"arn:aws:secretsmanager:{request.region}:{request.account}:secret:{name}"
+        elif not publish and client.pop("ClientSecretArn", None):
+            client["ClientSecret"] = self._letters(52)
 
     def _clients(self, request: Request) -> dict[str, Json]:
         return self.clients.setdefault(self._user_pools.pool(request)["Id"], {})

@@ -11,7 +11,8 @@ from idwarden.primitives.clock import epoch
 from idwarden.primitives.redaction import redacted
 
 DYNAMIC = "dynamic"
-KNOWN = (*api_paths(FIELDS), *READ_ONLY)
+# The secret's ARN shows whether a call has published it to Secrets Manager.
+KNOWN = (*api_paths(FIELDS), *(READ_ONLY - {"ClientSecretArn"}))
 _NESTED = {
     "TokenValidityUnits": {token.api for token in TOKENS},
     "RefreshTokenRotation": {"Feature", "RetryGracePeriodSeconds"},
