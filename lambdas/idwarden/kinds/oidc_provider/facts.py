@@ -21,5 +21,5 @@ class Facts:
     renewed: tuple[str, ...] = ()  # claimed, and either on the provider or with a new owner
     declared: bool = False
     new: bool = False
-    by_deployer: bool = False  # a trusted deployer created it
+    by_deployer: bool = False  # unless the ledger, which goes by today's trust, names another creator
     unread: dict[str, UnreadClaim] = field(default_factory=dict)  # by parameter name

@@ -16,7 +16,7 @@ from idwarden.kinds.oidc_provider.facts import Facts
 from idwarden.kinds.oidc_provider.identity import AUDIENCES, NAME, THUMBPRINTS
 from idwarden.kinds.oidc_provider.owners import CAPTURED, declared_claims, owners_of
 from idwarden.kinds.oidc_provider.unread_claims import deleted_by_others, noted
-from idwarden.model import Cause, Change, Finding, Place, Severity, Standing, Trigger, path_of
+from idwarden.model import Cause, Change, Finding, Place, Severity, Trigger, path_of
 from idwarden.model.values import EXISTS, member_atom
 from idwarden.primitives.clock import MINUTE, epoch
 from idwarden.primitives.codec import decode, encode
@@ -73,10 +73,8 @@ def read(cloud: Cloud, request: ReadRequest) -> Live[Facts]:
     if provider and not request.previous:
         created = any(change.values.get(EXISTS) for change in request.changes)
         facts = replace(facts, new=created or epoch(provider["CreateDate"]) > cloud.memo.installed())
-    if provider and (creations := [change for change in request.changes if change.creates and change.actor]):
-        facts = replace(
-            facts, by_deployer=all(each.actor and each.actor.standing == Standing.DEPLOYER for each in creations)
-        )
+    if provider and any(change.creates and change.actor for change in request.changes):
+        facts = replace(facts, by_deployer=True)
     settled = [
         since + cloud.settings.timing.settle + 1
         for name, since in claims.missing.items()
