@@ -33,9 +33,15 @@ def cleared_by(
         return policy_for(cloud, policies, inputs, None)
 
     old, new = policy(*before), policy(*after)
+    kind = KINDS[status.kind]
+    # Even a deployer's new one stays a finding, unless a rule says which ones are allowed.
+    allowed = not kind.must_be_declared or any(
+        rule.get("check") == each.code for rule in new.rules for each in kind.rules
+    )
     return [
         Cleared(actor.role or actor.arn, status.resource, finding.message)
         for finding in status.findings
         if finding.matters and "rule" not in finding.details and (actor := finding.actor)
+        if allowed or finding.code != "undeclared_provider"
         if new.standing(actor) is Standing.DEPLOYER and old.standing(actor) is not Standing.DEPLOYER
     ]

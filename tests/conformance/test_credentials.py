@@ -82,6 +82,27 @@ def test_a_restore_sends_a_live_url_back_whole(lab):
     assert CREDENTIAL not in lab.everything_kept()
 
 
+def test_a_url_that_only_looks_redacted_does_not_stop_a_restore(lab):
+    client = lab.client(**OAUTH).manage(callback_urls=OAUTH["CallbackURLs"])
+    client.save(CallbackURLs=["https://elsewhere.example/"], LogoutURLs=["https://elsewhere.example/?x=REDACTED"])
+    lab.run(60)
+    assert sorted(client.live["CallbackURLs"]) == OAUTH["CallbackURLs"]
+
+
+@pytest.mark.parametrize("name", ["CognitoAppClient", "PermissionSet", "OidcProvider", "RoleTrust"])
+def test_a_change_to_the_credential_alone_alerts(lab, monkeypatch, name):
+    lab.apply(RECOMMENDED)
+    driver = drivers()[name](lab)
+    driver.create("deploy-platform")
+    for by, url in (("deploy-platform", URL), ("mallory", URL.replace(CREDENTIAL, "another"))):
+        lab.settle()
+        lab.alerts()
+        monkeypatch.setitem(globals(), "BY", by)
+        monkeypatch.setitem(globals(), "URL", url)
+        PLANTS[name](driver)
+    assert "mallory" in {caller(each) for each in lab.alerts_within()}
+
+
 def test_a_url_whose_credential_is_gone_is_never_written(lab):
     client = lab.client(**OAUTH | {"CallbackURLs": [URL]}).manage(callback_urls=[URL])
     client.save(CallbackURLs=["https://app.example.com/a"])
@@ -90,7 +111,13 @@ def test_a_url_whose_credential_is_gone_is_never_written(lab):
 
 
 @pytest.mark.parametrize(
-    "url", [*OAUTH["CallbackURLs"], "myapp://cb?lang=en&next=/home", "https://a.example/@me?to=a@b.example"]
+    "url",
+    [
+        *OAUTH["CallbackURLs"],
+        "https://a.example/?client_id=1example23456789abcdefghij",
+        "myapp://cb?lang=en&next=/home",
+        "https://a.example/@me?to=a@b.example",
+    ],
 )
 def test_an_ordinary_url_is_left_alone(url):
     assert (redacted(url), has_redaction(url)) == (url, False)
@@ -98,6 +125,8 @@ def test_an_ordinary_url_is_left_alone(url):
 
 WORDS = st.text("abc.-/", max_size=8)
 SHAPES = ["u:{}@host.example/", "{}@host.example", "h/?token={}", "h/#a=1&client_secret={}&b=2", "h/?sig={}"]
+SHAPES += ["h/?a=b;token={}", "h/?next=/cb?token={}", "h/?next=%2Fcb%3Ftoken%3D{}", "h/?accessCode={}"]
+SHAPES += ["hooks.example/services/T0/B0/{}0123456789abcdef"]
 
 
 @given(WORDS, st.sampled_from(SHAPES), st.text("ABCDEF0123456789", min_size=8), WORDS)

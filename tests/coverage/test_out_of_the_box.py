@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from idwarden.deployment import names
 from idwarden_cdk.blueprint import blueprint
 from idwarden_cdk.settings import IdwardenSettings
 from idwarden_cli.sandbox.services.identity_store import IDENTITY_STORE_ID
+from tests.conformance.drivers.identity_pool import IdentityPool
 from tests.conformance.drivers.role_trust import RoleTrust, way_in
 from tests.coverage.deployments import resettle, ticks
 from tests.lab import ADMIN_POLICY, DATA, HOME, MANAGEMENT, OAUTH, RECOMMENDED, REGION, WEB, Lab, codes, finding
@@ -109,7 +111,7 @@ def test_an_untrusted_pipeline_sends_ten_messages_at_most_and_trust_ends_its_inc
     assert len({each["resource"] for each in lab.alerts()}) == 200
 
     allowed = {"kind": "Rule", "name": "issuers", "check": "oidc_issuer", "issuers": ["oidc.example.com/*"]}
-    cleared = [each["clears"] for each in lab.with_documents("plan", RECOMMENDED).json if each["clears"]]
+    cleared = [each["clears"] for each in lab.with_documents("plan", RECOMMENDED, allowed).json if each["clears"]]
     assert [{each["role"].split("/")[1] for each in changes} for changes in cleared] == [{"deploy-platform"}] * 200
     lab.apply(RECOMMENDED, allowed)
     lab.settle()
@@ -211,3 +213,24 @@ def test_a_grant_that_only_a_sweep_finds_alerts():
     ticks(lab, 26)
     told = [each for alert in lab.alerts() for each in alert["findings"] if each["severity"] == "critical"]
     assert all(any(f"guest-{account}" in each["message"] for each in told) for account in (WEB, DATA))
+
+
+def test_identity_center_in_another_region_is_an_incident(lab):
+    lab.settings = replace(lab.settings, identity_center_region=REGION)  # which moves only the sandbox's instance
+    ticks(lab, 2)
+    assert REGION in finding(lab.alert(), "identity_center_not_covered")["message"]
+    assert doctor(lab)[1]["identity_center_not_covered"] == "fail"
+
+
+def test_trust_clears_a_value_that_the_pipeline_set_and_then_left_out(lab):
+    pool = IdentityPool(lab)
+    pool.create("deploy-platform")
+    lab.sweep()
+    lab.settle()
+    pool.update("deploy-platform", AllowClassicFlow=True)
+    lab.run(120)
+    pool.update("deploy-platform", AllowUnauthenticatedIdentities=True)
+    lab.settle()
+    lab.apply(RECOMMENDED)
+    lab.settle()
+    assert lab.status(pool.resource)["outcome"] == "in_sync"

@@ -8,7 +8,7 @@ from tests.conformance.drivers.cognito_client import AppClient
 from tests.conformance.drivers.identity_pool import IdentityPool
 from tests.conformance.drivers.identity_provider import DETAILS, IdentityProvider
 from tests.conformance.drivers.user_pool import UserPool
-from tests.lab import DATA, RECOMMENDED, WEB, Lab, caller, codes, said
+from tests.lab import DATA, DEPLOYERS, RECOMMENDED, WEB, Lab, caller, codes, said
 
 DEVICES = {"DeviceConfiguration": {"ChallengeRequiredOnNewDevice": True}}
 SENDER = f"arn:aws:ses:eu-west-1:{DATA}:identity/elsewhere.example"
@@ -144,3 +144,25 @@ def test_a_call_that_changes_no_field_alerts_once(lab, code, lost):
     swept(lab)
     [alert] = lab.alerts()
     assert (caller(alert), code in codes(alert)) == ("mallory", True)
+
+
+@pytest.mark.parametrize("lost", [False, True])
+def test_each_caller_who_may_have_made_the_change_is_named_and_trusting_one_does_not_clear_it(lab, lost):
+    pool = made(lab, UserPool)
+    if lost:
+        lab.delay_events("mallory", None)
+    pool.update("mallory", MfaConfiguration="ON", **DEVICES)
+    pool.update("release", MfaConfiguration="ON", DeletionProtection="ACTIVE")
+    swept(lab)
+    assert {caller(each) for each in lab.alerts() if each["actor"]} == {"mallory", "release"}
+    lab.apply(RECOMMENDED | {"trusted_deployers": [*DEPLOYERS, "arn:aws:iam::*:role/release"]})
+    swept(lab)
+    assert "DeviceConfiguration" in said(lab.status(pool.resource))
+
+
+@pytest.mark.parametrize("by", ["mallory", "deploy-platform"])
+def test_an_outsiders_new_secret_alerts_though_no_read_shows_it(lab, by):
+    provider, pool = made(lab, IdentityProvider), made(lab, IdentityPool)
+    provider.send(by, "Update", ProviderDetails=DETAILS | {"client_secret": "another"})
+    pool.update(by, SupportedLoginProviders={"api.twitter.com": "key;another"})
+    assert [caller(each) for each in lab.alerts_within()] == ["mallory"] * 2 * (by == "mallory")

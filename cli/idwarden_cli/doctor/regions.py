@@ -9,7 +9,7 @@ from idwarden.aws.identity_center import instance_of
 from idwarden.coverage.checks import unsearched_region
 from idwarden.coverage.forwarding import checked_regions
 from idwarden.coverage.gaps import REGIONS, gap_of, region_findings
-from idwarden.coverage.regions import RegionSearch, enabled_regions, search_regions
+from idwarden.coverage.regions import RegionSearch, enabled_regions, misplaced_center, search_regions
 from idwarden.kinds.protocol import Where
 from idwarden.model import GLOBAL, Place
 from idwarden.runtime import Runtime
@@ -38,6 +38,8 @@ def region_checks(runtime: Runtime, cloud: Cloud, account: str, *, everywhere: b
         unsearched = [unsearched_region(region, error) for region, error in search.failures.items()]
     else:
         search, unsearched = RegionSearch([*gap_of(runtime, REGIONS).value.places.get(account, ())], {}), []
+    for finding in misplaced_center(cloud, runtime.kinds.values(), account, enabled):
+        yield from_finding(account, finding.details["region"], "identity_center", finding)
     for finding in (*region_findings({account: tuple(filter(settings.should_search, search.found))}), *unsearched):
         yield from_finding(account, finding.details["region"], "regions", finding)
 

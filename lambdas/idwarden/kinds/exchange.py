@@ -147,6 +147,7 @@ class Live(Generic[F]):
     all_parts: tuple[str, ...] = ()  # those that a sweep should read besides the main one
     requests: AsyncRequests = AsyncRequests()
     digests: Atoms = field(default_factory=dict)  # of the fields that the kind's table lacks
+    urls: tuple[str, ...] = field(default=(), repr=False)  # with their credentials, for a write to send back
     once_empty: frozenset[str] = frozenset()  # parts that had no members at some time since the first read
     # True of what a directory's sync does, and of what follows from a deletion.
     needs_no_call: Callable[[str, Any], bool] = lambda atom, value: False

@@ -12,7 +12,7 @@ from idwarden.aws.cloud import Cloud
 from idwarden.coverage import gaps, health
 from idwarden.coverage.checks import awaits_upgrade, could_not_sweep, holes, outdated_stack, unsearched_region
 from idwarden.coverage.forwarding import COVERAGE
-from idwarden.coverage.regions import enabled_regions, search_regions
+from idwarden.coverage.regions import enabled_regions, misplaced_center, search_regions
 from idwarden.coverage.scopes import HISTORY
 from idwarden.deployment import names
 from idwarden.engine.inputs import CALLS
@@ -82,7 +82,8 @@ def _search_other_regions(runtime: Runtime, account: str) -> list[Finding]:
         raise transient
     known = gaps.gap_of(runtime, gaps.REGIONS).value.places.get(account, ())
     gaps.note(runtime, gaps.REGIONS, account, set(known).difference(search.failures), search.found)
-    return [unsearched_region(region, error) for region, error in search.failures.items()]
+    unsearched = [unsearched_region(region, error) for region, error in search.failures.items()]
+    return unsearched + misplaced_center(runtime.cloud, runtime.kinds.values(), account, enabled)
 
 
 def _search_history(runtime: Runtime, scope: SweepScope, progress: Progress) -> tuple[Progress, list[Finding]]:

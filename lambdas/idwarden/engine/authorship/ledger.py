@@ -171,6 +171,10 @@ def unexpected(ledger: Ledger, replayed: Replayed, context: ReplayContext, fresh
             # Whoever undid a responder's settled value has to be looked for.
             settled_fix = origin and origin.standing is Standing.BREAK_GLASS and origin.time < ledger.through
             return bool(live == value_at(wanted, atom) and not settled_fix)
+        if origin and any(
+            entry.time > origin.time and field_of(atom) in entry.may_reset for entry in ledger.entries
+        ):
+            return False  # a later call left it out
         return bool(origin and origin.actor and origin.time >= ledger.through and _was(origin, live))
 
     return {

@@ -162,6 +162,13 @@ class OriginTracker:
             result.adopted[atom] = value, entry
             self._wanted[atom] = value
 
+    def share(self, atom: str, value: Any, sighting: Entry, calls: list[Entry]) -> None:
+        """Any of these calls may have set it. Each is told of, and trusting one caller does not clear it."""
+        before = FormerValue(value_at(self.result.atoms, atom))
+        self.set(atom, value, sighting, Standing.DOUBT)
+        for call in calls if atom in self.result.origins and sighting.watched else ():
+            self._tell(call, NotableChange(Reason.UNTRUSTED, atom, before, value, call.actor, call.trigger))
+
     def _manages(self, atom: str) -> bool:
         return field_of(atom) in self._context.target
 

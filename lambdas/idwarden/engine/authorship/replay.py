@@ -150,9 +150,12 @@ class _Replay:
         # With no such call, the read after the last one may have been stale.
         if candidates := unread or earlier[-1:]:
             call = max(candidates, key=lambda each: (each.standing is not Standing.DEPLOYER, each.entry.time))
-            self._tracker.set(
-                atom, value, replace(call.entry, time=sighting.time), self._standing(call, atom, value)
-            )
+            suspects = [each.entry for each in candidates if each.standing is not Standing.DEPLOYER]
+            if len({each.actor.identity for each in suspects if each.actor}) > 1:
+                self._tracker.share(atom, value, sighting, suspects)
+            else:
+                entry = replace(call.entry, time=sighting.time)
+                self._tracker.set(atom, value, entry, self._standing(call, atom, value))
         elif value_at(self._result.atoms, atom) is None:
             # AWS adds fields to its replies, for every resource at once.
             self._tracker.set(atom, value, replace(sighting, standing=Standing.FOUND), Standing.FOUND)

@@ -55,11 +55,12 @@ def with_steps(inputs: Inputs, assessment: Assessment, restoring: list[Differenc
 def planned_steps(inputs: Inputs, assessment: Assessment, found: list[Difference]) -> list[Step]:
     """May raise `Unsafe`."""
     steps = inputs.kind.restores.plan(assessment.comparison(found)) if inputs.kind.restores else []
-    if any(has_redaction(step.params) for step in steps):
+    possible = [step for step in steps if not has_redaction(step.params, assessment.live.urls)]
+    if steps and not possible:
         message = "Not restored: the write needs a URL with a credential in it, which idwarden does not keep."
         fix = f"Correct the {inputs.kind.noun} with the tool that manages it."
         raise Unsafe(Finding("credential_not_kept", Severity.HIGH, message, fix=fix))
-    return steps
+    return possible
 
 
 def _can_write(inputs: Inputs, assessment: Assessment, found: list[Difference]) -> bool:

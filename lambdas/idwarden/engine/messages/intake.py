@@ -10,6 +10,7 @@ from idwarden.model import Cause, Change, Finding, Outcome, Place, Severity, Tri
 from idwarden.model.events import Event, MalformedEvent
 from idwarden.primitives.codec import conforms, decode, encode
 from idwarden.primitives.frozen import replace
+from idwarden.primitives.redaction import has_redaction
 from idwarden.runtime import Runtime
 from idwarden.runtime.deployment_records import deployment_record
 
@@ -20,7 +21,8 @@ NOT_A_MESSAGE = "it is neither an event nor a message of idwarden's"
 def changes_in(event: Event, kinds: dict[str, Kind]) -> list[Change]:
     """Offline, so the resources are named as the event names them."""
     return [
-        change
+        # Two URLs that differ only in a credential look the same once it is taken out.
+        replace(change, vague=True) if has_redaction([change.values, change.perhaps]) else change
         for kind in kinds.values()
         if any(
             event.name in source.names and event.source == f"{source.service}.amazonaws.com"

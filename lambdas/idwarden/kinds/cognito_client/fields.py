@@ -1,6 +1,5 @@
 """Every updatable field of an app client, and the way from AWS's spelling to ours."""
 
-import dataclasses
 import re
 from typing import Any
 from urllib.parse import urlsplit
@@ -64,7 +63,6 @@ class Facts:
     flows_unset: bool = False
     rotation_unset: bool = False
     unknown_fields: tuple[str, ...] = ()  # their names only: a new field could be a new secret
-    urls: tuple[str, ...] = dataclasses.field(default=(), repr=False)  # with their credentials, to be sent back
 
 
 def _rotation(given: dict[str, Any]) -> dict[str, Any]:

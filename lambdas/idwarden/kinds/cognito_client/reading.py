@@ -39,7 +39,8 @@ def get(address: Address) -> Live[Facts] | None:
     unknown += [name for name in FIELDS if name not in values and "." not in name]
     return Live(
         values,
-        Facts(not client.get("ExplicitAuthFlows"), not client.get("RefreshTokenRotation"), tuple(unknown), urls),
+        Facts(not client.get("ExplicitAuthFlows"), not client.get("RefreshTokenRotation"), tuple(unknown)),
+        urls=urls,
         modified=epoch(client["LastModifiedDate"]) if client.get("LastModifiedDate") else None,
         created=epoch(client["CreationDate"]) if client.get("CreationDate") else None,
         watch=Watch.EPHEMERAL if dynamic else Watch.FULLY,

@@ -46,7 +46,7 @@ def update_params(comparison: Comparison[Facts], values: Values) -> dict[str, An
             )
         )
     pool, client = path_of(comparison.resource).split("/")
-    params = {"UserPoolId": pool, "ClientId": client, **_with_credentials(to_api(values), live.facts.urls)}
+    params = {"UserPoolId": pool, "ClientId": client, **_with_credentials(to_api(values), live.urls)}
     if live.facts.rotation_unset and "refresh_token_rotation" not in changed:
         # Left out, it stays unset whether an update keeps or resets it. An explicit DISABLED would show in
         # Terraform's next plan.

@@ -16,14 +16,17 @@ from idwarden.kinds.table import (
     KeyedList,
     MapOf,
     Scalar,
+    Sent,
     SetOf,
     api_paths,
     forbid,
+    sent_by,
     table_kind,
     unlisted_digests,
 )
 from idwarden.model import Finding, Place, Severity, path_of
-from idwarden.model.events import pick, pick_text
+from idwarden.model.events import Event, pick, pick_mapping, pick_text
+from idwarden.primitives.frozen import replace
 from idwarden.primitives.text import command
 
 SERVICE = "cognito-identity"
@@ -75,6 +78,7 @@ _ROLES = (
 # fmt: on
 FIELDS = FieldTable(*_SETTINGS, *_ROLES)
 KNOWN = (*api_paths(FIELDS), "IdentityPoolId", "IdentityPoolTags")
+_UPDATE = Call("UpdateIdentityPool", Does.REPLACE, fields=[field.name for field in _SETTINGS])
 _TAGS = Finding(
     "principal_tags_changed",
     _HIGH,
@@ -108,6 +112,12 @@ def _numbered(rules: Any) -> list[dict[str, Any]]:
     """The first rule that matches wins, so their order counts."""
     listed = rules if isinstance(rules, list) else []
     return [rule | {"Position": number} for number, rule in enumerate(listed, 1) if isinstance(rule, dict)]
+
+
+def _updated(event: Event) -> Sent:
+    sent = sent_by(_UPDATE, FIELDS, reshaped(event.request))
+    has_secret = any(";" in str(each) for each in pick_mapping(event.request, "SupportedLoginProviders").values())
+    return replace(sent, vague=sent.vague or has_secret)
 
 
 def _get(address: Address) -> Live[None] | None:
@@ -157,7 +167,7 @@ KIND = table_kind(
         lambda event: [pick_text(event.request, "identityPoolId") or pick_text(event.response, "identityPoolId")],
         (
             Call("CreateIdentityPool", Does.CREATE),
-            Call("UpdateIdentityPool", Does.REPLACE, fields=[field.name for field in _SETTINGS]),
+            replace(_UPDATE, sent=_updated),
             Call("SetIdentityPoolRoles", Does.REPLACE, fields=[field.name for field in _ROLES]),
             Call("SetPrincipalTagAttributeMap", Does.OTHER, notice=_TAGS),
             Call("DeleteIdentityPool", Does.DELETE),

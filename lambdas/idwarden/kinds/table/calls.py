@@ -9,11 +9,11 @@ from typing import Any
 from idwarden.kinds.protocol import EventSource, Where
 from idwarden.kinds.table.fields import FieldTable
 from idwarden.kinds.table.identity import Identity
+from idwarden.kinds.table.types import Secret
 from idwarden.model import GLOBAL, Change, Finding, Place
 from idwarden.model.events import Event, MalformedEvent
 from idwarden.model.values import EXISTS, Values
 from idwarden.primitives.frozen import frozen, replace
-from idwarden.primitives.redaction import has_redaction
 
 
 class Does(Enum):
@@ -92,9 +92,9 @@ def sent_by(call: Call, fields: FieldTable, request: dict[str, Any]) -> Sent:
     values = own.from_api(request, defaults=False)
     omitted = {name: field.default for name, field in own.items() if field.given_in(request) is None}
     hidden = len(values) + len(omitted) < len(own) or not request or "omitted" in request  # as for a very large one
-    return Sent(
-        values, may_reset={} if call.does is Does.UPDATE else omitted, vague=hidden or has_redaction(values)
-    )
+    # Only whether a secret is set is kept, so nothing would show that it is another.
+    secret = any(isinstance(own[name].type, Secret) and value for name, value in values.items())
+    return Sent(values, may_reset={} if call.does is Does.UPDATE else omitted, vague=hidden or secret)
 
 
 def for_each_candidate(change: Change, resources: Iterable[str]) -> list[Change]:
