@@ -25,6 +25,7 @@ from idwarden.primitives.codec import decode, encode
 from idwarden.runtime import Runtime
 from idwarden.store.memo import StoredMemo
 from idwarden_cli.errors import Failure
+from idwarden_cli.live_reads import CallersCloud
 
 _INVOKE_URL = "InvokeFunctionUrl"
 _HTTP_API = re.compile(r"https://[^./]+\.execute-api\.")
@@ -78,7 +79,7 @@ class Connection:
                 else "Set AWS_REGION."
             )
             raise Failure(f"idwarden is not deployed in account {self.account}, region {self.region}. {hint}")
-        return Runtime(Cloud(self._transport, self.clock, self._deployed, READER_ROLE, own_first=True))
+        return Runtime(CallersCloud(self._transport, self.clock, self._deployed, READER_ROLE))
 
     def cloud(self, role: str | None, **overrides: Any) -> Cloud:
         """For reading live resources, which needs no deployment."""
@@ -89,7 +90,7 @@ class Connection:
                 raise
             settings = None
         settings = replace(settings or Settings(self.account, self.region), **overrides)
-        return Cloud(self._transport, self.clock, settings, role or READER_ROLE, own_first=True)
+        return CallersCloud(self._transport, self.clock, settings, role or READER_ROLE)
 
     def as_role(self, role: str) -> Cloud:
         """Never with the caller's own credentials, even in the home account."""

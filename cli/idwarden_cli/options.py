@@ -35,9 +35,7 @@ Paths = Annotated[
     list[str], Argument(metavar="PATH...", help="YAML or JSON files, folders, or - for standard input.")
 ]
 Id = Annotated[str, Argument(metavar="ID", help="A resource ID, or any unambiguous part of one.")]
-Role = Annotated[
-    str | None, Option(metavar="NAME", help="The role to assume in other accounts. [default: idwarden-reader]")
-]
+Role = Annotated[str | None, Option(metavar="NAME", help="A role of your own to read other accounts with.")]
 Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask.")]
 Reason = Annotated[str | None, Option(metavar="TEXT", help="Why, for the audit record.")]
 Source = Annotated[str, Option(metavar="NAME", help="Names this set of files, such as a repository.")]

@@ -1,13 +1,13 @@
 """Managed policies for people. The right to change desired config is the right to change the resource."""
 
 from aws_cdk import aws_iam as iam
+from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_ssm as ssm
 from constructs import Construct
 
-from idwarden.deployment.settings import READER_ROLE, Settings
 from idwarden.store import audit
 from idwarden_cdk.entrance import Entrance
-from idwarden_cdk.functions import allow, assuming
+from idwarden_cdk.functions import allow
 from idwarden_cdk.messaging import INTAKE_ARN, Messaging
 from idwarden_cdk.nag import accept_wildcard
 from idwarden_cdk.storage import Storage
@@ -18,7 +18,7 @@ class Access(Construct):
         self,
         scope: Construct,
         id: str,
-        settings: Settings,
+        relay: lambda_.Function,
         storage: Storage,
         messaging: Messaging,
         entrance: Entrance,
@@ -42,7 +42,7 @@ class Access(Construct):
                 *(each.queue_arn for each in messaging.dead_letters.values()),
             ),
             allow("events", ("DescribeRule", "ListTargetsByRule"), INTAKE_ARN),
-            assuming(self, settings, READER_ROLE),
+            allow("lambda", ("InvokeFunction",), relay.function_arn),
         ]
         accept_wildcard(self, "*", "lambda:GetAccountSettings takes no resource.")
         self.viewer = iam.ManagedPolicy(self, "Viewer", managed_policy_name="idwarden-viewer", statements=viewing)

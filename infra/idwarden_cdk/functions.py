@@ -1,4 +1,4 @@
-"""The four functions, each with only the permissions that it uses."""
+"""The functions, each with only the permissions that it uses."""
 
 import json
 from dataclasses import replace
@@ -123,6 +123,8 @@ class Functions(Construct):
             self._receiving(*(queue.queue_arn for queue in messaging.dead_letters.values())),
         )
 
+        self.relay = self._function("relay", assuming(self, settings, READER_ROLE), encrypts=False)
+
         self.notify = self._function("notify", add_records, *self._notifying())
         accept_wildcard(self.node.find_child("NotifyRole"), "*", "dynamodb:ListStreams takes no resource.")
         self._consume(self.notify, names.DELIVERY_QUEUE, batch=10)
@@ -131,18 +133,18 @@ class Functions(Construct):
             "reconcile": self.reconcile,
             "sweep": self.sweep,
             "control": self.control,
+            "relay": self.relay,
             "notify": self.notify,
         }
 
-    def _function(self, name: str, *statements: iam.PolicyStatement) -> lambda_.Function:
+    def _function(self, name: str, *statements: iam.PolicyStatement, encrypts: bool = True) -> lambda_.Function:
         id, settings = name.capitalize(), self._settings
         log_group = logs.LogGroup(
             self, f"{id}Logs", retention=logs.RetentionDays.THREE_MONTHS, removal_policy=RemovalPolicy.DESTROY
         )
-        own = [
-            allow("logs", ("CreateLogStream", "PutLogEvents"), log_group.log_group_arn),
-            allow("kms", ("Decrypt", "GenerateDataKey"), self._messaging.key.key_arn),
-        ]
+        own = [allow("logs", ("CreateLogStream", "PutLogEvents"), log_group.log_group_arn)]
+        if encrypts:
+            own.append(allow("kms", ("Decrypt", "GenerateDataKey"), self._messaging.key.key_arn))
         role = iam.Role(
             self,
             f"{id}Role",

@@ -44,7 +44,9 @@ class Idwarden(Construct):
             tier=ssm.ParameterTier.INTELLIGENT_TIERING,
             string_value=as_text(replace(runtime, control_url=self.entrance.url)),
         )
-        self.access = Access(self, "Access", runtime, self.storage, self.messaging, self.entrance, parameter)
+        self.access = Access(
+            self, "Access", self.functions.relay, self.storage, self.messaging, self.entrance, parameter
+        )
 
         # The function learns of new settings first, so that a rule which they take away is not missed.
         self.reach.node.add_dependency(self.messaging.bus, self.functions.reconcile)

@@ -9,7 +9,7 @@ from typing import Any
 
 from idwarden.coverage.forwarding import DESCRIPTION, FORWARDER_PREFIX, ROLE_POLICY, forwarding_rules, role_grants
 from idwarden.deployment import names
-from idwarden.deployment.settings import GLOBAL_REGIONS, MEMBER_ROLE, READER_ROLE, RECONCILE_ROLE
+from idwarden.deployment.settings import GLOBAL_REGIONS, MEMBER_ROLE, READER_ROLE, TRUSTED_BY
 from idwarden.kinds import KINDS
 from idwarden.kinds.protocol import Grant, Where
 from idwarden.model.values import digest
@@ -74,7 +74,9 @@ def member_version(settings: IdwardenSettings) -> str:
         [rule.name, rule.where, rule.pattern] for rule in forwarding_rules(KINDS[name] for name in settings.kinds)
     ]
     grants = [[each.actions, each.resources] for each in _grants(settings, writing=True)]
-    return digest([patterns, grants, settings.identity_center_account, settings.identity_center_region], 12)
+    return digest(
+        [patterns, grants, TRUSTED_BY, settings.identity_center_account, settings.identity_center_region], 12
+    )
 
 
 def _body(
@@ -86,12 +88,12 @@ def _body(
 ) -> Json:
     bus = _sub(f"arn:${{AWS::Partition}}:events:${{{region}}}:${{{account}}}:event-bus/{names.BUS}")
     home = {"AWS": _sub(f"arn:${{AWS::Partition}}:iam::${{{account}}}:root")}
-    # Trusting the account and testing the ARN outlives the function's role being made anew.
-    only_reconcile = {
-        "ArnEquals": {
-            "aws:PrincipalArn": _sub(f"arn:${{AWS::Partition}}:iam::${{{account}}}:role/{RECONCILE_ROLE}")
-        }
-    }
+
+    def only_functions(role: str) -> Json:
+        """Trusting the account and testing the ARN outlives a function's role being made anew."""
+        arns = [_sub(f"arn:${{AWS::Partition}}:iam::${{{account}}}:role/{name}") for name in TRUSTED_BY[role]]
+        return {"ArnEquals": {"aws:PrincipalArn": arns}}
+
     own_account = {"StringEquals": {"aws:SourceAccount": _ACCOUNT}}
     forward = [{"Effect": "Allow", "Action": ["events:PutEvents"], "Resource": [bus]}]
     forwarder = _role(
@@ -102,11 +104,21 @@ def _body(
         "ForwarderRole": (Where.EVERYWHERE, forwarder),
         "MemberRole": (
             Where.HOME,
-            _role(MEMBER_ROLE, home, only_reconcile, _statements(_grants(settings, writing=True), administers)),
+            _role(
+                MEMBER_ROLE,
+                home,
+                only_functions(MEMBER_ROLE),
+                _statements(_grants(settings, writing=True), administers),
+            ),
         ),
         "ReaderRole": (
             Where.HOME,
-            _role(READER_ROLE, home, None, _statements(_grants(settings, writing=False), administers)),
+            _role(
+                READER_ROLE,
+                home,
+                only_functions(READER_ROLE),
+                _statements(_grants(settings, writing=False), administers),
+            ),
         ),
     }
     for rule in forwarding_rules(KINDS[name] for name in settings.kinds):
@@ -153,12 +165,12 @@ def _statements(grants: Iterable[Grant], administers: Json | bool) -> list[Json]
     return statements
 
 
-def _role(name: Any, principal: Json, condition: Json | None, statements: list[Json]) -> Json:
+def _role(name: Any, principal: Json, condition: Json, statements: list[Json]) -> Json:
     trust = {
         "Effect": "Allow",
         "Principal": principal,
         "Action": "sts:AssumeRole",
-        **({"Condition": condition} if condition else {}),
+        "Condition": condition,
     }
     properties = {
         "RoleName": name,

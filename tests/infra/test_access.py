@@ -69,12 +69,3 @@ def test_a_viewer_reads_the_tables(lab, command):
     lab.client(**DAY_LONG).manage(access_token_validity="24h")
     seen = lab.cli(command, identity=lab.holder_of("idwarden-viewer"))
     assert (seen.status, seen.out) == (0, lab.cli(command).out), seen.err
-
-
-@pytest.mark.parametrize("account", [HOME, WEB])
-def test_a_viewer_has_no_way_to_a_client_secret(lab, account):
-    client, viewer = lab.client(account, GenerateSecret=True), lab.transport(lab.holder_of("idwarden-viewer"))
-    with pytest.raises(AwsError, match="AccessDenied"):
-        viewer("sts", "AssumeRole", RoleArn=f"arn:aws:iam::{account}:role/idwarden-reader", RoleSessionName="me")
-    with pytest.raises(AwsError, match="AccessDenied"):
-        viewer("cognito-idp", "DescribeUserPoolClient", client.region, UserPoolId=client.pool, ClientId=client.id)

@@ -88,7 +88,7 @@ def _scratch(connection: Connection, account: str, role: str, region: str | None
             f"This deployment does not cover account {account}. See its ous and excluded_accounts settings."
         )
     try:
-        cloud.assume(account)
+        cloud.reach(account)
     except AwsError as error:
         raise Failure(f"Cannot assume {role} in {account}: {error.message}") from None
     return Scratch(connection, cloud, account, region)

@@ -28,7 +28,7 @@ def account_checks(
         yield from_finding(account, GLOBAL, "account", inactive(account, state))
         return
     try:
-        cloud.assume(account)
+        cloud.reach(account)
     except AwsError as error:
         yield from_finding(account, GLOBAL, "role", unreachable(cloud, account, error))
         return

@@ -97,11 +97,11 @@ class Deployment:
         given = {"FunctionUrl": control_url, "AlertEmail": "platform@example.com"}
         self.home = _stack(json.dumps(blueprint), account, region, tuple(given.items()))
         self._sites: dict[str, Site] = {}
-        self._region = region
+        self.region = region
 
     def site(self, account: str, ous: tuple[str, ...], management: str) -> Site:
         if account not in self._sites:
-            stacks = [(self._region, self.home)] if account == self.account else []
+            stacks = [(self.region, self.home)] if account == self.account else []
             for stack_set in self.home.of_type("CloudFormation::StackSet"):
                 [group] = stack_set["StackInstancesGroup"]
                 targets = group["DeploymentTargets"]

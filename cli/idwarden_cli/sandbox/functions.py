@@ -6,7 +6,7 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from functools import partial
-from io import StringIO
+from io import BytesIO, StringIO
 from typing import IO, Any, cast
 
 from idwarden.aws.calls import AwsError, Reply, Transport
@@ -72,6 +72,14 @@ class Functions:
         }
         response = self.invoke("control", {"version": "2.0", "requestContext": context, "body": request["Body"]})
         return {"Status": response["statusCode"], "Body": response["body"]}
+
+    def invoke_directly(self, request: Request) -> Reply:
+        name = request["FunctionName"].removeprefix("idwarden-")
+        here = self._environment.deployment
+        if name not in self._definitions or (request.account, request.region) != (here.account, here.region):
+            raise AwsError("ResourceNotFoundException", f"Function not found: {request['FunctionName']}")
+        answer = json.dumps(self.invoke(name, json.loads(request["Payload"])))
+        return {"StatusCode": 200, "Payload": BytesIO(answer.encode())}
 
     def tick(self) -> None:
         self.invoke("sweep", {"source": "aws.events", "detail-type": "Scheduled Event"})

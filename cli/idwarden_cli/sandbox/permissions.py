@@ -22,6 +22,9 @@ def needed(request: Request, key: str) -> Iterator[tuple[str, str]]:
         stage, _, path = url.path.lstrip("/").partition("/")
         yield "execute-api:Invoke", _arn(request, f"{url.netloc.partition('.')[0]}/{stage}/POST/{path}")
         return
+    if operation == "Invoke":
+        yield "lambda:InvokeFunction", _arn(request, f"function:{request['FunctionName']}")
+        return
     if operation == "GetWebACLForResource":
         yield "cognito-idp:GetWebACLForResource", request["ResourceArn"]
     if operation == "InvokeFunctionUrl":

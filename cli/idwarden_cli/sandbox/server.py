@@ -127,6 +127,10 @@ class _Handler(BaseHTTPRequestHandler):
             request = world.request(identity, "lambda", "InvokeFunctionUrl", region, {"Body": body.decode()}, agent)
             reply = world.call(request)
             return reply["Status"], reply["Body"].encode(), request.id
+        if invoked := re.fullmatch("/2015-03-31/functions/([^/]+)/invocations", self.path):
+            params = {"FunctionName": invoked[1], "Payload": body}
+            request = world.request(identity, "lambda", "Invoke", region, params, agent)
+            return 200, world.call(request)["Payload"].read(), request.id
         if target:
             request = world.request(
                 identity, service, target.rpartition(".")[2], region, wire.read_json(body), agent

@@ -101,7 +101,7 @@ class World:
             "wafv2": (self.user_pools,),
         }
         self._key = self.deployment.home.of_type("KMS::Key")[0]["Arn"]
-        self._decisions: dict[tuple[int, str, str], tuple[object, bool]] = {}
+        self._decisions: dict[tuple[int, str, str, bool], tuple[object, bool]] = {}
         published = self.adjusted(self.deployment.home.of_type("SSM::Parameter")[0]["Value"])
         self.settings = decode(Settings, json.loads(published))
         self.ssm.put_parameter(
@@ -142,6 +142,9 @@ class World:
         if request.operation == "InvokeFunctionUrl":
             self._authorize(request)
             return self.functions.invoke_url(request)
+        if request.operation == "Invoke":
+            self._authorize(request)
+            return self.functions.invoke_directly(request)
         with self.lock:
             self.identity_center.finish_due()
             try:
@@ -178,9 +181,10 @@ class World:
             raise denied(request, action, resource, "with an explicit deny in a service control policy")
         if policies is None:
             return
-        context = {"aws:ResourceOrgID": ORGANIZATION_ID, "lambda:InvokedViaFunctionUrl": "true"}
+        by_url = request.operation == "InvokeFunctionUrl"
+        context = {"aws:ResourceOrgID": ORGANIZATION_ID, "lambda:InvokedViaFunctionUrl": str(by_url).lower()}
         for action, resource in permissions.needed(request, self._key):
-            key = (id(policies), action, resource)
+            key = (id(policies), action, resource, by_url)
             if key not in self._decisions:
                 self._decisions[key] = policies, allows(policies, action, resource, context)
             if not self._decisions[key][1]:

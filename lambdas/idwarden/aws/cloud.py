@@ -2,13 +2,13 @@
 
 import copy
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from typing import Any, Protocol, TypeVar
 
 from idwarden.aws.calls import AwsError, Call, Credentials, Reply, Transport
 from idwarden.deployment.settings import Settings
 from idwarden.model import GLOBAL
 from idwarden.primitives.clock import HOUR, MINUTE, Clock, epoch
+from idwarden.primitives.frozen import replace
 from idwarden.primitives.redaction import redacted
 
 T = TypeVar("T")
@@ -58,16 +58,16 @@ class Api:
     """One service in one account and region."""
 
     def __init__(self, send: Callable[..., Reply]) -> None:
-        self._send = send
+        self.send = send
 
     def call(self, operation: str, **params: Any) -> Reply:
-        return self._send(operation, params)
+        return self.send(operation, params)
 
     def raw(self, operation: str, **params: Any) -> Reply:
-        return self._send(operation, params, raw=True)
+        return self.send(operation, params, raw=True)
 
     def once(self, operation: str, **params: Any) -> Reply:
-        return self._send(operation, params, once=True)
+        return self.send(operation, params, once=True)
 
     def find(self, operation: str, absent: str, **params: Any) -> Reply | None:
         """The reply, or None if AWS answers with the code `absent`."""
@@ -89,16 +89,12 @@ class Api:
 
 
 class Cloud:
-    def __init__(
-        self, transport: Transport, clock: Clock, settings: Settings, role: str, *, own_first: bool = False
-    ) -> None:
-        """With `own_first`, the home account is read with the process's credentials as long as they suffice."""
+    def __init__(self, transport: Transport, clock: Clock, settings: Settings, role: str) -> None:
         self.clock = clock
         self.settings = settings
         self.role = role
         self.memo: Memo = LocalMemo(clock.now())
         self._transport = transport
-        self._own_first = own_first
         self._credentials: dict[str, Credentials] = {}
         self._cache: dict[Any, tuple[float, Any]] = {}
         self._rates: dict[str, float] = {}
@@ -115,24 +111,25 @@ class Cloud:
         where = self.settings.global_region if region == GLOBAL else region
 
         def send(operation: str, params: dict[str, Any], **how: bool) -> Reply:
-            def attempt(credentials: Credentials | None) -> Reply:
-                self._keep_pace(service, account, where)
-                call = Call(service, operation, where, params, credentials, **how)
-                return self._transport.send(call) if call.raw else redacted(self._transport.send(call))
-
-            if not (self._own_first and account == self.settings.account):
-                return self._as_role(account, attempt)
-            try:
-                return attempt(None)
-            except AwsError as error:
-                if error.denied:
-                    with suppress(AwsError):
-                        self.assume(account)
-                if not (error.denied and account in self._credentials):
-                    raise
-            return self._as_role(account, attempt)
+            self._keep_pace(service, account, where)
+            call = Call(service, operation, where, params, None, **how)
+            return self.send_in(account, call) if call.raw else redacted(self.send_in(account, call))
 
         return Api(send)
+
+    def send_in(self, account: str, call: Call) -> Reply:
+        try:
+            return self._transport.send(replace(call, credentials=self._assume(account)))
+        except AwsError as error:
+            # A role that was deleted and made again does not honour the old session.
+            if error.denied or error.code in ("UnrecognizedClientException", "InvalidClientTokenId"):
+                self._credentials.pop(account, None)
+            raise
+
+    def reach(self, account: str) -> None:
+        """Raises `AwsError` unless the role can be assumed there now."""
+        self._credentials.pop(account, None)
+        self._assume(account)
 
     def paced(self, rates: dict[str, float]) -> "Cloud":
         """The same cloud, making at most so many calls a second to each service, per account and region."""
@@ -162,7 +159,7 @@ class Cloud:
     def forget(self, key: Any) -> None:
         self._cache.pop(key, None)
 
-    def assume(self, account: str) -> Credentials:
+    def _assume(self, account: str) -> Credentials:
         held = self._credentials.get(account)
         if held is None or held.expires - self.clock.now() < 5 * MINUTE:
             reply = self.home("sts").call(
@@ -172,18 +169,6 @@ class Cloud:
                 reply["AccessKeyId"], reply["SecretAccessKey"], reply["SessionToken"], epoch(reply["Expiration"])
             )
         return held
-
-    def drop_credentials(self, account: str) -> None:
-        self._credentials.pop(account, None)
-
-    def _as_role(self, account: str, attempt: Callable[[Credentials], Reply]) -> Reply:
-        try:
-            return attempt(self.assume(account))
-        except AwsError as error:
-            # A role that was deleted and made again does not honour the old session.
-            if error.denied or error.code in ("UnrecognizedClientException", "InvalidClientTokenId"):
-                self.drop_credentials(account)
-            raise
 
     def _keep_pace(self, service: str, account: str, region: str) -> None:
         if service not in self._rates:

@@ -140,6 +140,7 @@ def _read_boolean(value: Any, at: At) -> bool:
 
 
 BOOLEAN = Shape(_read_boolean, {"type": "boolean"})
+ANYTHING = Shape(lambda value, at: value, {})
 
 
 def integer(least: int, most: int) -> Shape:

@@ -1,1 +1,1 @@
-"""The commands that change something. People call them through the control function, never the tables."""
+"""What people may ask of a deployment: commands through the control function, and reads through the relay."""

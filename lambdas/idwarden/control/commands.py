@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from idwarden.config.documents import ACCOUNT
-from idwarden.config.shapes import At, Shape, choice, duration, integer, listing, mapping, text
+from idwarden.config.shapes import ANYTHING, At, Shape, choice, duration, integer, listing, mapping, text
 from idwarden.control import configuring, operating
 from idwarden.control.request import Refused, Request, checked
 from idwarden.coverage.forwarding import COVERAGE
@@ -23,12 +23,11 @@ def _read_pins(value: Any, at: At) -> Any:
 
 _RESOURCE = {"resource": text(r"([0-9]{12}/[a-z0-9-]+|policy/\w+)/.+", "a resource ID")}
 _REASON = {"reason": text(longest=500)}
-_ANYTHING = Shape(lambda value, at: value, {})
 _EDIT = mapping(
     {
         **_RESOURCE,
         "revision": integer(0, 10**10),
-        "put": listing(mapping({"body": _ANYTHING, "pins": Shape(_read_pins, {})}, ("body",))),
+        "put": listing(mapping({"body": ANYTHING, "pins": Shape(_read_pins, {})}, ("body",))),
         "remove": listing(Shape(lambda value, at: str(value), {})),
     },
     ("resource", "revision"),

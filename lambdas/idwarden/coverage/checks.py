@@ -8,7 +8,7 @@ from idwarden.aws.calls import AwsError
 from idwarden.aws.cloud import Api, Cloud
 from idwarden.coverage.forwarding import DESCRIPTION, FORWARDER_PREFIX, ForwardingRule, rules_in
 from idwarden.coverage.gaps import UPGRADE_FIX, UPGRADES
-from idwarden.coverage.roles import Role, changes_to_policies, changes_to_role, roles_in
+from idwarden.coverage.roles import Role, as_outdated, changes_to_policies, changes_to_role, roles_in
 from idwarden.deployment import names
 from idwarden.deployment.settings import NAME_PREFIX
 from idwarden.kinds.protocol import Kind
@@ -197,7 +197,10 @@ def _roles(cloud: Cloud, kinds: dict[str, Kind], account: str, region: str) -> I
     for role in roles_in(cloud.settings, kinds.values(), account, region):
         if live := cloud.api("iam", account).find("GetRole", "NoSuchEntity", RoleName=role.name):
             code = "role_changed"
-            messages = [*changes_to_role(role, live["Role"]), *_policies(cloud, kinds, account, region, role)]
+            messages = [*changes_to_role(role, live["Role"])]
+            if messages and _has_outdated_stack(cloud, kinds, account, region):
+                messages = [*changes_to_role(as_outdated(role, cloud.settings, live["Role"]), live["Role"])]
+            messages += _policies(cloud, kinds, account, region, role)
         else:
             code, messages = "role_missing", [f"The role {role.name} does not exist."]
         if messages:

@@ -7,9 +7,9 @@ from idwarden.aws.cloud import Api
 from idwarden.coverage.forwarding import FORWARDER_PREFIX, ROLE_POLICY, role_grants
 from idwarden.coverage.rights import Right, beyond, rights_in
 from idwarden.deployment import names
-from idwarden.deployment.settings import MEMBER_ROLE, READER_ROLE, RECONCILE_ROLE, Settings
+from idwarden.deployment.settings import MEMBER_ROLE, READER_ROLE, TRUSTED_BY, Settings
 from idwarden.kinds.protocol import Kind
-from idwarden.primitives.frozen import frozen
+from idwarden.primitives.frozen import frozen, replace
 
 _EXAMPLES, _LONGEST = 3, 200
 
@@ -40,13 +40,22 @@ def roles_in(settings: Settings, kinds: Iterable[Kind], account: str, region: st
             for resource in grant.resources
         }
 
-    home = {"AWS": f"arn:{settings.partition}:iam::{settings.account}:root"}
-    only_reconcile = {"ArnEquals": {"aws:PrincipalArn": settings.role_arn(settings.account, RECONCILE_ROLE)}}
+    def trust(role: str) -> set[Right]:
+        functions = [settings.role_arn(settings.account, name) for name in TRUSTED_BY[role]]
+        return _trust({"AWS": _home(settings)}, {"ArnEquals": {"aws:PrincipalArn": functions}})
+
     return [
         forwarder,
-        Role(MEMBER_ROLE, _trust(home, only_reconcile), rights(settings.restorable)),
-        Role(READER_ROLE, _trust(home, {}), rights(())),
+        Role(MEMBER_ROLE, trust(MEMBER_ROLE), rights(settings.restorable)),
+        Role(READER_ROLE, trust(READER_ROLE), rights(())),
     ]
+
+
+def as_outdated(role: Role, settings: Settings, live: dict[str, Any]) -> Role:
+    """An earlier template may let other roles of the home account read, and never anybody outside it."""
+    trust = rights_in(live["AssumeRolePolicyDocument"])
+    inside = role.name == READER_ROLE and {each.target for each in trust} == {_home(settings)}
+    return replace(role, trust=trust) if inside else role
 
 
 def changes_to_role(role: Role, live: dict[str, Any]) -> Iterator[str]:
@@ -66,6 +75,10 @@ def changes_to_policies(iam: Api, role: Role) -> Iterator[str]:
     attached = iam.items("ListAttachedRolePolicies", "AttachedPolicies", "Marker", RoleName=role.name)
     if others := [*(name for name in inline if name != ROLE_POLICY), *(each["PolicyArn"] for each in attached)]:
         yield f"The role {role.name} has policies that are not idwarden's: {_some(others)}."
+
+
+def _home(settings: Settings) -> str:
+    return f"arn:{settings.partition}:iam::{settings.account}:root"
 
 
 def _trust(principal: dict[str, str], condition: dict[str, Any]) -> set[Right]:

@@ -3,6 +3,7 @@
 STATE_TABLE = "idwarden-state"
 AUDIT_TABLE = "idwarden-audit"
 BUS = "idwarden"
+RELAY_FUNCTION = "idwarden-relay"
 
 EVENT_QUEUE = "idwarden-events"
 SWEEP_QUEUE = "idwarden-sweeps"

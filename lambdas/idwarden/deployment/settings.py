@@ -13,8 +13,12 @@ SETTINGS_VARIABLE = "IDWARDEN_SETTINGS"
 DEPLOYMENT_PARAMETER = "/idwarden-deployment"
 NAME_PREFIX = "idwarden-"
 MEMBER_ROLE = "idwarden-member"
-RECONCILE_ROLE = "idwarden-reconcile"
 READER_ROLE = "idwarden-reader"
+# The home account's roles that may assume each. Both can read client secrets, so no person is among them.
+TRUSTED_BY = {
+    MEMBER_ROLE: ("idwarden-reconcile",),
+    READER_ROLE: ("idwarden-control", "idwarden-relay", "idwarden-sweep"),
+}
 SECURITY_HUB = "security_hub"  # a channel, and the ID of its one route
 FUNCTION_TIMEOUT = 3 * MINUTE
 WORKERS = {names.EVENT_QUEUE: 50, names.SWEEP_QUEUE: 10, names.DELIVERY_QUEUE: 2}  # at once, by queue

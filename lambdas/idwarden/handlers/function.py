@@ -1,4 +1,4 @@
-"""What the four functions share: their wiring, logs and metrics."""
+"""What the functions share: their wiring, logs and metrics."""
 
 import gc
 import json

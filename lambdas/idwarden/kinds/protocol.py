@@ -5,6 +5,7 @@ from dataclasses import field
 from enum import StrEnum
 from typing import Any, Generic
 
+from idwarden.aws.calls import Reply
 from idwarden.aws.cloud import Cloud
 from idwarden.aws.identity_center import covered_callers
 from idwarden.config.documents import Body, Document, DocumentType
@@ -191,6 +192,8 @@ class Kind(Generic[F]):
     parts: Parts | None = None
     access: GivesAccess | None = None
     commands: tuple[Command, ...] = ()
+    veils: Mapping[str, Callable[[Reply], Reply]] = field(default_factory=dict)
+    """Pure. What a person may see of a reply that can hold a secret, by operation. `read` makes the same of it."""
     describe: Callable[[Comparison[F]], list[Finding]] | None = None
     """Pure. Words a change from an earlier value, where `compare` only makes sense with a document."""
     explain: Callable[[str], Finding] | None = None

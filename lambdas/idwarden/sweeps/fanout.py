@@ -169,8 +169,7 @@ def _problem(runtime: Runtime, account: str, state: str) -> Finding | None:
     if state != ACTIVE:
         return health.inactive(account, state)
     try:
-        runtime.cloud.drop_credentials(account)
-        runtime.cloud.assume(account)
+        runtime.cloud.reach(account)
     except AwsError as error:
         if error.transient:
             raise

@@ -71,5 +71,6 @@ KIND = replace(
     documents=replace(_TABLE.documents, capture=_capture, amend=_amend),
     events=replace(_TABLE.events, locate=in_primary_region(events.locate), notices=_notices),
     compare=_compare,
+    veils={"DescribeUserPoolClient": reading.veil},
     effect=lambda difference: findings.lifetime_effect(difference) or _TABLE.effect(difference),
 )

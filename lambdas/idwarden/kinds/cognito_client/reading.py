@@ -1,10 +1,10 @@
 """Listing and reading live app clients."""
 
-from idwarden.aws.calls import AwsError
+from idwarden.aws.calls import AwsError, Reply
 from idwarden.aws.user_pools import NOT_FOUND, SERVICE, inside_pool
 from idwarden.kinds.cognito_client.fields import ANALYTICS, FIELDS, READ_ONLY, TOKENS, UPDATABLE, Facts, from_api
 from idwarden.kinds.exchange import Live, ReadRequest, Watch
-from idwarden.kinds.table import Address, api_paths, unlisted_digests
+from idwarden.kinds.table import DIGESTS, Address, api_paths, unlisted_digests, veiled
 from idwarden.model import path_of
 from idwarden.model.values import EXISTS
 from idwarden.primitives.clock import epoch
@@ -32,7 +32,7 @@ def get(address: Address) -> Live[Facts] | None:
         return None
     urls, client = (*client.get("CallbackURLs", ()), *client.get("LogoutURLs", ())), redacted(client)
     values, dynamic = from_api(client), client.get("ClientType") == "DCR"
-    unknown = sorted(client.keys() - UPDATABLE - READ_ONLY)
+    unknown = sorted(client.keys() - UPDATABLE - READ_ONLY - {DIGESTS})
     unknown += [
         f"{outer}.{key}" for outer, known in _NESTED.items() for key in client.get(outer) or {} if key not in known
     ]
@@ -47,6 +47,10 @@ def get(address: Address) -> Live[Facts] | None:
         memory={DYNAMIC: dynamic},
         digests=unlisted_digests(client, KNOWN),
     )
+
+
+def veil(reply: Reply) -> Reply:
+    return {"UserPoolClient": veiled(reply["UserPoolClient"], KNOWN, "ClientSecret")}
 
 
 def absent(request: ReadRequest) -> Live[Facts]:

@@ -1,5 +1,6 @@
 """The members of Identity Center's groups that have an assignment. A resource ID is `account/region/group/id`."""
 
+from idwarden.aws.calls import Reply
 from idwarden.aws.identity_center import SERVICE, SSO_ARNS, instance_of
 from idwarden.kinds.directory_group import documents, events, findings, reading
 from idwarden.kinds.exchange import Memory
@@ -48,6 +49,11 @@ def _links(resource: str, values: Values, memory: Memory) -> Links:
     return members | ({Link(LinkType.MEMBERSHIP, group, "", ""): None} if values.get(EXISTS) else {})
 
 
+def _name_only(user: Reply) -> Reply:
+    """The rest of a user is personal data that idwarden has no use for."""
+    return {key: user[key] for key in ("UserId", "UserName") if key in user}
+
+
 _TABLE = table_kind(
     name=documents.NAME,
     noun="group",
@@ -87,6 +93,10 @@ KIND = replace(
     events=replace(_TABLE.events, locate=events.locate),
     compare=findings.compare,
     effect=findings.effect,
+    veils={
+        "DescribeUser": _name_only,
+        "ListUsers": lambda reply: reply | {"Users": [*map(_name_only, reply.get("Users", ()))]},
+    },
     access=GivesAccess(
         LinkType.MEMBERSHIP,
         _links,

@@ -103,9 +103,15 @@ def reshaped(data: dict[str, Any]) -> dict[str, Any]:
             for each in pools
             if isinstance(each, dict)
         ]
-    if isinstance(logins := pick(data, "SupportedLoginProviders"), dict):  # Twitter's is `key;secret`
-        shaped["SupportedLoginProviders"] = {name: str(value).partition(";")[0] for name, value in logins.items()}
-    return shaped
+    return _without_secret(shaped)
+
+
+def _without_secret(data: dict[str, Any]) -> dict[str, Any]:
+    """Twitter's entry is `key;secret`."""
+    if not isinstance(logins := pick(data, "SupportedLoginProviders"), dict):
+        return data
+    keys = {name: str(value).partition(";")[0] for name, value in logins.items()}
+    return data | {"SupportedLoginProviders": keys}
 
 
 def _numbered(rules: Any) -> list[dict[str, Any]]:
@@ -138,7 +144,7 @@ def _undo(comparison: Comparison[None], finding: Finding) -> str:
     return f"To undo it, send the earlier value with all other settings, since omitted ones are reset: {line} ..."
 
 
-KIND = table_kind(
+_TABLE = table_kind(
     name="CognitoIdentityPool",
     noun="identity pool",
     segment="identitypool",
@@ -194,3 +200,4 @@ KIND = table_kind(
     ),
     console_url=lambda record: f"/cognito/v2/identity/identity-pools?region={record.region}",
 )
+KIND = replace(_TABLE, veils={"DescribeIdentityPool": _without_secret})

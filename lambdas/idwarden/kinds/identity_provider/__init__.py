@@ -3,6 +3,7 @@
 import hashlib
 from typing import Any
 
+from idwarden.aws.calls import Reply
 from idwarden.aws.user_pools import NOT_FOUND, POOL_ARNS, POOL_ID, SERVICE, in_primary_region, inside_pool, pool_ids
 from idwarden.config.shapes import BOOLEAN, choice, nullable, text
 from idwarden.kinds.exchange import Comparison, Live
@@ -21,6 +22,7 @@ from idwarden.kinds.table import (
     api_paths,
     table_kind,
     unlisted_digests,
+    veiled,
 )
 from idwarden.model import Finding, Place, Severity, path_of
 from idwarden.model.events import HIDDEN, pick, pick_text
@@ -99,6 +101,10 @@ def _get(address: Address) -> Live[None] | None:
     return Live(values, None, created=epoch(provider["CreationDate"]), meaning=meaning, digests=digests)
 
 
+def _veil(reply: Reply) -> Reply:
+    return {"IdentityProvider": veiled(reply["IdentityProvider"], KNOWN, "ProviderDetails.client_secret")}
+
+
 def _undo(comparison: Comparison[None], finding: Finding) -> str:
     pool, _, name = path_of(comparison.resource).partition("/")
     where = ("--region", Place.of(comparison.resource).region, "--user-pool-id", pool, f"--provider-name={name}")
@@ -145,4 +151,8 @@ _TABLE = table_kind(
         f"/cognito/v2/idp/user-pools/{path_of(record.resource).partition('/')[0]}/overview?region={record.region}"
     ),
 )
-KIND = replace(_TABLE, events=replace(_TABLE.events, locate=in_primary_region(_TABLE.events.locate)))
+KIND = replace(
+    _TABLE,
+    events=replace(_TABLE.events, locate=in_primary_region(_TABLE.events.locate)),
+    veils={"DescribeIdentityProvider": _veil},
+)

@@ -3,7 +3,7 @@
 from urllib.parse import quote
 
 from idwarden.config.documents import OWNER, ROLE_PATTERN
-from idwarden.kinds.oidc_provider import documents, events, findings, reading
+from idwarden.kinds.oidc_provider import documents, events, findings, parameters, reading
 from idwarden.kinds.oidc_provider.facts import Facts
 from idwarden.kinds.oidc_provider.identity import AUDIENCES, NAME, SEGMENT, THUMBPRINTS
 from idwarden.kinds.protocol import Command, DocumentFormat, Events, Grant, Kind, Scope, Where
@@ -63,6 +63,7 @@ KIND = Kind(
     rules=findings.RULES,
     restores=restores("iam", _PROVIDERS, _AUDIENCES, _THUMBPRINTS),
     commands=(Command("rebind", {"owner": OWNER, "role": ROLE_PATTERN}, ("owner",)),),
+    veils=dict.fromkeys(("GetParameterHistory", "GetParametersByPath"), parameters.veil),
     describe=findings.describe,
     must_be_declared=True,
 )

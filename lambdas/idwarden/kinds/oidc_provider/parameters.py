@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from idwarden.aws.calls import AwsError
+from idwarden.aws.calls import AwsError, Reply
 from idwarden.aws.cloud import Api, Cloud
 from idwarden.config.shapes import At
 from idwarden.kinds.oidc_provider.identity import AUDIENCE_LIST, normal_url
@@ -11,6 +11,7 @@ from idwarden.primitives.clock import epoch
 from idwarden.primitives.frozen import frozen
 
 PATH = "/idwarden/oidc-claims"
+_SHOWN = ("Name", "Type", "Version", "LastModifiedDate", "LastModifiedUser")
 
 
 @frozen
@@ -47,6 +48,17 @@ def history(cloud: Cloud, account: str, name: str) -> list[Version]:
             raise
         return []
     return sorted(map(_version, found), key=lambda version: version.number)
+
+
+def veil(reply: Reply) -> Reply:
+    """Anything may have been put under the path by mistake, so only a claim's own parts are shown."""
+    return reply | {"Parameters": [*map(_veiled, reply.get("Parameters", ()))]}
+
+
+def _veiled(parameter: dict[str, Any]) -> dict[str, Any]:
+    url, audiences, problem = _claim(parameter["Value"] if parameter.get("Type") == "String" else "")
+    claim = {"url": url and f"https://{url}"} | ({} if problem else {"audiences": audiences})
+    return {key: parameter[key] for key in _SHOWN if key in parameter} | {"Value": json.dumps(claim) if url else ""}
 
 
 def _api(cloud: Cloud, account: str) -> Api:

@@ -17,10 +17,11 @@ from idwarden.kinds.table.types import (
     SetOf,
     Struct,
 )
-from idwarden.kinds.table.unlisted import api_paths, unlisted_digests
+from idwarden.kinds.table.unlisted import DIGESTS, api_paths, unlisted_digests, veiled
 from idwarden.kinds.table.writes import PerMember, ReplaceAll, restores
 
 __all__ = [
+    "DIGESTS",
     "FLAG",
     "Address",
     "Call",
@@ -47,4 +48,5 @@ __all__ = [
     "sent_by",
     "table_kind",
     "unlisted_digests",
+    "veiled",
 ]

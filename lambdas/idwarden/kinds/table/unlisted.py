@@ -2,13 +2,15 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 from idwarden.kinds.table.fields import FieldTable
 from idwarden.model.values import UNLISTED, UNLISTED_SCOPE, Atoms, digest
 
 _SECRET = re.compile(r"(secret|password|private_?key|credentials?|token)$", re.IGNORECASE)
+DIGESTS = "IdwardenDigests"  # in a veiled reply, those of what was withheld
+_WITHHELD = "withheld"
 
 
 def api_paths(fields: FieldTable) -> tuple[str, ...]:
@@ -17,12 +19,28 @@ def api_paths(fields: FieldTable) -> tuple[str, ...]:
 
 def unlisted_digests(reply: dict[str, Any], known: Iterable[str]) -> Atoms:
     """By API path. `known` has the paths that are fields, and those that change without a watched call."""
+    if DIGESTS in reply:
+        return dict(reply[DIGESTS])
     skipped = {path.lower() for path in known}
     digests = {
         f"{UNLISTED}{path}": "set" if _SECRET.search(path) else f"digest {digest(value, 8)}"
         for path, value in _leaves(reply, "", skipped)
     }
     return digests | {UNLISTED_SCOPE: digest(sorted(skipped), 8)}
+
+
+def veiled(reply: dict[str, Any], known: Collection[str], secret: str) -> dict[str, Any]:
+    """Without the values of the path `secret`, and of the fields that the table lacks: AWS may add a secret."""
+    shown = {path.lower() for path in known} - {secret.lower()}
+
+    def veil(path: str, value: Any) -> Any:
+        if path.lower() in shown or not value:
+            return value
+        if isinstance(value, dict):
+            return {key: veil(f"{path}.{key}", each) for key, each in value.items()}
+        return _WITHHELD
+
+    return {key: veil(key, value) for key, value in reply.items()} | {DIGESTS: unlisted_digests(reply, known)}
 
 
 def _leaves(data: dict[str, Any], prefix: str, skipped: set[str]) -> Iterator[tuple[str, Any]]:
