@@ -248,6 +248,10 @@ class Established(Lab):
 
         self.cloudtrail.log = log_unless_earlier
 
+    def alerts(self, kind=None):
+        """Trusting the pipelines is part of the scene, so `guard_weakened` has to be asked for by its kind."""
+        return [each for each in super().alerts(kind) if kind or "guard_weakened" not in codes(each)]
+
     def connection(self, identity=ADMINISTRATOR):
         if not self.deployed:
             self.deployed = True

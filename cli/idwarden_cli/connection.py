@@ -19,6 +19,7 @@ from idwarden.aws.boto import BotoTransport
 from idwarden.aws.calls import AwsError, Call, Reply, Transport
 from idwarden.aws.cloud import Cloud
 from idwarden.aws.directory import Directory
+from idwarden.config.documents import Document
 from idwarden.deployment.settings import DEPLOYMENT_PARAMETER, FUNCTION_TIMEOUT, READER_ROLE, Settings
 from idwarden.primitives.clock import Clock, SystemClock
 from idwarden.primitives.codec import decode, encode
@@ -92,6 +93,10 @@ class Connection:
         settings = replace(settings or Settings(self.account, self.region), **overrides)
         return CallersCloud(self._transport, self.clock, settings, role or READER_ROLE)
 
+    def stored_policies(self) -> tuple[Document, ...]:
+        """None where nothing is deployed."""
+        return self.runtime.policies() if self._deployed else ()
+
     def as_role(self, role: str) -> Cloud:
         """Never with the caller's own credentials, even in the home account."""
         return Cloud(self._transport, self.clock, self.runtime.settings, role)
@@ -102,8 +107,6 @@ class Connection:
         params = {"Url": url, "Body": json.dumps({"command": command, "arguments": given})}
         service = "execute-api" if _HTTP_API.match(url or "") else "lambda"
         reply = self._transport.send(Call(service, _INVOKE_URL, self.region, params))
-        if reply["Status"] == 403:
-            raise AwsError("AccessDenied", "You may not call the control function.")
         if service == "execute-api" and reply["Status"] in (503, 504):
             raise Failure(
                 "API Gateway got no answer from the control function, for which it waits 30 seconds. "
@@ -113,6 +116,8 @@ class Connection:
             body: dict[str, Any] = json.loads(reply["Body"])
         except ValueError:
             body = {}
+        if reply["Status"] == 403 and "error" not in body:
+            raise AwsError("AccessDenied", "You may not call the control function.")
         if reply["Status"] != 200:
             raise Failure(
                 body.get("error") or f"The control function answered with status {reply['Status']}. See its log."

@@ -38,9 +38,12 @@ Id = Annotated[str, Argument(metavar="ID", help="A resource ID, or any unambiguo
 Role = Annotated[str | None, Option(metavar="NAME", help="A role of your own to read other accounts with.")]
 Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask.")]
 Reason = Annotated[str | None, Option(metavar="TEXT", help="Why, for the audit record.")]
-Source = Annotated[str, Option(metavar="NAME", help="Names this set of files, such as a repository.")]
+Source = Annotated[
+    str | None, Option(metavar="NAME", help="Names this set of files, such as a repository. [default: default]")
+]
+TakeOver = Annotated[bool, Option("--take-over", help="Replace documents that another source stored.")]
 Prune = Annotated[
-    bool, Option("--prune", help="Remove what was applied with the same source and is no longer in the files.")
+    bool, Option("--prune", help="Remove what was applied with this --source and is no longer in the files.")
 ]
 Kinds = Annotated[list[str] | None, Option("--kind", metavar="KIND", help=f"One of {', '.join(KINDS)}.")]
 Accounts = Annotated[

@@ -8,6 +8,7 @@ from idwarden.aws.cloud import Cloud
 from idwarden.aws.directory import directory
 from idwarden.config.documents import POLICY_PREFIX, Config, Document
 from idwarden.control.configuring import declaring, document_changes
+from idwarden.control.edits import Consequences, Edit, belongs_elsewhere, breaks_rules
 from idwarden.engine.compare.assessment import Assessment
 from idwarden.engine.decide.brakes import losing_accounts
 from idwarden.engine.decide.decision import foreseen_differences, foreseen_steps, planned_steps
@@ -17,11 +18,12 @@ from idwarden.kinds import KINDS, kind_of
 from idwarden.kinds.exchange import UnknownName, Unsafe
 from idwarden.model import FieldChange, Finding, Mode, Outcome, Place
 from idwarden.model.values import field_of, overlay
-from idwarden.primitives.text import count
+from idwarden.primitives.text import count, series
 from idwarden.runtime import Runtime
 from idwarden_cli.connection import share_directory
 from idwarden_cli.files.config import ConfigFiles, as_config
 from idwarden_cli.new_trust import Cleared, cleared_by
+from idwarden_cli.plan_findings import findings_to_come
 from idwarden_cli.terminal import note, working_through
 
 
@@ -33,6 +35,8 @@ class Planned:
     findings: list[Finding] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     clears: list[Cleared] = field(default_factory=list)
+    weakened: list[str] = field(default_factory=list)
+    refusals: list[str] = field(default_factory=list)
 
     @property
     def action(self) -> str:
@@ -81,9 +85,13 @@ class Planned:
         }
 
 
-def make_plan(runtime: Runtime, cloud: Cloud, files: ConfigFiles, source: str, prune: bool) -> list[Planned]:
+def make_plan(
+    runtime: Runtime, cloud: Cloud, files: ConfigFiles, source: str, *, prune: bool, take_over: bool
+) -> tuple[list[Planned], tuple[Document, ...]]:
+    """Also gives the policies as they would then be."""
     _skip_kinds_that_are_off(runtime, files)
     share_directory(runtime, cloud)
+    share_directory(runtime, runtime.cloud)
     identify(cloud, files)
     in_files, now = files.by_resource(), cloud.clock.now()
     stored = (runtime.configs.everything() if prune else {}) | runtime.configs.get(list(in_files))
@@ -105,14 +113,15 @@ def make_plan(runtime: Runtime, cloud: Cloud, files: ConfigFiles, source: str, p
         if resource in in_files or slots != earlier:
             plans[resource] = Planned(old, declaring(old, tuple(slots.values()), now))
     files.fail_on_errors()
-    _foresee_all(runtime, cloud, plans)
+    policies = _judge(runtime, plans, source, take_over)
+    _foresee_all(runtime, cloud, plans, policies)
     for resource, plan in plans.items():
         if resource in in_files and plan.action != "none":
             files.remarks += [
                 in_files[resource][-1][1].remark(each.message) for each in plan.findings if each.blocks_apply
             ]
     files.fail_on_errors()
-    return list(plans.values())
+    return list(plans.values()), policies
 
 
 def _skip_kinds_that_are_off(runtime: Runtime, files: ConfigFiles) -> None:
@@ -145,15 +154,29 @@ def pinned(cloud: Cloud, document: Document, stored: Document | None) -> Documen
     return kind.documents.pin(cloud, document, stored) if kind else document
 
 
-def _foresee_all(runtime: Runtime, cloud: Cloud, plans: dict[str, Planned]) -> None:
+def _judge(runtime: Runtime, plans: dict[str, Planned], source: str, take_over: bool) -> tuple[Document, ...]:
+    """Notes what the control function will say of the plans, and gives the policies that they leave."""
+    edits = [Edit(plan.old, plan.new) for plan in plans.values() if plan.action != "none"]
+    seen = Consequences(runtime, edits, runtime.policies())
+    weakened = seen.weakened()
+    for edit in edits:
+        plan = plans[edit.resource]
+        plan.weakened = weakened.get(edit.resource, [])
+        if (sources := edit.taken_from(source)) and not take_over:
+            plan.refusals.append(belongs_elsewhere(edit.resource, sources))
+        if broken := seen.violations(edit):
+            plan.refusals.append(breaks_rules(edit.resource, broken))
+        baseline, main = edit.old.baseline, edit.new.main
+        if baseline and main and (left := sorted(baseline.spec.keys() - main.spec.keys())):
+            plan.warnings.append(
+                f"Its baseline guards {series(left, 30)}, which the document leaves out. They would no longer be "
+                "compared or restored. `idwarden export` prints them."
+            )
+    return seen.policies
+
+
+def _foresee_all(runtime: Runtime, cloud: Cloud, plans: dict[str, Planned], policies: tuple[Document, ...]) -> None:
     current = runtime.policies()
-    planned = [
-        each
-        for resource, plan in plans.items()
-        if resource.startswith(POLICY_PREFIX)
-        for each in plan.new.documents
-    ]
-    policies = (*(each for each in current if each.resource not in plans), *planned)
     affected = {
         resource for resource, plan in plans.items() if plan.action in ("create", "update") and kind_of(resource)
     }
@@ -195,9 +218,7 @@ def _foresee(runtime: Runtime, cloud: Cloud, policies: tuple[Document, ...], pla
         plan.warnings += [finding.message for finding in seen.record.findings]
         return
     plan.new = replace(config, adopted=seen.assessment.config.adopted)  # without what the files have caught up with
-    plan.findings = [
-        finding for finding in seen.record.findings if finding.matters or finding.code == "claim_waiting"
-    ]
+    plan.findings = findings_to_come(seen.inputs, seen.assessment, seen.record.findings)
     if seen.inputs.policy.mode is Mode.ENFORCE:
         if kind.restores is None:
             plan.warnings.append(f"The mode is enforce, but idwarden only watches {kind.noun}s, and alerts.")

@@ -13,6 +13,7 @@ from constructs import Construct
 
 from idwarden.deployment import names
 from idwarden.deployment.settings import (
+    DEPLOYMENT_PARAMETER,
     FUNCTION_TIMEOUT,
     MEMBER_ROLE,
     READER_ROLE,
@@ -23,12 +24,13 @@ from idwarden.deployment.settings import (
 )
 from idwarden.primitives.codec import encode
 from idwarden_cdk.bundle import shared_bundle
-from idwarden_cdk.messaging import Messaging
+from idwarden_cdk.messaging import INTAKE_ARN, Messaging
 from idwarden_cdk.nag import accept, accept_lint, accept_wildcard
 from idwarden_cdk.settings import SettingsError
 from idwarden_cdk.storage import Storage
 
 _ENVIRONMENT_BYTES = 3900
+_PARAMETER_ARN = f"arn:{Aws.PARTITION}:ssm:{Aws.REGION}:{Aws.ACCOUNT_ID}:parameter{DEPLOYMENT_PARAMETER}"
 # A function that has the setting may fail to deploy there.
 _NO_LOOP_DETECTION = (
     "ap-southeast-6",
@@ -93,6 +95,8 @@ class Functions(Construct):
             keep_state,
             add_records,
             assuming(self, settings, MEMBER_ROLE),
+            allow("events", ("DescribeRule", "ListTargetsByRule"), INTAKE_ARN),
+            allow("ssm", ("GetParameterHistory",), _PARAMETER_ARN),
             self._sending(names.EVENT_QUEUE, names.SWEEP_QUEUE),
             self._receiving(*(messaging.queues[name].queue_arn for name in (names.EVENT_QUEUE, names.SWEEP_QUEUE))),
         )

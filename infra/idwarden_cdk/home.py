@@ -9,8 +9,10 @@ from aws_cdk import Aws, CfnOutput, Stack, Token
 from aws_cdk import aws_ssm as ssm
 from constructs import Construct
 
-from idwarden.deployment.settings import DEPLOYMENT_PARAMETER, Settings, Timing
+from idwarden.deployment.settings import DEPLOYMENT_PARAMETER, Route, Settings, Timing
 from idwarden.deployment.version import VERSION
+from idwarden.model import Severity
+from idwarden.model.values import digest
 from idwarden.primitives.durations import parse_duration
 from idwarden_cdk.access import Access
 from idwarden_cdk.entrance import Entrance
@@ -19,7 +21,7 @@ from idwarden_cdk.member import member_template, member_version
 from idwarden_cdk.messaging import Messaging
 from idwarden_cdk.monitoring import Monitoring
 from idwarden_cdk.reach import Reach
-from idwarden_cdk.settings import IdwardenSettings
+from idwarden_cdk.settings import CHANNELS, IdwardenSettings
 from idwarden_cdk.storage import Storage
 
 
@@ -42,7 +44,9 @@ class Idwarden(Construct):
             parameter_name=DEPLOYMENT_PARAMETER,
             description="How the idwarden CLI finds this deployment",
             tier=ssm.ParameterTier.INTELLIGENT_TIERING,
-            string_value=as_text(replace(runtime, control_url=self.entrance.url)),
+            string_value=as_text(
+                replace(runtime, control_url=self.entrance.url, audiences=_audiences(self.settings))
+            ),
         )
         self.access = Access(
             self, "Access", self.functions.relay, self.storage, self.messaging, self.entrance, parameter
@@ -53,6 +57,7 @@ class Idwarden(Construct):
         # These come last and go first, so that neither installing nor removing looks like tampering.
         for listener in (self.messaging.intake, self.functions.schedule):
             listener.node.add_dependency(*self.reach.unconditional)
+        self.functions.schedule.node.add_dependency(self.messaging.intake)
         self.monitoring.silence.node.add_dependency(self.functions.schedule)
 
     def write_member_template(self, folder: str | Path) -> Path:
@@ -76,6 +81,7 @@ class Idwarden(Construct):
             directory_account=chosen.directory_account,
             regions=tuple(chosen.regions),
             unguarded_regions=tuple(chosen.unguarded_regions),
+            operators=tuple(chosen.operators),
             kinds=tuple(chosen.kinds),
             restorable=tuple(chosen.restorable_kinds),
             identity_center_account=chosen.identity_center_account,
@@ -90,6 +96,17 @@ class Idwarden(Construct):
             routes=self.messaging.routes,
             archive_bucket=self.storage.archive.bucket_name if self.storage.archive else None,
         )
+
+
+def _audiences(settings: IdwardenSettings) -> tuple[Route, ...]:
+    """An address may hold a token, so only its digest is kept."""
+    members: dict[Route, list[str]] = {}
+    for each in settings.subscribers:
+        channel = next(name for name in CHANNELS if getattr(each, name))
+        filters = tuple(each.owners), tuple(each.kinds), tuple(each.accounts)
+        route = Route("", channel, Severity(each.min_severity), *filters)
+        members.setdefault(route, []).append(digest([channel, getattr(each, channel)], 6))
+    return tuple(replace(route, members=tuple(digests)) for route, digests in members.items())
 
 
 class IdwardenStack(Stack):

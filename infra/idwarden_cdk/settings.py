@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from idwarden.config.documents import ACCOUNT, OU, OWNER, REGION
+from idwarden.config.documents import ACCOUNT, OU, OWNER, REGION, ROLE_PATTERN
 from idwarden.config.shapes import BOOLEAN, At, choice, duration, integer, listing, mapping, text
 from idwarden.coverage.forwarding import COVERAGE
 from idwarden.deployment.settings import EKS_ISSUERS, partition_of
@@ -64,6 +64,7 @@ class IdwardenSettings:
     archive: bool = False
     archive_object_lock: bool = False
     unguarded_regions: Sequence[str] = ()
+    operators: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         given = json.loads(json.dumps(dataclasses.asdict(self), default=str))
@@ -117,6 +118,7 @@ _SHAPE = mapping(
         "expected_issuers": listing(text()),
         "subscribers": listing(_SUBSCRIBER),
         "alarm_emails": listing(_EMAIL),
+        "operators": listing(ROLE_PATTERN, 20),
         "sweep_interval": duration("1h", "24h", "hours"),
         "settle_period": duration("5m", "2h"),
         "restore_limit": integer(1, 2000),

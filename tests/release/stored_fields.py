@@ -15,6 +15,7 @@ from idwarden.aws.directory import Directory
 from idwarden.config.documents import Config
 from idwarden.coverage.gaps import Gap
 from idwarden.coverage.health import Health
+from idwarden.coverage.settings_changes import Reviewed
 from idwarden.deployment.settings import Settings
 from idwarden.deployment.version import VERSION
 from idwarden.engine.messages.search import Search
@@ -51,6 +52,7 @@ STORED = {
     "permission set memory": Remembered,
     "provider memory": provider.Facts,
     "record": Record,
+    "reviewed settings": Reviewed,
     "search": Search,
     "settings": Settings,
     "state": State,

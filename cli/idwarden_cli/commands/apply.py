@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from typer import Context, Option
 
 from idwarden.aws.calls import AwsError
-from idwarden.config.documents import Config
+from idwarden.config.documents import DEFAULT_SOURCE, Config
 from idwarden.control.commands import SOURCE
 from idwarden.model.records import finding_json
 from idwarden.primitives.text import clip, count
@@ -28,6 +28,7 @@ from idwarden_cli.options import (
     Reason,
     Role,
     Source,
+    TakeOver,
     Yes,
     example,
 )
@@ -46,12 +47,13 @@ _MOST_RESOURCES, _MOST_BYTES = 200, 3_000_000
 def plan(
     context: Context,
     paths: Paths,
-    source: Source = "default",
+    source: Source = None,
     prune: Prune = False,
+    take_over: TakeOver = False,
     role: Role = None,
     output: Output = Format.TABLE,
 ) -> int:
-    plans, broken = _planned(connect(context), paths, source, prune, role)
+    plans, broken = _planned(connect(context), paths, source, prune, take_over, role)
     _print(plans, output)
     return DRIFT if broken or any(each.action != "none" for each in plans) else FINE
 
@@ -61,34 +63,43 @@ def apply(
     context: Context,
     paths: Paths,
     yes: Yes = False,
-    source: Source = "default",
+    source: Source = None,
     prune: Prune = False,
+    take_over: TakeOver = False,
     commit: Annotated[str | None, Option(metavar="SHA", help="The commit, for the audit record.")] = None,
     reason: Reason = None,
     role: Role = None,
     output: Output = Format.TABLE,
 ) -> int:
     connection = connect(context)
-    plans, _ = _planned(connection, paths, source, prune, role)
+    plans, _ = _planned(connection, paths, source, prune, take_over, role)
     _print(plans, "table", errors=output == "json")
+    refusals = [refusal for each in plans for refusal in each.refusals]
     # Policies go first, so that no resource is enforced before its deployers are trusted.
     edits = sorted(
         (each.edit() for each in plans if each.action != "none"),
         key=lambda edit: not edit["resource"].startswith("policy/"),
     )
+    details = {"source": source or DEFAULT_SOURCE, "commit": commit, "reason": reason, "take_over": take_over}
+    if refusals:
+        with suppress(Failure, AwsError):  # only so that the attempt is recorded
+            _rehearse(connection, [each.edit() for each in plans if each.refusals][:1], edits, details)
+        raise Failure(*refusals, "Nothing was stored.")
     if edits:
         confirm(f"Store {count(len(edits), 'change')}?", yes)
-        _store(connection, edits, source=source, commit=commit, reason=reason)
+        _store(connection, edits, **details)
         note(f"Stored {count(len(edits), 'change')}, and queued a reconcile.")
     if output == "json":
         _print(plans, output)
     return FINE
 
 
-def _store(connection: Connection, edits: list[dict[str, Any]], **details: str | None) -> None:
-    done = 0
+def _store(connection: Connection, edits: list[dict[str, Any]], **details: Any) -> None:
+    done, chunks = 0, list(_chunks(edits))
+    for chunk in chunks[1:]:  # a refusal must stop the whole command, and not only its last part
+        _rehearse(connection, chunk, edits, details)
     with Progress("Storing") as progress:
-        for chunk in _chunks(edits):
+        for chunk in chunks:
             try:
                 done += connection.control("apply", resources=chunk, **details)["applied"]
             except (Failure, AwsError, KeyboardInterrupt) as error:
@@ -103,6 +114,14 @@ def _store(connection: Connection, edits: list[dict[str, Any]], **details: str |
             progress.update(done, len(edits))
 
 
+def _rehearse(
+    connection: Connection, some: list[dict[str, Any]], edits: list[dict[str, Any]], details: dict[str, Any]
+) -> None:
+    """With the command's policies, since one of them may be the waiver that the others need."""
+    policies = [each for each in edits if each["resource"].startswith("policy/") and each not in some]
+    connection.control("apply", resources=[*policies[:_MOST_RESOURCES], *some], dry_run=True, **details)
+
+
 def _tally(connection: Connection, done: int, chunk: list[dict[str, Any]], total: int, *, refused: bool) -> str:
     """A request is not all or nothing, and the function goes on with one that has been abandoned."""
     unsure = len(chunk)
@@ -111,6 +130,8 @@ def _tally(connection: Connection, done: int, chunk: list[dict[str, Any]], total
         planned = {edit["resource"]: edit for edit in chunk}
         landed = sum(_has_landed(planned[resource], config) for resource, config in stored.items())
         done, unsure = done + landed, 0 if refused else unsure - landed
+    if not (done or unsure):
+        return "Nothing was stored."
     more = f", and up to {unsure:,} more may be" if unsure else ""
     return f"{done:,} of {count(total, 'change')} had been stored{more}. Run the command again for the rest."
 
@@ -125,15 +146,20 @@ def _has_landed(edit: dict[str, Any], config: Config) -> bool:
 
 
 def _planned(
-    connection: Connection, paths: list[str], source: str, prune: bool, role: str | None
+    connection: Connection, paths: list[str], source: str | None, prune: bool, take_over: bool, role: str | None
 ) -> tuple[list[Planned], bool]:
+    if prune and source is None:
+        raise Failure(
+            "--prune needs --source, so that it removes only what these files stored. Try: --source default"
+        )
     files = read_config(paths).usable()
     if prune and files.blank:
         # More likely than not, the step that was to write the file failed.
         raise Failure("The files are blank, so --prune would remove everything. If that is meant, write [] in one.")
     cloud = connection.cloud(role)
-    plans = make_plan(connection.runtime, cloud, files, arguments.option("--source", SOURCE, source), prune)
-    broken = report_violations(files, cloud)
+    source = arguments.option("--source", SOURCE, DEFAULT_SOURCE if source is None else source)
+    plans, policies = make_plan(connection.runtime, cloud, files, source, prune=prune, take_over=take_over)
+    broken = report_violations(files, policies, cloud)
     return [each for each in plans if each.action != "none" or each.adopted or each.writes or each.clears], broken
 
 
@@ -195,6 +221,8 @@ def _lines(planned: Planned) -> Iterator[str]:
             continue
         declared, adopted = (clip(spelled(each[key]), 300) for key in ("file", "adopted"))
         yield f"{each['field']}: the file has {declared}, and {adopted} was adopted. {result}"
+    yield from (f"would alert as guard_weakened: {sentence}" for sentence in planned.weakened)
+    yield from (f"would be refused: {refusal}" for refusal in planned.refusals)
     yield from (f"would write: {write}" for write in planned.writes)
     yield from (f"warning: {warning}" for warning in planned.warnings)
 
@@ -212,5 +240,7 @@ def _as_json(planned: Planned) -> dict[str, Any]:
         "writes": planned.writes,
         "findings": [finding_json(finding) for finding in planned.findings],
         "warnings": planned.warnings,
+        "weakened": planned.weakened,
+        "refusals": planned.refusals,
         "clears": [{"role": each.role, "change": each.change} for each in planned.clears],
     }

@@ -56,7 +56,9 @@ def audit(
         account=arguments.accounts([account])[0] if account else None,
         affecting=True,
         actor=actor or None,
-        kind=arguments.kinds([kind], COVERAGE, DEPLOYMENT, "Defaults", "Rule", "Waiver")[0] if kind else None,
+        kind=arguments.kinds([kind], COVERAGE, DEPLOYMENT, "Defaults", "Rule", "Team", "Waiver")[0]
+        if kind
+        else None,
         outcome=arguments.option("--outcome", choice(*map(str, Outcome)), outcome) if outcome else None,
         since=arguments.moment("--since", since, now) if since else None,
         until=arguments.moment("--until", until, now, end_of_day=True) if until else None,

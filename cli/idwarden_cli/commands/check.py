@@ -13,9 +13,9 @@ from idwarden.model import Record
 from idwarden.primitives.text import count
 from idwarden.store.state import State
 from idwarden_cli.commands.validate import report_violations
-from idwarden_cli.connection import connect
+from idwarden_cli.connection import Connection, connect
 from idwarden_cli.errors import DRIFT
-from idwarden_cli.files.config import as_config, read_config
+from idwarden_cli.files.config import ConfigFiles, as_config, read_config
 from idwarden_cli.options import (
     Format,
     Output,
@@ -31,7 +31,8 @@ from idwarden_cli.terminal import note, working_through
 @example("check config/ --output json")
 def check(context: Context, paths: Paths, role: Role = None, output: Output = Format.TABLE) -> int:
     files = read_config(paths).usable()
-    cloud, policies = connect(context).cloud(role), files.policies
+    connection = connect(context)
+    cloud, policies = connection.cloud(role), (*files.policies, *_stored_rules(connection, files))
     identify(cloud, files)
     resources: dict[str, list[Document]] = {}
     for document, origin in files.documents:
@@ -58,6 +59,19 @@ def check(context: Context, paths: Paths, role: Role = None, output: Output = Fo
     shares_quota = any(KINDS[as_config(documents).kind].parts for documents in resources.values())
     records = list(working_through("Checking", list(resources.values()), compare, parallel=not shares_quota))
     print_records(records, output, timed=False)
-    broken = report_violations(files, cloud)
+    broken = report_violations(files, policies, cloud)
     note(f"{count(len(records), 'resource')} checked, {sum(map(needs_attention, records))} with findings.")
     return exit_status(records) or (DRIFT if broken else 0)
+
+
+def _stored_rules(connection: Connection, files: ConfigFiles) -> list[Document]:
+    """With their waivers. A file takes the place of the stored document of the same name."""
+    try:
+        stored = connection.stored_policies()
+    except AwsError as error:
+        if not error.denied:
+            raise
+        note(f"warning: a deployment's rules were not checked, because they could not be read: {error.message}")
+        return []
+    in_files = {each.resource for each in files.policies}
+    return [each for each in stored if each.kind in ("Rule", "Waiver") and each.resource not in in_files]

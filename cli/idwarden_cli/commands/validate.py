@@ -1,12 +1,13 @@
 """`idwarden validate`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, replace
 from itertools import islice
 from time import time
 
 from idwarden.aws.cloud import Cloud
 from idwarden.aws.directory import directory
+from idwarden.config.documents import Document
 from idwarden.kinds import kind_of
 from idwarden.model import Place
 from idwarden.policy.resolution import Subject, needs_ous, resolve
@@ -30,7 +31,7 @@ def validate(paths: Paths, output: Output = Format.TABLE) -> int:
     files = read_config(paths, patience)
     files.remarks += (skipped := skipped_rules(files, _offline))
     try:
-        broken = list(islice(violations(files, _offline, patience), _MOST_VIOLATIONS))
+        broken = list(islice(violations(files, files.policies, _offline, patience), _MOST_VIOLATIONS))
     except BadFile as error:
         if not files.errors:
             files.remarks.append(Remark(error.name, error.line, error.cause))
@@ -50,8 +51,10 @@ def validate(paths: Paths, output: Output = Format.TABLE) -> int:
     return ERROR if files.errors else DRIFT if broken else FINE
 
 
-def violations(files: ConfigFiles, ous_of: OusOf, patience: Patience | None = None) -> Iterator[Remark]:
-    policies = [each for each in files.policies if each.kind != "Defaults"]
+def violations(
+    files: ConfigFiles, policies: Sequence[Document], ous_of: OusOf, patience: Patience | None = None
+) -> Iterator[Remark]:
+    policies = [each for each in policies if each.kind in ("Rule", "Waiver")]
     if not any(each.kind == "Rule" for each in policies):
         return
     with (patience or Patience()).watching("the rules", "Applying rules", len(files.documents)) as report:
@@ -84,13 +87,13 @@ def skipped_rules(files: ConfigFiles, ous_of: OusOf) -> list[Remark]:
     ]
 
 
-def report_violations(files: ConfigFiles, cloud: Cloud) -> bool:
+def report_violations(files: ConfigFiles, policies: Sequence[Document], cloud: Cloud) -> bool:
     """For the commands that can ask Organizations. Says whether there were any."""
 
     def ous_of(account: str) -> tuple[str, ...]:
         return directory(cloud).account(account).ous
 
-    broken = list(violations(files, ous_of))
+    broken = list(violations(files, policies, ous_of))
     for remark in (*skipped_rules(files, ous_of), *broken):
         note(str(remark))
     return bool(broken)

@@ -38,6 +38,7 @@ _VERBS_BY_CODE = {
 _DEPLOYMENT_HEADLINES = {
     "restore_limit": "All restores are paused",
     "audit_tampered": "The audit trail was tampered with",
+    "guard_weakened": "The guardrail was weakened",
     "test": "Test alert",
 }
 
@@ -131,6 +132,8 @@ def facts(record: Record) -> list[tuple[str, str]]:
 def what_was_done(record: Record) -> str:
     if record.trigger.type is Cause.TEST:
         return "This channel works."
+    if any(each.code == "guard_weakened" for each in record.findings):
+        return "This is in effect now."
     if record.outcome is Outcome.RESTORED:
         wrote = [
             f"{each.field} = {value(record, each.after, 170)}" for each in record.written if each.after is not None

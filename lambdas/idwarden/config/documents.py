@@ -27,6 +27,7 @@ class Document:
     slot: str = ""  # tells apart the documents of one resource; the main one has none
     pins: dict[str, str] = field(default_factory=dict)  # the IDs that its names had at `apply`
     source: str = DEFAULT_SOURCE
+    team: str = field(default="", compare=False)  # that stored it, as the control function verified
 
     @property
     def spec(self) -> Body:
@@ -173,6 +174,7 @@ GRANTORS: Mapping[str, Shape] = {
         mapping({"role": ROLE_PATTERN, "max_duration": duration("1s", "365d")}, ("role", "max_duration")), 100
     ).about("Just-in-time access tools, each with the longest time that its assignments may last.")
 }
+TRUSTING_KEYS = ("trusted_deployers", "break_glass_roles", "trusted_role_creators", "outsider_changes", *GRANTORS)
 
 
 def document_type(

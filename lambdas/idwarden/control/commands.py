@@ -4,13 +4,16 @@ from collections.abc import Callable
 from typing import Any
 
 from idwarden.config.documents import ACCOUNT
-from idwarden.config.shapes import ANYTHING, At, Shape, choice, duration, integer, listing, mapping, text
+from idwarden.config.shapes import ANYTHING, BOOLEAN, At, Shape, choice, duration, integer, listing, mapping, text
 from idwarden.control import configuring, operating
-from idwarden.control.request import Refused, Request, checked
+from idwarden.control.request import Forbidden, Refused, Request, checked
+from idwarden.control.teams import teams_of
 from idwarden.coverage.forwarding import COVERAGE
 from idwarden.kinds import KINDS
-from idwarden.model import Actor
+from idwarden.model import Actor, Finding, Outcome, Severity
+from idwarden.primitives.frozen import replace
 from idwarden.runtime import Runtime
+from idwarden.runtime.deployment_records import deployment_record
 
 SOURCE = text(r"[\w./:@-]+", "a source name, which has letters, digits and ._/:@- only", 128)
 
@@ -37,7 +40,14 @@ _COMMANDS: dict[str, tuple[Callable[[Runtime, Request], dict[str, Any]], Shape]]
     "apply": (
         configuring.apply,
         mapping(
-            {"resources": listing(_EDIT, 500), "source": SOURCE, "commit": text(longest=200), **_REASON},
+            {
+                "resources": listing(_EDIT, 500),
+                "source": SOURCE,
+                "commit": text(longest=200),
+                "take_over": BOOLEAN,
+                "dry_run": BOOLEAN,
+                **_REASON,
+            },
             ("resources", "source"),
         ),
     ),
@@ -69,4 +79,12 @@ def run(runtime: Runtime, id: str, actor: Actor, payload: Any) -> dict[str, Any]
     if not isinstance(command, str) or command not in _COMMANDS:
         raise Refused("This deployment does not know that command. Is the CLI newer than the stack?")
     action, shape = _COMMANDS[command]
-    return action(runtime, Request(id, actor, command, checked(shape, payload.get("arguments", {}))))
+    request = Request(id, actor, command, checked(shape, payload.get("arguments", {})))
+    try:
+        return action(runtime, replace(request, teams=teams_of(runtime, actor, command)))
+    except Forbidden as refusal:
+        finding = Finding("command_refused", Severity.LOW, str(refusal))
+        runtime.audit.add(
+            deployment_record(runtime, "commands", Outcome.REJECTED, request.trigger(), finding, actor=actor)
+        )
+        raise

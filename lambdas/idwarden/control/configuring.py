@@ -4,7 +4,9 @@ from typing import Any
 
 from idwarden.aws.directory import account_name, directory
 from idwarden.config.documents import POLICY_PREFIX, Config, Document, Exemption
-from idwarden.control.request import Refused, Request, wait_for_next_second
+from idwarden.control.edits import Consequences, Edit, belongs_elsewhere, blank_config, breaks_rules
+from idwarden.control.request import Forbidden, Refused, Request, wait_for_next_second
+from idwarden.control.teams import admitting_team, check_order
 from idwarden.kinds import kind_of
 from idwarden.model import GLOBAL, Cause, Change, FieldChange, Mode, Outcome, Place, Record
 from idwarden.model.records import new_id
@@ -13,8 +15,9 @@ from idwarden.primitives.clock import iso
 from idwarden.primitives.durations import parse_duration
 from idwarden.primitives.frozen import replace
 from idwarden.runtime import Runtime
-from idwarden.store.fleet import change_fleet
-from idwarden.store.table import Conflict
+from idwarden.runtime.deployment_records import guard_weakened
+from idwarden.store.fleet import Fleet, change_fleet, read_fleet
+from idwarden.store.table import Conflict, Write
 from idwarden.sweeps.fanout import AccountSweep, queue_changes, sweep_accounts
 
 _CONCURRENT = "was changed by somebody else since it was planned. Run the command again to see their change."
@@ -22,20 +25,58 @@ _CONCURRENT = "was changed by somebody else since it was planned. Run the comman
 
 def apply(runtime: Runtime, request: Request) -> dict[str, Any]:
     """Checks every resource before it stores any."""
-    edits = request.arguments["resources"]
-    stored = runtime.configs.get([edit["resource"] for edit in edits])
-    planned = [_edited(runtime, edit, stored.get(edit["resource"]), request.arguments["source"]) for edit in edits]
-    saved = []
+    arguments = request.arguments
+    stored = runtime.configs.get([each["resource"] for each in arguments["resources"]])
+    edits = [
+        _edited(runtime, each, stored.get(each["resource"]), arguments["source"]) for each in arguments["resources"]
+    ]
+    if len({edit.resource for edit in edits}) < len(edits):
+        raise Refused("The request names a resource twice.")
+    revision = read_fleet(runtime.table).value.policy_revision
+    seen = Consequences(runtime, edits, runtime.configs.policies(revision))
+    edits = [_stored_by(admitting_team(runtime, request, edit, seen), edit) for edit in edits]
+    for edit in edits:
+        _check(runtime, request, edit, seen)
+    if arguments.get("dry_run"):
+        return {"applied": 0}
+    _store(runtime, request, edits, seen, revision)
+    return {"applied": len(edits)}
+
+
+def _stored_by(team: str, edit: Edit) -> Edit:
+    documents = tuple(replace(each, team=team) if each in edit.put else each for each in edit.new.documents)
+    return Edit(edit.old, replace(edit.new, documents=documents))
+
+
+def _check(runtime: Runtime, request: Request, edit: Edit, seen: Consequences) -> None:
+    if (sources := edit.taken_from(request.arguments["source"])) and not request.arguments.get("take_over"):
+        raise Forbidden(belongs_elsewhere(edit.resource, sources))
+    if edit.put and edit.old.kind == "Team" and not runtime.settings.operators:
+        raise Refused("No Team is stored while the operators setting is unset: nobody could do everything then.")
+    if broken := seen.violations(edit):
+        raise Forbidden(breaks_rules(edit.resource, broken))
+
+
+def _store(runtime: Runtime, request: Request, edits: list[Edit], seen: Consequences, revision: int) -> None:
+    """What is weakened is told with the first save, so that no failure leaves a change untold."""
+    cause = Cause.APPLY if request.command == "apply" else Cause.COMMAND
+    weakened, alerts, saved = seen.weakened(), [], []
+    if weakened:
+        sentences = [each for found in weakened.values() for each in found]
+        accounts = {Place.of(each).account for each in weakened if kind_of(each)}
+        alert = guard_weakened(runtime, request.trigger(cause), request.actor, sentences)
+        alerts = [runtime.audit.adding(replace(alert, affected_accounts=tuple(sorted(accounts)) or None))]
     try:
-        for old, documents in planned:
-            new = declaring(old, documents, runtime.clock.now())
-            _save(runtime, request, new, Cause.APPLY, document_changes(old, new))
-            saved.append(new)
+        for edit in edits:
+            record = _record(runtime, request, edit.new, cause, document_changes(edit.old, edit.new))
+            told = {"weakened": weakened[edit.resource][:50]} if edit.resource in weakened else {}
+            _save(runtime, edit.new, replace(record, details=record.details | told), revision, *alerts)
+            saved.append(edit.new)
+            alerts, revision = [], revision + edit.is_policy
     finally:
         finished = runtime.clock.now()
         _look_again(runtime, request, saved)
     wait_for_next_second(runtime, finished)
-    return {"applied": len(saved)}
 
 
 def declaring(config: Config, documents: tuple[Document, ...], now: float) -> Config:
@@ -46,24 +87,24 @@ def declaring(config: Config, documents: tuple[Document, ...], now: float) -> Co
 def forget(runtime: Runtime, request: Request) -> dict[str, Any]:
     old = _managed(runtime, request.arguments["resource"])
     new = replace(old.declaring((), runtime.clock.now()), exemption=None, forgotten=True)
-    _save(runtime, request, new, Cause.COMMAND, document_changes(old, new))
-    _look_again(runtime, request, [new])
+    edit, revision = Edit(old, new), read_fleet(runtime.table).value.policy_revision
+    seen = Consequences(runtime, [edit], runtime.configs.policies(revision))
+    admitting_team(runtime, request, edit, seen)
+    _store(runtime, request, [edit], seen, revision)
     return {}
 
 
 def exempt(runtime: Runtime, request: Request) -> dict[str, Any]:
+    check_order(runtime, request)
     old = _managed(runtime, request.arguments["resource"])
+    if not kind_of(old.resource):
+        raise Refused(f"{old.resource} is a policy, and is never restored.")
     until = runtime.clock.now() + parse_duration(request.arguments["for"])
     new = replace(
         old, exemption=Exemption(until, request.arguments["reason"], request.actor.arn, runtime.clock.now())
     )
-    _save(
-        runtime,
-        request,
-        new,
-        Cause.COMMAND,
-        (FieldChange("exempt_until", old.exemption and iso(old.exemption.until), iso(until)),),
-    )
+    change = FieldChange("exempt_until", old.exemption and iso(old.exemption.until), iso(until))
+    _save(runtime, new, _record(runtime, request, new, Cause.COMMAND, (change,)))
     _look_again(runtime, request, [new])
     return {"until": iso(until)}
 
@@ -75,9 +116,7 @@ def _managed(runtime: Runtime, resource: str) -> Config:
     return config
 
 
-def _edited(
-    runtime: Runtime, edit: dict[str, Any], stored: Config | None, source: str
-) -> tuple[Config, tuple[Document, ...]]:
+def _edited(runtime: Runtime, edit: dict[str, Any], stored: Config | None, source: str) -> Edit:
     resource, kind = edit["resource"], kind_of(edit["resource"])
     added = [
         replace(_document(each["body"], resource), pins=each.get("pins", {}), source=source)
@@ -87,18 +126,15 @@ def _edited(
         raise Refused(f"{resource} has no desired config.", 404)
     if kind and kind.name not in runtime.kinds:
         raise Refused(f"This deployment does not guard {kind.noun}s. See its kinds setting.")
-    old = stored or Config(kind.name if kind else added[0].kind, resource)
-    if kind is None:
-        old = replace(
-            old, kind=resource.split("/")[1]
-        )  # version 0.1.0 took a policy named sso for a permission set
+    blank = blank_config(resource)
+    old = replace(stored or blank, kind=blank.kind)  # version 0.1.0 took a policy named sso for a permission set
     if old.revision != edit["revision"]:
         raise Refused(f"{resource} {_CONCURRENT}", 409)
     slots = {each.slot: each for each in old.documents if each.slot not in edit.get("remove", ())}
     documents = tuple((slots | {each.slot: each for each in added}).values())
     if kind and added and (problems := kind.documents.review(documents)):
         raise Refused(f"{resource}: {' '.join(problems)}")
-    return old, documents
+    return Edit(old, declaring(old, documents, runtime.clock.now()))
 
 
 def _document(body: Any, resource: str) -> Document:
@@ -131,13 +167,13 @@ def document_changes(old: Config, new: Config) -> tuple[FieldChange, ...]:
     )
 
 
-def _save(
+def _record(
     runtime: Runtime, request: Request, config: Config, cause: Cause, changes: tuple[FieldChange, ...]
-) -> None:
+) -> Record:
     now, policy = runtime.clock.now(), config.resource.startswith(POLICY_PREFIX)
     place = Place(runtime.settings.account, GLOBAL, "") if policy else Place.of(config.resource)
     main, kind = config.main, kind_of(config.resource)
-    record = Record(
+    return Record(
         id=new_id(now),
         time=iso(now),
         kind=config.kind,
@@ -156,10 +192,20 @@ def _save(
         changes=changes,
         details={"revision": config.revision + 1},
     )
-    writes = [*runtime.configs.saving(config, now, record.trigger, request.actor), runtime.audit.adding(record)]
+
+
+def _save(runtime: Runtime, config: Config, record: Record, policy_revision: int = 0, *also: Write) -> None:
+    def with_next_policies(fleet: Fleet) -> Fleet:
+        # Two changes that each leave the guard as it is may weaken it together.
+        if fleet.policy_revision != policy_revision:
+            raise Refused(f"A policy {_CONCURRENT}", 409)
+        return replace(fleet, policy_revision=policy_revision + 1)
+
+    saving = runtime.configs.saving(config, runtime.clock.now(), record.trigger, record.actor)
+    writes = [*saving, runtime.audit.adding(record), *also]
     try:
-        if policy:
-            change_fleet(runtime.table, lambda old: replace(old, policy_revision=old.policy_revision + 1), *writes)
+        if config.resource.startswith(POLICY_PREFIX):
+            change_fleet(runtime.table, with_next_policies, *writes)
         else:
             runtime.table.write(*writes)
     except Conflict:

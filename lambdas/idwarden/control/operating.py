@@ -1,11 +1,13 @@
 """The commands that steer the loop without changing the desired config themselves."""
 
 import json
+import math
 from typing import Any
 
 from idwarden.aws import queues
 from idwarden.aws.directory import directory
 from idwarden.control.request import Refused, Request
+from idwarden.control.teams import check_order
 from idwarden.deployment import names
 from idwarden.engine.messages.intake import message
 from idwarden.kinds import kind_of
@@ -15,9 +17,9 @@ from idwarden.primitives.codec import encode
 from idwarden.primitives.durations import parse_duration
 from idwarden.primitives.frozen import replace
 from idwarden.runtime import Runtime
-from idwarden.runtime.deployment_records import deployment_record
+from idwarden.runtime.deployment_records import deployment_record, guard_weakened
 from idwarden.store.audit import Query
-from idwarden.store.fleet import Pause, change_fleet, fleet_key
+from idwarden.store.fleet import Pause, change_fleet, fleet_key, read_fleet
 from idwarden.store.table import Conflict
 from idwarden.sweeps.fanout import AccountSweep, queue_changes, sweep_accounts
 
@@ -30,9 +32,12 @@ def pause(runtime: Runtime, request: Request) -> dict[str, Any]:
     now, length = runtime.clock.now(), request.arguments.get("for")
     until = now + parse_duration(length) if length else None
     details = {"until": until and iso(until)}
-    _change_fleet(
-        runtime, request, details, pause=Pause(now, request.actor.arn, request.arguments.get("reason"), until)
-    )
+    earlier, alerts = read_fleet(runtime.table).value.pause_at(now), []
+    if not earlier or (until or math.inf) > (earlier.until or math.inf):
+        sentence = f"All restores are paused until {iso(until) if until else 'somebody resumes them'}."
+        alerts.append(guard_weakened(runtime, request.trigger(), request.actor, [sentence]))
+    pause = Pause(now, request.actor.arn, request.arguments.get("reason"), until)
+    _change_fleet(runtime, request, details, *alerts, pause=pause)
     return details
 
 
@@ -71,6 +76,7 @@ def sweep(runtime: Runtime, request: Request) -> dict[str, Any]:
 
 def order(runtime: Runtime, request: Request) -> dict[str, Any]:
     """`accept`, `restore` and the kinds' own commands need the live resource, so the loop carries them out."""
+    check_order(runtime, request)
     arguments, kind = request.arguments, kind_of(request.arguments["resource"])
     if kind is None or kind.name not in runtime.kinds or not runtime.index.known(arguments["resource"]):
         raise Refused(f"{arguments['resource']} is not a resource that this deployment knows.", 404)
@@ -143,11 +149,15 @@ def _revived(runtime: Runtime, body: str) -> list[Any]:
     return [{"record": encode(replace(record, snapshot=None)), "route": None} for record in records]
 
 
-def _change_fleet(runtime: Runtime, request: Request, details: dict[str, Any], **changes: Any) -> None:
+def _change_fleet(
+    runtime: Runtime, request: Request, details: dict[str, Any], *alerts: Record, **changes: Any
+) -> None:
     record = deployment_record(
         runtime, "restores", Outcome.CONFIG_CHANGED, request.trigger(), actor=request.actor, details=details
     )
     try:
-        change_fleet(runtime.table, lambda fleet: replace(fleet, **changes), runtime.audit.adding(record))
+        change_fleet(
+            runtime.table, lambda fleet: replace(fleet, **changes), *map(runtime.audit.adding, (record, *alerts))
+        )
     except Conflict:
         raise Refused("Restores kept changing the deployment's state. Run the command again.", 409) from None

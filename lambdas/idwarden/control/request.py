@@ -4,6 +4,7 @@ import math
 from contextlib import suppress
 from typing import Any
 
+from idwarden.config.documents import Body
 from idwarden.config.shapes import At, Shape, TooManyProblems
 from idwarden.model import Actor, Cause, Trigger
 from idwarden.primitives.frozen import frozen
@@ -16,12 +17,20 @@ class Refused(Exception):
         self.status = status
 
 
+class Forbidden(Refused):
+    """The command is beyond this caller's limits."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, 403)
+
+
 @frozen
 class Request:
     id: str
     actor: Actor  # as AWS verified it
     command: str
     arguments: dict[str, Any]
+    teams: tuple[Body, ...] = ()  # the caller's, if they are no operator
 
     def trigger(self, cause: Cause = Cause.COMMAND) -> Trigger:
         return Trigger(

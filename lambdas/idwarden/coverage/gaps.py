@@ -32,7 +32,11 @@ class Gap:
 
 
 def gap_of(runtime: Runtime, code: str) -> Versioned[Gap]:
-    resource = Place(runtime.settings.account, GLOBAL, "coverage").resource(_TOPICS[code][0])
+    return _stored(runtime, _TOPICS[code][0])
+
+
+def _stored(runtime: Runtime, topic: str) -> Versioned[Gap]:
+    resource = Place(runtime.settings.account, GLOBAL, "coverage").resource(topic)
     return read_versioned(runtime.table, resource, "gap", Gap())
 
 
@@ -42,7 +46,12 @@ def note(runtime: Runtime, code: str, account: str, searched: Collection[str], f
     def edit(places: Places) -> Places:
         return places | {account: tuple(sorted(set(places.get(account, ())).difference(searched).union(found)))}
 
-    _change(runtime, code, edit)
+    _change(runtime, *_TOPICS[code], edit)
+
+
+def note_intake(runtime: Runtime, findings: list[Finding]) -> None:
+    places = {runtime.settings.account: tuple(each.code for each in findings)}
+    _change(runtime, "intake", lambda places: findings, lambda earlier: places)
 
 
 def review(runtime: Runtime, organization: Directory) -> None:
@@ -53,9 +62,9 @@ def review(runtime: Runtime, organization: Directory) -> None:
     def keeping(wanted: Callable[[str], bool]) -> Callable[[Places], Places]:
         return lambda places: {id: tuple(filter(wanted, each)) for id, each in places.items() if id in covered}
 
-    _change(runtime, MANAGEMENT, lambda places: {management: (GLOBAL,)} if management else {})
-    _change(runtime, REGIONS, keeping(settings.should_search))
-    _change(runtime, UPGRADES, keeping(checked_regions(settings).__contains__))
+    _change(runtime, *_TOPICS[MANAGEMENT], lambda places: {management: (GLOBAL,)} if management else {})
+    _change(runtime, *_TOPICS[REGIONS], keeping(settings.should_search))
+    _change(runtime, *_TOPICS[UPGRADES], keeping(checked_regions(settings).__contains__))
 
 
 def uncovered_management(settings: Settings, organization: Directory) -> str | None:
@@ -110,9 +119,9 @@ _TOPICS = {
 }
 
 
-def _change(runtime: Runtime, code: str, edit: Callable[[Places], Places]) -> None:
-    topic, findings_of = _TOPICS[code]
-
+def _change(
+    runtime: Runtime, topic: str, findings_of: Callable[[Places], list[Finding]], edit: Callable[[Places], Places]
+) -> None:
     def write(stored: Versioned[Gap]) -> None:
         places = {account: regions for account, regions in edit(stored.value.places).items() if regions}
         if places == stored.value.places:
@@ -134,4 +143,4 @@ def _change(runtime: Runtime, code: str, edit: Callable[[Places], Places]) -> No
         saving = stored.setting(Gap(places, update.remaining), shelf=shelf, view=view)
         runtime.table.write(saving, *([runtime.audit.adding(record)] if update.news else []))
 
-    compare_and_swap(lambda: gap_of(runtime, code), write)
+    compare_and_swap(lambda: _stored(runtime, topic), write)

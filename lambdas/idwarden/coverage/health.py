@@ -8,18 +8,12 @@ from idwarden.aws import queues
 from idwarden.aws.directory import account_name
 from idwarden.coverage.forwarding import (
     COVERAGE,
-    FORWARDER_PREFIX,
-    REMOVALS,
-    TAMPER_SOURCES,
-    checked_regions,
-    expected_names,
 )
+from idwarden.coverage.gaps import UPGRADES
 from idwarden.coverage.scopes import sweep_scopes
 from idwarden.deployment import names
-from idwarden.deployment.settings import MEMBER_ROLE, NAME_PREFIX, READER_ROLE, Settings
 from idwarden.engine.record.incidents import advance
 from idwarden.model import GLOBAL, Actor, Cause, Finding, Outcome, Place, Record, Severity, Trigger, worst
-from idwarden.model.events import Event, pick_text
 from idwarden.model.records import new_id, shortened
 from idwarden.primitives.clock import MINUTE, iso
 from idwarden.primitives.codec import encode
@@ -34,7 +28,18 @@ from idwarden.store.versioned import Versioned, compare_and_swap, read_versioned
 ACCOUNT_CHECK = "account"
 TAMPERED = "guardrail_tampered"
 REMOVED = "member_stack_removed"
+REWRITTEN = "changed_by_cloudformation"
+CHECK_AT = "check_at"  # in the details of a call that a check is to decide about
 GRACE = 30 * MINUTE
+_HARM = (
+    UPGRADES,
+    "role_changed",
+    "role_missing",
+    "role_unavailable",
+    "rule_changed",
+    "rule_disabled",
+    "rule_missing",
+)
 _SWEEP = Trigger(Cause.SWEEP)
 
 
@@ -56,7 +61,7 @@ class Health:
         return {
             check
             for check, found in self.findings.items()
-            if any(each.code in (TAMPERED, REMOVED) for each in found)
+            if any(each.code in (TAMPERED, REMOVED, REWRITTEN) for each in found)
         }
 
 
@@ -83,17 +88,45 @@ def report(
         if any(each.code == REMOVED for each in findings) and not old.incident and now > grace_until + GRACE:
             grace_until = now + GRACE
         judged = [_excused(each, grace_until) if now < grace_until else each for each in findings]
-        own = (*old.findings.get(check or "", ())[-20:], *judged) if event_id else tuple(judged)
+        earlier = old.findings.get(check or "", ())[-20:]
+        own = (*earlier, *judged) if event_id else _after_check(earlier, judged, now)
         new = replace(old, findings=kept | ({check: own} if check and own else {}), grace_until=grace_until)
         if event_id in old.seen or new == old:
             return
         update = advance(old.incident, new.standing, runtime.clock.now())
         new = replace(new, incident=update.remaining, seen=(*old.seen[-50:], event_id) if event_id else old.seen)
-        record = update.stamp(_record(runtime, stored, new, trigger, actor))
+        record = update.stamp(_record(runtime, stored, new, trigger, actor or _accused(own)))
         record = record if check else replace(record, outcome=Outcome.RETIRED)
         _save(runtime, stored, new, record, recorded=update.news or bool(event_id))
 
     compare_and_swap(lambda: health_of(runtime, account), write)
+
+
+def _after_check(earlier: tuple[Finding, ...], found: list[Finding], now: float) -> tuple[Finding, ...]:
+    """CloudFormation's call was an upgrade if it left the current template, and otherwise tampering."""
+    calls = [each for each in earlier if CHECK_AT in each.details]
+    early = [each for each in calls if each.details[CHECK_AT] > iso(now)]
+    harmed = any(each.matters and each.code in _HARM for each in found)
+    verdicts = [_as_tampering(each) for each in calls if harmed and each not in early]
+    # Members that await an upgrade are one incident for the organization.
+    return (*verdicts, *early, *(each for each in found if each.code != UPGRADES))
+
+
+def _as_tampering(call: Finding) -> Finding:
+    if call.code == TAMPERED:
+        return call
+    return replace(
+        call,
+        code=TAMPERED,
+        severity=Severity.CRITICAL,
+        message=f"{call.message} That left the rules and roles there unlike this deployment's template.",
+        fix="Find out whose stack it was. Then run: idwarden doctor",
+        marks=(f"{TAMPERED} {call.details[CHECK_AT]}",),
+    )
+
+
+def _accused(findings: tuple[Finding, ...]) -> Actor | None:
+    return next((each.actor for each in findings if each.code == TAMPERED), None)
 
 
 def _excused(finding: Finding, until: float) -> Finding:
@@ -132,52 +165,10 @@ def inactive(account: str, state: str) -> Finding:
     )
 
 
-def report_tampering(runtime: Runtime, event: Event) -> None:
-    """The finding stands until the next check of that region finds everything in place."""
-    watched = any(
-        event.source == f"{each.service}.amazonaws.com" and event.name in each.names for each in TAMPER_SOURCES
-    )
-    target = next(filter(None, (pick_text(event.request, key) for key in ("roleName", "rule", "name"))), "")
-    if not watched or not target.startswith(NAME_PREFIX) or event.refusal:
-        return
-    if event.region not in checked_regions(runtime.settings) or _is_upgrade(runtime, event, target):
-        return
-    region = _checking_region(runtime.settings, event, target)
-    finding = Finding(
-        TAMPERED,
-        Severity.CRITICAL,
-        f"{event.name} was called on {target} in {event.region}. idwarden may no longer see or reach this account.",
-        fix=f"Run: idwarden doctor --account {event.account}",
-        details={"region": region},
-    )
-    if event.actor.via == "cloudformation":
-        # StackSets delete an account's stack before they make it anew, when it moves or `ous` changes.
-        finding = replace(
-            finding, code=REMOVED, severity=Severity.HIGH, message=f"CloudFormation: {finding.message}"
-        )
-    before = health_of(runtime, event.account).value.grace_until
-    report(runtime, event.account, f"{region}/{COVERAGE}", [finding], event.trigger, event.actor)
-    if (until := health_of(runtime, event.account).value.grace_until) != before:
-        check_after(runtime, event.account, until)
-
-
 def check_after(runtime: Runtime, account: str, time: float) -> None:
     """If this message is lost, the next tick checks."""
     delay = min(time - runtime.clock.now() + 1, queues.LONGEST_DELAY)
     queues.send(runtime.cloud, names.SWEEP_QUEUE, [{"check": account, "after": time}], delay)
-
-
-def _checking_region(settings: Settings, event: Event, target: str) -> str:
-    """IAM's events all come from one region, but a role is checked in the region whose stack makes it."""
-    regions = {f"{FORWARDER_PREFIX}{region}": region for region in checked_regions(settings)}
-    regions |= dict.fromkeys((MEMBER_ROLE, READER_ROLE), settings.region)
-    return regions.get(target, event.region)
-
-
-def _is_upgrade(runtime: Runtime, event: Event, target: str) -> bool:
-    """An upgrade rewrites rules and roles, and removes those no longer wanted. The daily check finds any harm."""
-    wanted = target in expected_names(runtime.settings, runtime.kinds.values(), event.region)
-    return event.actor.via == "cloudformation" and not (event.name in REMOVALS and wanted)
 
 
 def _record(

@@ -23,15 +23,18 @@ def intake_pattern(kinds: Iterable[Kind]) -> dict[str, Any]:
     return {"source": sources, "detail-type": [DETAIL_TYPE]}
 
 
-def intake_hole(cloud: Cloud, kinds: Iterable[Kind]) -> Finding | None:
+def intake_hole(cloud: Cloud, kinds: Iterable[Kind], *, upgrading: bool = False) -> Finding | None:
+    """While `upgrading`, the rule may still have the sources of the earlier settings."""
     try:
-        return _hole(cloud, kinds)
+        return _hole(cloud, kinds, upgrading)
     except AwsError as error:
+        if error.transient:
+            raise
         fix = "Use credentials with the policy idwarden-auditor, as the latest cdk deploy leaves it."
         return Finding("unreadable", Severity.HIGH, f"Could not read the rule {INTAKE_RULE}: {error}", fix=fix)
 
 
-def _hole(cloud: Cloud, kinds: Iterable[Kind]) -> Finding | None:
+def _hole(cloud: Cloud, kinds: Iterable[Kind], upgrading: bool) -> Finding | None:
     api, settings = cloud.home("events"), cloud.settings
     live = api.find("DescribeRule", "ResourceNotFoundException", Name=INTAKE_RULE, EventBusName=names.BUS)
     if live is None:
@@ -42,7 +45,8 @@ def _hole(cloud: Cloud, kinds: Iterable[Kind]) -> Finding | None:
     targets = api.items("ListTargetsByRule", "Targets", Rule=INTAKE_RULE, EventBusName=names.BUS)
     if not any(target["Arn"] == settings.arn("sqs", names.EVENT_QUEUE) for target in targets):
         return _finding("intake_changed", f"does not send to the queue {names.EVENT_QUEUE}", _REVERT)
-    if json.loads(live.get("EventPattern") or "{}") != intake_pattern(kinds):
+    pattern, wanted = json.loads(live.get("EventPattern") or "{}"), intake_pattern(kinds)
+    if pattern | ({"source": wanted["source"]} if upgrading else {}) != wanted:
         return _finding("intake_changed", "has a pattern that is not idwarden's", _REVERT)
     return None
 

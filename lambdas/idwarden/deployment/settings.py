@@ -66,6 +66,7 @@ class Route:
     accounts: tuple[str, ...] = ()
     secret: str | None = None
     region: str | None = None  # PagerDuty's, if it is not the US
+    members: tuple[str, ...] = ()  # in `Settings.audiences`: a digest of each subscriber's address
 
     def wants(self, record: Record) -> bool:
         return (
@@ -101,6 +102,8 @@ class Settings:
     archive_bucket: str | None = None
     control_url: str | None = None
     unguarded_regions: tuple[str, ...] = ()
+    operators: tuple[str, ...] = ()
+    audiences: tuple[Route, ...] = ()  # only the parameter has them, so that a lost subscriber is told of
 
     @staticmethod
     def from_environment(environment: Mapping[str, str]) -> "Settings":

@@ -26,7 +26,7 @@ from idwarden.policy.resolution import Policy, needs_ous
 from idwarden.primitives.clock import MINUTE
 from idwarden.primitives.frozen import replace
 from idwarden.runtime import Runtime
-from idwarden.runtime.deployment_records import tripping
+from idwarden.runtime.deployment_records import guard_weakened, tripping
 from idwarden.store.fleet import read_fleet
 from idwarden.store.resources import Lease, StoredResource
 from idwarden.store.state import State
@@ -83,7 +83,7 @@ class Look:
         inputs, live = self._read(inputs, read_at)
         if _is_unwatched(inputs, live):
             return LookResult(State(), inputs.config, [])
-        inputs, assessment, order = self._compare(inputs, live)
+        inputs, assessment, order, weakened = self._compare(inputs, live)
         restore_order = order if order and order.trigger.type is Cause.RESTORE else None
         decision = decide(inputs, assessment, self._fleet.value, self._now(), restore_order)
         ended = _restore_end(inputs, assessment, decision)
@@ -97,6 +97,7 @@ class Look:
             assessment = compare(inputs, reads[-1], self._now())
             ended = _restore_end(inputs, assessment, decision, error)
         result = record_look(inputs, assessment, decision, ended, self._now(), obeyed=order)
+        result = replace(result, records=[*result.records, *weakened])
         result = self._with_access(inputs, result, links.entries_of_look(inputs, assessment, reads, self._now()))
         return replace(result, writes=tripping(self._runtime, self._fleet)) if decision.trips_fleet else result
 
@@ -163,14 +164,18 @@ class Look:
         except AwsError as error:
             raise _ReadFailed(inputs, error, before.parts) from None
 
-    def _compare(self, inputs: Inputs, live: Live) -> tuple[Inputs, Assessment, Change | None]:
-        """Also gives an operator's order, if it still holds. An `accept` takes effect here."""
+    def _compare(self, inputs: Inputs, live: Live) -> tuple[Inputs, Assessment, Change | None, list[Record]]:
+        """Also gives an operator's order, if it still holds. An `accept` takes effect here, and may weaken."""
         assessment = compare(inputs, live, self._now())
         order = inputs.order if inputs.order and orders.still_holds(inputs, assessment, inputs.order) else None
+        weakened = []
         if order and order.trigger.type is Cause.ACCEPT:
+            if assessment.taken:
+                sentence = f"The role {inputs.resource} is trusted again, though an outsider made or opened it."
+                weakened.append(guard_weakened(self._runtime, order.trigger, order.actor, [sentence]))
             inputs = replace(inputs, config=orders.accepted(inputs, assessment, order))
             assessment = compare(inputs, live, self._now())
-        return inputs, assessment, order
+        return inputs, assessment, order, weakened
 
     def _confirm_ous(self, inputs: Inputs, assessment: Assessment, decision: Decision) -> None:
         """Checks that no account has moved on whose OUs a write, an adoption or an accusation would rest."""

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from idwarden.aws import queues
-from idwarden.coverage.health import report_tampering
+from idwarden.coverage.tampering import report_tampering
 from idwarden.deployment import names
 from idwarden.engine.lease import reconcile
 from idwarden.engine.messages import intake, search

@@ -10,6 +10,7 @@ from idwarden.store.sweeps import SweepScope
 from idwarden.sweeps.chain import continue_sweep
 from idwarden.sweeps.fanout import AccountSweep, Moves, check_account, queue_looks, sweep_account
 from idwarden.sweeps.moves import look_after_moves
+from idwarden.sweeps.own_checks import check_deployment
 
 
 def work(function: Function, message_id: str, body: str) -> None:
@@ -20,6 +21,8 @@ def work(function: Function, message_id: str, body: str) -> None:
                 sweep_account(runtime, own_message(AccountSweep, sweep))
             case {"check": str(account), "after": float(time) | int(time)}:
                 check_account(runtime, account, time)
+            case {"deployment": True}:
+                check_deployment(runtime)
             case {"moves": moves}:
                 look_after_moves(runtime, own_message(Moves, moves))
             case {"ground": scope, "looks": list(looks)}:

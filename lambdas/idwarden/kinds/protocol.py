@@ -121,6 +121,10 @@ class DocumentFormat(Generic[F]):
     """Sets whose members are declared one by one, so that a change to one leaves the others' adoptions alone."""
     identifying: tuple[str, ...] = ()
     """Live values that rules can see, though a document has them outside its spec."""
+    trusting: tuple[str, ...] = ()
+    """The spec's lists of roles that are trusted with something."""
+    loosened: Callable[[Body, Body], list[str]] = lambda before, after: []
+    """What a spec's own settings leave less guarded than an earlier spec's did."""
 
 
 @frozen

@@ -1,4 +1,4 @@
-"""The documents that speak of many resources at once: `Defaults`, `Waiver` and `Rule`."""
+"""The documents that speak of many resources at once: `Defaults`, `Waiver`, `Rule` and `Team`."""
 
 from datetime import date
 
@@ -8,6 +8,7 @@ from idwarden.config.documents import (
     OU,
     POLICY_PREFIX,
     POLICY_SETTINGS,
+    ROLE_PATTERN,
     Body,
     Document,
     DocumentType,
@@ -84,6 +85,7 @@ def policy_types() -> tuple[DocumentType, ...]:
             build_waiver,
         ),
         document_type("Rule", name, rule, build_rule),
+        document_type("Team", name | {"roles": _some(ROLE_PATTERN), "match": match}, {}, _build),
     )
 
 

@@ -112,7 +112,7 @@ def needs_ous(policies: Iterable[Document]) -> bool:
 def resolve(policies: Iterable[Document], subject: Subject, main: Document | None) -> Policy:
     """A resource's own document wins, then the narrowest `Defaults`, then the first by name."""
     renamed = replace(subject, name=subject.current_name)
-    matching: dict[str, list[Body]] = {"Defaults": [], "Waiver": [], "Rule": []}
+    matching: dict[str, list[Body]] = {"Defaults": [], "Waiver": [], "Rule": [], "Team": []}
     for document in policies:
         match = document.body.get("match", {})
         if "violated_when" in document.body:
@@ -151,11 +151,17 @@ def matches(match: Body, subject: Subject) -> bool:
 
     return (
         subject.kind in match.get("kinds", [subject.kind])
-        and subject.account in match.get("accounts", [subject.account])
-        and subject.account not in match.get("except_accounts", ())
-        and ("ous" not in match or not set(match["ous"]).isdisjoint(subject.ous))
+        and matches_account(match, subject.account, subject.ous)
         and ("names" not in match or named("names"))
         and not named("except_names")
+    )
+
+
+def matches_account(match: Body, account: str, ous: tuple[str, ...]) -> bool:
+    return (
+        account in match.get("accounts", [account])
+        and account not in match.get("except_accounts", ())
+        and ("ous" not in match or not set(match["ous"]).isdisjoint(ous))
     )
 
 

@@ -7,10 +7,9 @@ from idwarden.aws.directory import directory
 from idwarden.config.documents import Body, Document
 from idwarden.kinds import KINDS
 from idwarden.model.actors import principal_of
-from idwarden.policy.resolution import Subject, matches, needs_ous
+from idwarden.policy.resolution import matches_account, needs_ous
 
 _LISTS = ("trusted_deployers", "break_glass_roles", "trusted_role_creators")
-_ABOUT_ACCOUNTS = ("accounts", "ous", "except_accounts")
 
 
 def patterns_in(body: Body) -> list[str]:
@@ -27,11 +26,11 @@ def account_of(pattern: str, own_account: str) -> str:
 
 def trusted_by_defaults(cloud: Cloud, policies: Sequence[Document], account: str) -> list[str]:
     """The patterns that name roles of this account."""
-    subject = Subject("", account, None, directory(cloud).account(account).ous if needs_ous(policies) else ())
+    ous = directory(cloud).account(account).ous if needs_ous(policies) else ()
     patterns = []
     for body in (each.body for each in policies if each.kind == "Defaults"):
         match = body.get("match", {})
         has_such = any(KINDS[name].scope.regions(cloud.settings, account) for name in match.get("kinds", KINDS))
-        applies = has_such and matches({key: match[key] for key in _ABOUT_ACCOUNTS if key in match}, subject)
+        applies = has_such and matches_account(match, account, ous)
         patterns += [each for each in patterns_in(body) if account_of(each, account if applies else "") == account]
     return patterns

@@ -46,7 +46,7 @@ def continue_sweep(runtime: Runtime, scope: SweepScope, baton: str) -> None:
     progress = replace(progress, touched=now, hops=progress.hops + 1)
     over = not (progress.listing or progress.pending)
     if over and progress.finished < progress.started:
-        health.report(runtime, scope.account, scope.key, [each for each in findings if each.code != gaps.UPGRADES])
+        health.report(runtime, scope.account, scope.key, findings)
         error = next((each.code for each in findings if each.matters), None)
         progress = replace(progress, finished=now, error=error, since=progress.since if error else progress.started)
         progress = replace(progress, covered_since=progress.covered_since or (0 if error else progress.started))

@@ -71,6 +71,7 @@ def tick(runtime: Runtime) -> None:
         for id in (*covered, *leaving)
     ]
     sweep_accounts(runtime, sweeps)
+    queues.send(runtime.cloud, names.SWEEP_QUEUE, [{"deployment": True}])
     if moved:
         queues.send(runtime.cloud, names.SWEEP_QUEUE, [{"moves": encode(Moves(tuple(moved)))}])
         runtime.cloud.memo.put(_LAST_DIRECTORY, organization.time)

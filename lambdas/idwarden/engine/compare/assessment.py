@@ -86,7 +86,7 @@ def compare(inputs: Inputs, live: Live, now: float) -> Assessment:
         return policy.waive(_describe(inputs, config, live, authorship, found), now)
 
     restorable = [*authorship.of(Verdict.DRIFT), *authorship.of(Verdict.OWED)]
-    broken = holds.rule_breakers(inputs, config, live, authorship, restorable, now)
+    broken = holds.rule_breakers(inputs, live, restorable, now)
     drift = described([each for each in authorship.of(Verdict.DRIFT) if each.atom not in broken])
     drift += policy.waive(reversals.findings(inputs, live, authorship, broken), now)
     held = [

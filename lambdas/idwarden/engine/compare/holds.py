@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
-from idwarden.config.documents import Config
 from idwarden.engine.authorship.verdicts import Authorship, Verdict, predates_baseline, would_equip_outsider
 from idwarden.engine.inputs import Inputs
 from idwarden.kinds.exchange import Live
 from idwarden.model import Finding, Mode, Severity, Standing
-from idwarden.model.values import EXISTS, Difference, Values, overlay
+from idwarden.model.values import EXISTS, Difference, overlay
+from idwarden.policy.new_violations import violations
 from idwarden.primitives.frozen import replace
 from idwarden.primitives.text import command, series
 
@@ -53,46 +53,29 @@ def held_for_its_author(finding: Finding, inputs: Inputs, authorship: Authorship
 
 def held_for_a_rule(finding: Finding, inputs: Inputs, broken: dict[str, list[str]]) -> Finding:
     rules = series(sorted({rule for atom in finding.atoms for rule in broken[atom]}))
-    return _held(finding, inputs, "rule", f"nobody declared the desired value, and writing it would break {rules}")
+    held = _held(finding, inputs, "rule", f"writing the desired value would break {rules}")
+    accept = command("idwarden", "accept", inputs.resource)
+    fix = f"To keep it, run: {accept}  Otherwise correct the desired config, or waive the rule."
+    return replace(held, fix=fix, restorable=False)
 
 
-def rule_breakers(
-    inputs: Inputs, config: Config, live: Live, authorship: Authorship, found: list[Difference], now: float
-) -> dict[str, list[str]]:
-    """The baselined and adopted values that would add a violation, each with the rules that it would break."""
-
-    def is_undeclared(difference: Difference) -> bool:
-        atom, accepted = difference.atom, config.accepted.get(difference.atom)
-        if atom == EXISTS or difference.field in inputs.kind.derived:
-            return False
-        if accepted and accepted.value == difference.desired:
-            return False
-        baselined = config.baseline is not None and difference.field in config.baseline.values
-        return baselined or atom in config.adopted or atom in authorship.replayed.adopted
-
-    def violations(values: Values) -> set[tuple[str, ...]]:
-        findings = inputs.policy.waive(inputs.policy.violations(inputs.kind, values, live, now), now)
-        return {key for finding in findings if finding.matters for key in _violation_keys(finding)}
-
-    candidates = list(filter(is_undeclared, found)) if inputs.policy.rules and live.exists else []
-    if not candidates:
+def rule_breakers(inputs: Inputs, live: Live, found: list[Difference], now: float) -> dict[str, list[str]]:
+    """The desired values that would break a rule if they were written, each with those rules."""
+    kind, policy = inputs.kind, inputs.policy
+    candidates = [each for each in found if each.atom != EXISTS and each.field not in kind.derived]
+    if not (candidates and policy.rules and live.exists):
         return {}
-    standing = violations(live.values)
+    standing = violations(policy, kind, live.values, now, live).keys()
 
     def added(written: Iterable[Difference]) -> list[str]:
-        new = violations(overlay(live.values, {each.atom: each.desired for each in written})) - standing
-        return sorted({rule for rule, *_ in new})
+        values = overlay(live.values, {each.atom: each.desired for each in written})
+        return sorted({rule for rule, *_ in violations(policy, kind, values, now, live).keys() - standing})
 
     if not (together := added(candidates)):
         return {}
     alone = {each.atom: rules for each in candidates if (rules := added([each]))}
-    return alone or {each.atom: together for each in candidates}
-
-
-def _violation_keys(finding: Finding) -> list[tuple[str, ...]]:
-    """Another offending member is another violation. Another offending number is the same one."""
-    members = finding.live if isinstance(finding.live, list) else [""]
-    return [(finding.rule or "", finding.code, finding.field or "", str(member)) for member in members]
+    rest = [each for each in candidates if each.atom not in alone]
+    return alone | dict.fromkeys((each.atom for each in rest), together) if added(rest) else alone
 
 
 def patch_advice(inputs: Inputs) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from idwarden.engine.compare.assessment import Assessment
+from idwarden.engine.compare.holds import rule_breakers
 from idwarden.engine.decide import brakes
 from idwarden.engine.decide.decision import Decision, foreseen_steps, with_steps
 from idwarden.engine.inputs import Inputs
@@ -10,6 +11,7 @@ from idwarden.engine.restore_progress import is_stuck
 from idwarden.model import Cause, Change, Finding, Mode, Severity
 from idwarden.model.values import Difference
 from idwarden.primitives.frozen import frozen, replace
+from idwarden.primitives.text import series
 from idwarden.store.fleet import Fleet
 
 
@@ -30,7 +32,7 @@ def decide(
 
 
 def _new_order(question: Question) -> Decision | None:
-    """An operator's `restore` overrides the mode, holds and brakes, but not safety."""
+    """An operator's `restore` overrides the mode, holds and brakes, but not safety or a rule."""
     return _obeying(question, _restorable(question.assessment), question.order.time) if question.order else None
 
 
@@ -139,6 +141,11 @@ def _obeying(question: Question, restoring: list[Difference], ordered_at: float)
         return stopped
     if question.assessment.live.busy:
         return Decision()
+    broken = rule_breakers(question.inputs, question.assessment.live, restoring, question.now)
+    if not (restoring := [each for each in restoring if each.atom not in broken]):
+        rules = series(sorted({rule for each in broken.values() for rule in each}))
+        message = f"Not restored: writing the desired value would break {rules}."
+        return Decision(reason=Finding("breaks_rule", Severity.LOW, message))
     return with_steps(question.inputs, question.assessment, restoring, Decision(ordered=True))
 
 

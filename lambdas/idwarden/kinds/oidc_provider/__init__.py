@@ -38,6 +38,8 @@ KIND = Kind(
         review=documents.review,
         piecewise=frozenset({AUDIENCES}),
         identifying=("url",),
+        trusting=("claimants",),
+        loosened=documents.loosened,
     ),
     # A tool overwrites the list with one call for each audience.
     events=Events(

@@ -26,6 +26,7 @@ from idwarden.kinds.oidc_provider.owners import declared_claims, owners_of
 from idwarden.model import Place, path_of
 from idwarden.model.values import Atoms, overlay
 
+_STRICTNESS = ("ignore", "report", "remove")
 _IDENTITY = {
     "account": identifier(ACCOUNT),
     "url": identifier(text().then(lambda url: f"https://{normal_url(url)}")),
@@ -71,6 +72,12 @@ CLAIM = document_type(
 
 def review(documents: Documents) -> list[str]:
     return [*filter(None, [too_many(owners_of([*declared_claims(documents)]))])]
+
+
+def loosened(before: Body, after: Body) -> list[str]:
+    old, new = (each.get("unclaimed_audiences", "report") for each in (before, after))
+    looser = _STRICTNESS.index(new) < _STRICTNESS.index(old)
+    return [f"unclaimed_audiences goes from {old} to {new}"] if looser else []
 
 
 def capture(resource: str, live: Live[Facts]) -> Body:

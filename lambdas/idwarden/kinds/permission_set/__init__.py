@@ -59,6 +59,7 @@ KIND = Kind(
         target=reading.target,
         spec_of=documents.spec_of,
         pin=pin,
+        loosened=documents.loosened,
         piecewise=frozenset({ASSIGNMENTS}),
     ),
     events=Events(

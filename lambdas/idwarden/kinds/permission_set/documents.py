@@ -190,6 +190,14 @@ DOCUMENT = document_type(
 )
 
 
+def loosened(before: Body, after: Body) -> list[str]:
+    dropped = set(before.get("restore_assignments", ())) - set(after.get("restore_assignments", ()))
+    found = [f"restore_assignments no longer has {each}" for each in sorted(dropped)]
+    if ASSIGNMENTS in before and after.get("assignment_scope") == "groups" != before.get("assignment_scope"):
+        found.append("users' assignments are no longer compared")
+    return found
+
+
 def to_spec(values: Values) -> Body:
     spec = {name: values[name] for name in _SPEC if name in values and name in EMPTY}
     return spec | ({CUSTOMER: _sorted([*map(reference_spec, values[CUSTOMER])])} if CUSTOMER in values else {})
