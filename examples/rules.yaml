@@ -1,4 +1,4 @@
-# A starting point for organization-wide rules. They report, and never restore.
+# A starting point for organization-wide rules. They restore nothing, and `apply` refuses a new violation.
 kind: Rule
 name: token-lifetimes
 check: token_lifetime

@@ -270,6 +270,7 @@ def test_a_queues_filters_become_its_subscriptions_policy(lab):
 
 
 def test_a_storm_reaches_people_as_five_alerts_and_a_digest(lab):
+    lab.deployed = True
     for _ in range(2000):
         add_alert(lab, Severity.MEDIUM)
     add_alert(lab, Severity.CRITICAL)

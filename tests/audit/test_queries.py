@@ -201,5 +201,6 @@ def test_show_at_gives_what_was_known_then(lab):
 
 
 def test_show_at_a_time_before_anything_was_known_says_so(lab):
+    lab.deployed = True
     result = lab.cli("show", lab.client().id, "--at", "1h")
     assert result.status == 1 and "Nothing was known" in result.err

@@ -32,6 +32,7 @@ def test_an_edit_arrives_once_and_is_restored_through_the_member_role(lab, accou
 
 @pytest.mark.parametrize("account", [WEB, HOME])
 def test_iams_events_arrive_once(lab, account):
+    lab.deployed = True
     events = delivered(lab)
     lab.provider(account=account)
     assert [each["detail"]["eventName"] for each in events] == ["CreateOpenIDConnectProvider"]

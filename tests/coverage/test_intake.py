@@ -6,8 +6,9 @@ import pytest
 
 from idwarden.aws.calls import AwsError
 from idwarden.deployment import names
+from tests.coverage.deployments import resettle, ticks
 from tests.coverage.test_doctor import failures
-from tests.lab import HOME, REGION, WEB
+from tests.lab import HOME, REGION, WEB, codes
 
 INTAKE, ON_BUS = "idwarden-intake", {"EventBusName": names.BUS}
 DISABLE = ("DisableRule", {"Name": INTAKE})
@@ -80,3 +81,24 @@ def test_a_bus_is_named_by_its_name_or_its_arn_and_lists_only_its_own_rules(lab)
 def test_the_rule_is_on_the_home_bus_only(lab, account, region, bus):
     with pytest.raises(AwsError, match="ResourceNotFoundException"):
         lab.role(account, "dev")("events", "DescribeRule", region, Name=INTAKE, **bus)
+
+
+def test_a_disabled_intake_rule_alerts_at_the_next_tick_once_and_clears(lab):
+    ticks(lab, 1)
+    rule = {"Name": "idwarden-intake", "EventBusName": "idwarden"}
+    lab.role(HOME, "dev")("events", "DisableRule", **rule)
+    lab.functions.tick()
+    [alert] = lab.alerts_within(60)
+    assert (codes(alert), alert["severity"]) == (["intake_disabled"], "critical")
+    ticks(lab, 3)
+    lab.role(HOME, "dev")("events", "EnableRule", **rule)
+    ticks(lab, 1)
+    assert [each["incident_state"] for each in lab.alerts()] == ["resolved"]
+
+
+def test_an_intake_rule_may_lag_behind_new_settings_for_three_hours(lab):
+    resettle(lab, kinds=("CognitoAppClient",))
+    ticks(lab, 2)
+    assert ["intake_changed"] not in map(codes, lab.alerts())
+    ticks(lab, 2)
+    assert ["intake_changed"] in map(codes, lab.alerts())

@@ -3,27 +3,28 @@ from copy import deepcopy
 
 import pytest
 
-from idwarden.coverage.forwarding import forwarding_rules
+from idwarden.coverage.forwarding import DESCRIPTION, forwarding_rules
 from idwarden.kinds import KINDS
 from tests.coverage.deployments import resettle, ticks
-from tests.lab import HOME, POLICY, REGION, WEB, codes
+from tests.lab import ADMIN_POLICY, HOME, POLICY, REGION, WEB, caller, codes
 
 RULES = [rule.name for rule in forwarding_rules(KINDS.values())]
+OTHER_PATTERN = '{"source": ["shop"]}'
 
 
 def cloudformation(lab):
     return lab.role(WEB, "stacksets-exec-1", invoked_by="cloudformation.amazonaws.com")
 
 
-def rewrite_rule(lab, caller):
+def rewrite_rule(lab, by):
     rule = lab.site(WEB).rules[REGION, "idwarden-cognito"]
     pattern, description = json.dumps(rule["EventPattern"]), rule["Description"]
-    caller("events", "PutRule", REGION, Name="idwarden-cognito", EventPattern=pattern, Description=description)
+    by("events", "PutRule", REGION, Name="idwarden-cognito", EventPattern=pattern, Description=description)
 
 
-def remove_rule(caller, region=REGION):
-    caller("events", "RemoveTargets", region, Rule="idwarden-cognito", Ids=["home"])
-    caller("events", "DeleteRule", region, Name="idwarden-cognito")
+def remove_rule(by, region=REGION):
+    by("events", "RemoveTargets", region, Rule="idwarden-cognito", Ids=["home"])
+    by("events", "DeleteRule", region, Name="idwarden-cognito")
 
 
 @pytest.mark.parametrize("account", [WEB, HOME])
@@ -77,13 +78,95 @@ def test_the_next_tick_keeps_the_incident_open_or_ends_it_by_what_it_finds(lab):
     assert lab.alert()["incident_state"] == "resolved"
 
 
-def test_an_upgrade_is_quiet(lab):
+def test_an_upgrade_is_quiet_and_has_one_record_that_names_its_caller(lab):
+    ticks(lab, 1)
+    for _ in range(3):
+        rewrite_rule(lab, cloudformation(lab))
+    assert lab.alerts_within(2 * 3600) == []
+    [record] = [each for each in lab.records("--account", WEB) if each["actor"]]
+    assert (caller(record), codes(record)) == ("stacksets-exec-1", ["changed_by_cloudformation"])
+
+
+def test_an_upgrade_is_not_blamed_for_an_earlier_hole(lab):
+    lab.site(WEB).rules[REGION, "idwarden-watch-rules-a"]["State"] = "DISABLED"
+    ticks(lab, 1)
+    assert codes(lab.alert()) == ["rule_disabled"]
     rewrite_rule(lab, cloudformation(lab))
-    cloudformation(lab)(
+    assert lab.alerts_within(900) == []
+
+
+def test_a_tick_in_the_middle_of_an_upgrade_accuses_nobody(lab):
+    ticks(lab, 1)
+    other = lab.site(WEB).rules[REGION, "idwarden-watch-rules-a"]
+    current, other["Description"] = other["Description"], "idwarden member template earlier"
+    rewrite_rule(lab, cloudformation(lab))
+    lab.run(30)
+    lab.functions.tick()
+    lab.run(60)
+    other["Description"] = current
+    lab.run(900)
+    assert "guardrail_tampered" not in {code for each in lab.alerts() for code in codes(each)}
+
+
+REWRITES = {
+    "pattern": lambda stack: stack(
+        "events", "PutRule", REGION, Name="idwarden-cognito", EventPattern=OTHER_PATTERN
+    ),
+    "description": lambda stack: stack(
+        "events",
+        "PutRule",
+        REGION,
+        Name="idwarden-cognito",
+        EventPattern=OTHER_PATTERN,
+        Description=f"{DESCRIPTION} 1",
+    ),
+    "target": lambda stack: stack("events", "RemoveTargets", REGION, Rule="idwarden-cognito", Ids=["home"]),
+    "policy": lambda stack: stack(
+        "iam",
+        "PutRolePolicy",
+        RoleName=f"idwarden-forwarder-{REGION}",
+        PolicyName="idwarden",
+        PolicyDocument=json.dumps(POLICY),
+    ),
+    "trust": lambda stack: stack(
+        "iam", "UpdateAssumeRolePolicy", RoleName="idwarden-member", PolicyDocument=json.dumps(POLICY)
+    ),
+    "blinding": lambda stack: stack(
         "iam", "PutRolePolicy", RoleName="idwarden-member", PolicyName="idwarden", PolicyDocument=json.dumps(POLICY)
-    )
+    ),
+}
+
+
+@pytest.mark.parametrize("rewrite", REWRITES)
+def test_a_rewrite_through_cloudformation_alerts_within_six_minutes_and_names_who(lab, rewrite):
+    ticks(lab, 1)
+    REWRITES[rewrite](lab.role(WEB, "dev", invoked_by="cloudformation.amazonaws.com"))
+    lab.run(360)
+    tampered = [
+        each for each in lab.records("--account", WEB) if each["alert"] and "guardrail_tampered" in codes(each)
+    ]
+    assert {(caller(each), each["severity"]) for each in tampered} == {("dev", "critical")}
+    ticks(lab, 2)
+    assert "guardrail_tampered" in codes(lab.status(f"{WEB}/global/coverage"))
+
+
+@pytest.mark.parametrize(
+    ("service", "operation", "params"),
+    [
+        ("events", "DisableRule", {"Name": "idwarden-cognito"}),
+        ("events", "PutRule", {"Name": "idwarden-cognito", "EventPattern": OTHER_PATTERN, "State": "DISABLED"}),
+        ("iam", "AttachRolePolicy", {"RoleName": "idwarden-member", "PolicyArn": ADMIN_POLICY}),
+        (
+            "iam",
+            "PutRolePolicy",
+            {"RoleName": "idwarden-member", "PolicyName": "more", "PolicyDocument": json.dumps(POLICY)},
+        ),
+    ],
+)
+def test_what_no_upgrade_does_alerts_at_once(lab, service, operation, params):
+    cloudformation(lab)(service, operation, **params)
     lab.run(5)
-    assert lab.records() == []
+    assert codes(lab.alert("Coverage")) == ["guardrail_tampered"]
 
 
 def test_a_user_agent_does_not_make_a_call_an_upgrade(lab):
@@ -121,4 +204,4 @@ def test_a_stack_that_is_updated_from_the_console_is_cloudformations(lab):
     rewrite_rule(lab, lab.role(WEB, "admin", console=True, invoked_by="cloudformation.amazonaws.com"))
     assert lab.alerts_within() == []
     rewrite_rule(lab, lab.console(WEB, "admin"))
-    assert codes(lab.alerts_within()[0]) == ["guardrail_tampered"]
+    assert codes(lab.alerts_within()[0]) == ["changed_by_cloudformation", "guardrail_tampered"]

@@ -224,6 +224,7 @@ def test_a_release_whose_event_was_lost_is_found_in_the_history(lab):
 
 
 def test_a_claim_waits_visibly_for_its_provider_and_its_document(lab):
+    lab.deployed = True
     provider = lab.provider(audiences=None)
     provider.claim("web", "web")
     lab.run(60)
@@ -308,6 +309,7 @@ def test_a_new_provider_that_nobody_declared_alerts(lab, url, expected):
 
 
 def test_all_eight_calls_are_recorded(lab):
+    lab.deployed = True
     provider = lab.provider()
     provider.add("a")
     provider.remove("a")

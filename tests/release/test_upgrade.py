@@ -11,6 +11,7 @@ from tests.release.snapshots import HERE
 
 @pytest.fixture(params=sorted(HERE.glob("incidents-*.json")), ids=lambda path: path.stem)
 def estate(lab, request):
+    lab.deployed = True
     lab.lose_events()
     estate, sample = play(lab, deployed=False), wire.read_json(request.param.read_bytes())
     for name, items in sample["tables"].items():

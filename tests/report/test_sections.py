@@ -5,7 +5,7 @@ from html.parser import HTMLParser
 import pytest
 
 from idwarden.primitives.clock import DAY, HOUR, iso
-from tests.lab import DATA, DAY_LONG, DEPLOYERS, HOME, WEB
+from tests.lab import DATA, DAY_LONG, DEPLOYERS, DRIFT_ONLY, HOME, WEB
 
 
 class Tables(HTMLParser):
@@ -129,6 +129,7 @@ def test_waivers_and_exemptions_are_listed_while_they_held_even_if_since_removed
 
 
 def test_open_incidents_are_those_of_the_periods_end_gravest_first(lab, report):
+    lab.apply(DRIFT_ONLY)
     changed, deleted = managed(lab, "alert"), managed(lab, "alert", owner="team-data")
     changed.save(AccessTokenValidity=2)
     lab.run(3 * DAY)
@@ -144,6 +145,7 @@ def test_open_incidents_are_those_of_the_periods_end_gravest_first(lab, report):
 
 
 def test_drift_is_counted_by_incident_and_timed_from_the_change(lab, report):
+    lab.apply(DRIFT_ONLY)
     enforced, watched = managed(lab, "enforce"), managed(lab, "alert")
     first = iso(lab.clock.now())[:10]
     for minutes in (3, 5, 7):

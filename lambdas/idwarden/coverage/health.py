@@ -31,15 +31,6 @@ REMOVED = "member_stack_removed"
 REWRITTEN = "changed_by_cloudformation"
 CHECK_AT = "check_at"  # in the details of a call that a check is to decide about
 GRACE = 30 * MINUTE
-_HARM = (
-    UPGRADES,
-    "role_changed",
-    "role_missing",
-    "role_unavailable",
-    "rule_changed",
-    "rule_disabled",
-    "rule_missing",
-)
 _SWEEP = Trigger(Cause.SWEEP)
 
 
@@ -90,12 +81,14 @@ def report(
         judged = [_excused(each, grace_until) if now < grace_until else each for each in findings]
         earlier = old.findings.get(check or "", ())[-20:]
         own = (*earlier, *judged) if event_id else _after_check(earlier, judged, now)
+        if check == ACCOUNT_CHECK and any(each.matters for each in judged):  # so no region can be checked
+            kept = {key: _blamed(each, now) for key, each in kept.items()}
         new = replace(old, findings=kept | ({check: own} if check and own else {}), grace_until=grace_until)
         if event_id in old.seen or new == old:
             return
         update = advance(old.incident, new.standing, runtime.clock.now())
         new = replace(new, incident=update.remaining, seen=(*old.seen[-50:], event_id) if event_id else old.seen)
-        record = update.stamp(_record(runtime, stored, new, trigger, actor or _accused(own)))
+        record = update.stamp(_record(runtime, stored, new, trigger, actor or _newly_accused(old, new)))
         record = record if check else replace(record, outcome=Outcome.RETIRED)
         _save(runtime, stored, new, record, recorded=update.news or bool(event_id))
 
@@ -103,18 +96,25 @@ def report(
 
 
 def _after_check(earlier: tuple[Finding, ...], found: list[Finding], now: float) -> tuple[Finding, ...]:
-    """CloudFormation's call was an upgrade if it left the current template, and otherwise tampering."""
-    calls = [each for each in earlier if CHECK_AT in each.details]
-    early = [each for each in calls if each.details[CHECK_AT] > iso(now)]
-    harmed = any(each.matters and each.code in _HARM for each in found)
-    verdicts = [_as_tampering(each) for each in calls if harmed and each not in early]
+    """CloudFormation's call was an upgrade, unless the check that follows it finds a new hole."""
+    holes, known = [each for each in found if each.matters], {each.message for each in earlier}
+    calls = tuple(each for each in earlier if CHECK_AT in each.details)
+    if any(each.message not in known for each in holes):
+        calls = _blamed(calls, now)
+    open_calls = (each for each in calls if (holes if each.code == TAMPERED else not _is_due(each, now)))
     # Members that await an upgrade are one incident for the organization.
-    return (*verdicts, *early, *(each for each in found if each.code != UPGRADES))
+    return (*open_calls, *(each for each in found if each.code != UPGRADES))
+
+
+def _blamed(findings: tuple[Finding, ...], now: float) -> tuple[Finding, ...]:
+    return tuple(_as_tampering(each) if _is_due(each, now) else each for each in findings)
+
+
+def _is_due(finding: Finding, now: float) -> bool:
+    return finding.code == REWRITTEN and finding.details[CHECK_AT] <= iso(now)
 
 
 def _as_tampering(call: Finding) -> Finding:
-    if call.code == TAMPERED:
-        return call
     return replace(
         call,
         code=TAMPERED,
@@ -125,8 +125,8 @@ def _as_tampering(call: Finding) -> Finding:
     )
 
 
-def _accused(findings: tuple[Finding, ...]) -> Actor | None:
-    return next((each.actor for each in findings if each.code == TAMPERED), None)
+def _newly_accused(old: Health, new: Health) -> Actor | None:
+    return next((each.actor for each in new.standing if each.code == TAMPERED and each not in old.standing), None)
 
 
 def _excused(finding: Finding, until: float) -> Finding:

@@ -1,10 +1,10 @@
 """The violations that a write or a document would add. Pure."""
 
-from idwarden.config.documents import BASELINE_SOURCE, Document
+from idwarden.config.documents import BASELINE_SOURCE, Body, Document
 from idwarden.kinds.exchange import Live
 from idwarden.kinds.protocol import Kind
 from idwarden.model import Finding
-from idwarden.model.values import Values, digest, field_of
+from idwarden.model.values import Values, digest
 from idwarden.policy.expressions import top_level_fields
 from idwarden.policy.resolution import Policy
 
@@ -26,24 +26,17 @@ def violations(
 def added_by(
     policy: Policy, kind: Kind, document: Document, earlier: Document | None, last_read: Values, now: float
 ) -> list[Finding]:
-    """A document need not declare every field, so a rule that fails only for want of the others is excused."""
-    declared = {field_of(name).partition(".")[0] for name in document.values}
-    concerned = {
-        rule["name"]
-        for rule in policy.rules
-        if "check" in rule
-        or not declared.isdisjoint(
-            each.removesuffix("_seconds") for each in top_level_fields(rule["violated_when"])
-        )
-    }
-    found = violations(policy, kind, document.values, now)
-    as_a_whole = {key[0] for key in violations(policy, kind, last_read | document.values, now)} if found else set()
-    standing = (
-        violations(policy, kind, earlier.values, now) if earlier and earlier.source != BASELINE_SOURCE else {}
-    )
-    new = {
-        key[:3]: finding
-        for key, finding in found.items()
-        if key not in standing and key[0] in concerned & as_a_whole and finding.code != "rule_failed"
-    }
-    return list(new.values())
+    def broken_by(document: Document) -> dict[Violation, Finding]:
+        """A document need not declare every field, so a rule that fails only for want of the others is excused."""
+        declared = {name.partition(".")[0] for name in document.values}
+        concerned = {rule["name"] for rule in policy.rules if "check" in rule or declared & _fields_of(rule)}
+        concerned &= {rule for rule, *_ in violations(policy, kind, last_read | document.values, now)}
+        found = violations(policy, kind, document.values, now)
+        return {key: each for key, each in found.items() if each.rule in concerned and each.code != "rule_failed"}
+
+    standing = broken_by(earlier) if earlier and earlier.source != BASELINE_SOURCE else {}
+    return list({key[:3]: each for key, each in broken_by(document).items() if key not in standing}.values())
+
+
+def _fields_of(rule: Body) -> set[str]:
+    return {each.removesuffix("_seconds") for each in top_level_fields(rule["violated_when"])}

@@ -75,7 +75,11 @@ def rule_breakers(inputs: Inputs, live: Live, found: list[Difference], now: floa
         return {}
     alone = {each.atom: rules for each in candidates if (rules := added([each]))}
     rest = [each for each in candidates if each.atom not in alone]
-    return alone | dict.fromkeys((each.atom for each in rest), together) if added(rest) else alone
+    # Half of an exchange must not leave a list empty, which would end every sign-in.
+    left = overlay(live.values, {each.atom: each.desired for each in rest})
+    emptied = {each.field for each in candidates if each.atom in alone and left.get(each.field) == []}
+    held = rest if added(rest) else [each for each in rest if each.field in emptied - {kind.field_in_parts}]
+    return alone | dict.fromkeys((each.atom for each in held), together)
 
 
 def patch_advice(inputs: Inputs) -> str:

@@ -1,5 +1,5 @@
-# For the repository that holds your desired config: plan on a pull request, apply on merge.
-# Set the variables IDWARDEN_GIT_URL, AUDITOR_ROLE and OPERATOR_ROLE. Let the operator role trust the main branch only.
+# For the security repository: plan on a pull request, apply on merge. Set the variables IDWARDEN_GIT_URL, AUDITOR_ROLE
+# and OPERATOR_ROLE. The auditor can read no secret. Let the operator role trust the main branch only.
 name: idwarden
 on:
   pull_request:
