@@ -232,7 +232,14 @@ class Lab(Simulated):
         self.role(account, "admin")("iam", "CreatePolicy", PolicyName=name, PolicyDocument=json.dumps(policy))
 
 
-class Established(Lab):
+class Configured(Lab):
+    """Trusting the pipelines is part of the scene, so `guard_weakened` has to be asked for by its kind."""
+
+    def alerts(self, kind=None):
+        return [each for each in super().alerts(kind) if kind or "guard_weakened" not in codes(each)]
+
+
+class Established(Configured):
     """An organization that is older than idwarden: what pipelines do before the first command leaves no event.
 
     With nobody trusted, setting the scene would otherwise alert.
@@ -247,10 +254,6 @@ class Established(Lab):
                 log(request, reply, error)
 
         self.cloudtrail.log = log_unless_earlier
-
-    def alerts(self, kind=None):
-        """Trusting the pipelines is part of the scene, so `guard_weakened` has to be asked for by its kind."""
-        return [each for each in super().alerts(kind) if kind or "guard_weakened" not in codes(each)]
 
     def connection(self, identity=ADMINISTRATOR):
         if not self.deployed:

@@ -184,11 +184,17 @@ def test_the_demo_plays_all_its_incidents_and_writes_a_report(tmp_path):
 
 def test_prune_refuses_a_blank_file_and_takes_an_empty_list(lab):
     lab.apply(lab.client().document())
-    assert (lab.cli("apply", "-", "--prune", "--yes", stdin="# nothing\n").status, bool(lab.cli("export").out)) == (
+    assert (
+        lab.cli("apply", "-", "--prune", "--source=default", "--yes", stdin="# nothing\n").status,
+        bool(lab.cli("export").out),
+    ) == (
         1,
         True,
     )
-    assert (lab.cli("apply", "-", "--prune", "--yes", stdin="[]").status, lab.cli("export").out) == (0, "")
+    assert (
+        lab.cli("apply", "-", "--prune", "--source=default", "--yes", stdin="[]").status,
+        lab.cli("export").out,
+    ) == (0, "")
 
 
 def test_a_waiver_that_cannot_work_is_a_warning():
@@ -228,7 +234,8 @@ def test_an_apply_that_is_cut_short_says_how_many_were_stored(lab, error, after,
     requests = []
 
     def cut_short(request, proceed):
-        if request.operation == "InvokeFunctionUrl" and (requests.append(request) or len(requests) == 2):
+        storing = request.operation == "InvokeFunctionUrl" and "dry_run" not in request["Body"]
+        if storing and (requests.append(request) or len(requests) == 2):
             if after:
                 proceed()
             raise error

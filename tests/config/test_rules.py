@@ -10,7 +10,7 @@ from idwarden.model.actors import matches
 from idwarden.policy.resolution import Policy
 from idwarden.primitives.clock import DAY, iso
 from idwarden_cli.sandbox.services.organizations import SECURITY, WORKLOADS
-from tests.lab import ADMIN_POLICY, DATA, OAUTH, RECOMMENDED, WEB, cli, codes, outcomes
+from tests.lab import ADMIN_POLICY, DATA, DRIFT_ONLY, OAUTH, RECOMMENDED, WEB, cli, codes, outcomes
 
 STARTER = Path(__file__).parents[2] / "examples" / "rules.yaml"
 CLIENT = {
@@ -219,7 +219,8 @@ def test_rules_see_live_values_in_the_shape_of_a_document(lab, expression, decla
     spec = {"assignments": [who | {"accounts": [WEB]}]}
     documents = [found.document("alert", **spec, customer_managed_policies=[{"name": "extra"}])] * declared
     assert lab.with_documents("validate", rule(expression), *documents).status == 2 * declared
-    lab.apply(rule(expression), *documents)
+    lab.apply(DRIFT_ONLY, *documents)
+    lab.apply(rule(expression))
     lab.settle()
     assert codes(lab.alert()) == ["custom"]
 

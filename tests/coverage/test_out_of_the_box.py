@@ -16,7 +16,19 @@ from idwarden_cli.sandbox.services.identity_store import IDENTITY_STORE_ID
 from tests.conformance.drivers.identity_pool import IdentityPool
 from tests.conformance.drivers.role_trust import RoleTrust, way_in
 from tests.coverage.deployments import resettle, ticks
-from tests.lab import ADMIN_POLICY, DATA, HOME, MANAGEMENT, OAUTH, RECOMMENDED, REGION, WEB, Lab, codes, finding
+from tests.lab import (
+    ADMIN_POLICY,
+    DATA,
+    HOME,
+    MANAGEMENT,
+    OAUTH,
+    RECOMMENDED,
+    REGION,
+    WEB,
+    Configured,
+    codes,
+    finding,
+)
 
 ROOT = Path(__file__).parents[2]
 SHIPPED = json.loads((ROOT / "cdk.json").read_text())["context"]["idwarden"]
@@ -39,7 +51,7 @@ def template(**settings):
 
 
 def organization(**settings):
-    lab = Lab(blueprint=template(**ORGANIZATION, subscribers=LISTENERS))
+    lab = Configured(blueprint=template(**ORGANIZATION, subscribers=LISTENERS))
     lab.transport()("secretsmanager", "CreateSecret", Name="pagerduty", SecretString="0" * 32)
     resettle(lab, **settings)
     return lab
@@ -61,7 +73,7 @@ def readme_steps():
 
 def test_the_readmes_steps_lead_to_an_email_for_each_change_that_names_its_caller(monkeypatch):
     monkeypatch.chdir(ROOT)
-    steps, lab = readme_steps(), Lab(blueprint=template())
+    steps, lab = readme_steps(), Configured(blueprint=template())
     [deploy] = [step for step in steps if step[:3] == ["npx", "aws-cdk", "deploy"]]
     given = dict([deploy[deploy.index("--parameters") + 1].split("=")])
     assert given.keys() == template()["Parameters"].keys()
@@ -117,7 +129,8 @@ def test_an_untrusted_pipeline_sends_ten_messages_at_most_and_trust_ends_its_inc
     lab.settle()
     assert {each["incident_state"] for each in lab.statuses("OidcProvider")} <= {None, "resolved"}
     last_events = {each["dedup_key"]: each["event_action"] for each in lab.functions.pages}
-    assert set(last_events.values()) == {"resolve"}
+    [weakened] = [each for each in lab.records("--kind", "Deployment")[:1] if each["alert"]]
+    assert [key for key, action in last_events.items() if action != "resolve"] == [weakened["id"]]
 
 
 def test_trusting_a_pipeline_ends_the_incidents_of_its_clients_and_keeps_an_outsiders(lab):
@@ -163,13 +176,13 @@ def test_an_expected_issuer_excuses_no_outsider(lab):
 )
 def test_alarms_go_to_the_email_subscribers_unless_others_are_named(settings, alarms):
     made = template(**ORGANIZATION, subscribers=LISTENERS, **settings)
-    subscriptions = Lab(blueprint=made).deployment.home.of_type("SNS::Subscription")
+    subscriptions = Configured(blueprint=made).deployment.home.of_type("SNS::Subscription")
     assert [each["Endpoint"] for each in subscriptions if each["TopicArn"].endswith("-alarms")] == alarms
     assert made["Parameters"] == {}
 
 
 def test_an_uncovered_management_account_is_an_incident_until_it_is_left_out_on_purpose():
-    lab = Lab(blueprint=template(**ORGANIZATION | {"stack_set": "delegated_admin"}), delegated=True)
+    lab = Configured(blueprint=template(**ORGANIZATION | {"stack_set": "delegated_admin"}), delegated=True)
     ticks(lab, 26)
     assert MANAGEMENT in finding(lab.alert(), "management_account_not_covered")["message"]
     status, checks = doctor(lab)
@@ -201,7 +214,7 @@ def test_a_region_that_a_service_control_policy_denies_is_a_remark():
 
 def test_a_grant_that_only_a_sweep_finds_alerts():
     settings = ORGANIZATION | {"stack_set": "delegated_admin"}
-    lab = Lab(blueprint=template(**settings), delegated=True)
+    lab = Configured(blueprint=template(**settings), delegated=True)
     lab.apply(RECOMMENDED)
     admin = lab.permission_set("admin")
     admin.attach(ADMIN_POLICY, "deploy-sso")

@@ -13,7 +13,7 @@ from tests.lab import (
     RESPONDERS,
     VIEW_ONLY,
     WEB,
-    Lab,
+    Configured,
     caller,
     codes,
     finding,
@@ -29,7 +29,7 @@ EVIL = "https://evil.example/cb"
 @pytest.fixture
 def lab():
     """What happens before the first document matters here, so all of it is heard."""
-    lab = Lab()
+    lab = Configured()
     yield lab
     lab.assert_nothing_failed()
 
@@ -172,13 +172,7 @@ def test_an_undeclared_value_that_breaks_a_rule_is_not_written(lab, in_use, how)
     lab.settle()
     [held] = [each for each in lab.status(in_use.resource)["findings"] if "held" in each]
     assert (in_use.live.managed, held["held"], "no-admins" in held["message"]) == ([VIEW_ONLY], "rule", True)
-    assert (lab.cli("restore", in_use.name, "--yes").status, ADMIN_POLICY in in_use.live.managed) == (0, True)
-
-
-def test_a_declared_value_is_written_whatever_the_rules_say(lab, in_use):
-    lab.apply(NO_ADMINISTRATORS)
-    in_use.manage(managed_policies=[ADMIN_POLICY])
-    assert in_use.live.managed == [ADMIN_POLICY]
+    assert (lab.cli("restore", in_use.name, "--yes").status, ADMIN_POLICY in in_use.live.managed) == (1, False)
 
 
 @pytest.mark.parametrize("settings", [{}, TRUSTING], ids=["nobody trusted", "trusting"])

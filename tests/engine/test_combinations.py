@@ -139,7 +139,7 @@ def test_pruning_does_not_turn_drift_into_a_baseline(lab):
     client = lab.client(**DAY_LONG)
     lab.apply(BASELINE, client.document("alert", access_token_validity="24h"))
     client.save(AccessTokenValidity=2)
-    lab.apply(BASELINE, flags=["--prune"])
+    lab.apply(BASELINE, flags=["--prune", "--source=default"])
     assert lab.status(client.resource)["outcome"] == "unmanaged"
 
 

@@ -18,7 +18,7 @@ from tests.lab import (
     RECOMMENDED,
     VIEW_ONLY,
     WEB,
-    Lab,
+    Configured,
     caller,
     codes,
     finding,
@@ -125,7 +125,9 @@ def test_three_settings_keep_it_quiet(lab, estate, guest, quiet):
 
 def test_a_waiver_can_name_either_code(lab, in_use, guest):
     guard(lab)
-    lab.apply({"kind": "Waiver", "name": "w", "codes": ["outsider_changed", "outsider_created"], "reason": "Lab"})
+    lab.apply(
+        {"kind": "Waiver", "name": "w", "codes": ["outsider_changed", "outsider_created"], "reason": "Configured"}
+    )
     in_use.assign(guest, WEB, type="USER")
     lab.client(by="dev").save(ClientName="other")
     lab.settle()
@@ -228,7 +230,7 @@ def test_two_outsiders_in_one_batch_are_each_named(lab, in_use, guest, group):
 
 @pytest.mark.parametrize("tool", ["assigns", "is fought", "revokes"])
 def test_an_untrusted_tools_hour_of_assignments_is_a_handful_of_alerts(tool):
-    lab = Lab(validate=False)
+    lab = Configured(validate=False)
     found = lab.permission_set()
     guard(lab)
     if tool == "is fought":
@@ -368,7 +370,7 @@ def test_a_claim_that_a_stranger_deletes_before_it_is_read_is_heard(lab, delay, 
 
 
 def test_a_day_of_pipelines_alone_raises_no_alert_and_causes_no_write():
-    lab = Lab(validate=False)
+    lab = Configured(validate=False)
     random, user, group = lab.random, lab.principal("User", "on-call"), lab.principal("Group", "operators")
     lab.apply(RECOMMENDED | {"mode": "enforce", "contain_after": "60s", "temporary_grantors": GRANTORS})
     lab.eventbridge.delays = lambda event: random.choice([[0], [0], [2], [0, 30], [40], [300]])

@@ -94,7 +94,7 @@ def test_a_tick_sweeps_every_kind_with_the_service_models_that_were_kept(bundle,
 def test_the_control_function_answers(bundle, server):
     context = {"authorizer": {"iam": {"userArn": f"arn:aws:iam::{HOME}:user/admin"}}}
     reply = invoke(bundle, server, "control", {"requestContext": context, "body": '{"command": "pause"}'})
-    assert (reply["statusCode"], len(server.world.dynamodb.stream)) == (200, 1)
+    assert (reply["statusCode"], len(server.world.dynamodb.stream)) == (200, 2)
 
 
 def test_the_bundle_has_no_compiled_extension_and_none_of_the_cli(bundle):

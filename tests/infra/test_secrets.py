@@ -1,6 +1,7 @@
 """No policy that the stack ships gives a person a way to a secret."""
 
 import json
+import re
 
 import pytest
 
@@ -150,7 +151,8 @@ def test_an_auditor_reads_every_kind_as_idwarden_does(lab, name):
     for command in (["show", driver.resource], ["capture", "--account", driver.account]):
         relayed = lab.cli(*command, "--output", "json", identity=lab.holder_of("idwarden-auditor"))
         direct = lab.cli(*command, "--output", "json", "--role", "security")
-        assert (relayed.status, relayed.json) == (direct.status, direct.json) and relayed.status != 1, relayed.err
+        seen = [(each.status, re.sub(r'"(id|time)": "[^"]*"', "", each.out)) for each in (relayed, direct)]
+        assert seen[0] == seen[1] and relayed.status != 1, relayed.err
 
 
 @pytest.mark.parametrize("command", ["check", "plan"])

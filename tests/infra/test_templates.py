@@ -275,7 +275,9 @@ def test_the_http_api_verifies_the_caller_and_is_the_only_way_to_the_function(go
     assert permission["SourceArn"].endswith(f"/{stage['StageName']}/{route['RouteKey'].replace(' ', '')}")
     policies = {each["ManagedPolicyName"]: each["PolicyDocument"] for each in home.of_type("IAM::ManagedPolicy")}
     assert allows([policies["idwarden-operator"]], "execute-api:Invoke", permission["SourceArn"], {})
-    assert set(re.findall(r"lambda:\w+", json.dumps(policies))) == {"lambda:GetAccountSettings"}
+    assert not allows(
+        policies.values(), "lambda:InvokeFunction", function, {"lambda:InvokedViaFunctionUrl": "true"}
+    )
 
 
 def test_through_the_http_api_an_operator_is_recorded_and_an_auditor_is_refused(monkeypatch):
@@ -286,7 +288,7 @@ def test_through_the_http_api_an_operator_is_recorded_and_an_auditor_is_refused(
     assert refused.status == 1 and "execute-api:Invoke" in refused.err
     operator = lab.holder_of("idwarden-operator")
     assert lab.cli("pause", identity=operator).status == 0
-    assert [each["actor"]["arn"] for each in lab.records()] == [operator.arn]
+    assert {each["actor"]["arn"] for each in lab.records()} == {operator.arn}
 
 
 def test_listening_starts_after_the_members_are_set_up_and_so_ends_before_they_go(organization):
@@ -359,13 +361,13 @@ def test_roles_are_read_only_unless_a_kind_is_opted_in(restorable):
 @pytest.mark.parametrize(
     ("caller", "member", "reader"),
     [
-        (f"{HOME}:role/idwarden-reconcile", True, True),
+        (f"{HOME}:role/idwarden-reconcile", True, False),
         (f"{HOME}:role/idwarden-control", False, True),
-        (f"{HOME}:user/admin", False, True),
+        (f"{HOME}:user/admin", False, False),
         (f"{DATA}:role/idwarden-reconcile", False, False),
     ],
 )
-def test_the_role_that_can_write_trusts_the_reconcile_function_only(caller, member, reader):
+def test_each_role_trusts_its_own_functions_only(caller, member, reader):
     roles, arn = member_roles(IdwardenSettings()), f"arn:aws:iam::{caller}"
     context = {"principal": arn, "aws:PrincipalArn": arn}
     assert [

@@ -32,6 +32,7 @@ _WEB, _DATA = MEMBERS
 _REGION = "eu-west-1"
 _TERRAFORM = "Terraform/1.13"
 _WIDTH = 112
+_PIPELINES = {"trusted_deployers": ["arn:aws:iam::*:role/deploy-*"]}
 
 
 class _Stage(Simulated):
@@ -57,6 +58,7 @@ class _Stage(Simulated):
             path.write_text(json.dumps(documents), encoding="utf-8")
             self.command("apply", str(path), "--yes")
         self.run(120)
+        self._shown = len(self.sns.published)  # what setting the scene raised, such as `guard_weakened`
 
     def show_alerts(self, *, subjects_only: bool = False) -> None:
         self.run(120)
@@ -81,6 +83,7 @@ def demo(
     refuse_to_overwrite([out], HTML_SEAL, force=force)
     say(("A local sandbox with synthetic events, and idwarden's real handlers. No call reaches AWS.", "dim"))
     stage = _Stage()
+    stage.apply({"kind": "Defaults", "name": "pools", "match": {"kinds": ["CognitoUserPool"]}, **_PIPELINES})
     stage.functions.tick()
     for incident in (_administrator_grant, _console_edit, _silent_failure, _shared_provider):
         incident(stage)
@@ -114,7 +117,7 @@ def _administrator_grant(stage: _Stage) -> None:
     found = {"InstanceArn": INSTANCE_ARN, "PermissionSetArn": created["PermissionSetArn"]}
     policy = "arn:aws:iam::aws:policy/AdministratorAccess"
     pipeline("sso-admin", "AttachManagedPolicyToPermissionSet", **found, ManagedPolicyArn=policy)
-    trust = {"trusted_deployers": ["arn:aws:iam::*:role/deploy-*"], "new_resources": "baseline"}
+    trust = _PIPELINES | {"new_resources": "baseline"}
     stage.apply({"kind": "Defaults", "name": "admin", "match": {"names": ["admin"]}, "mode": "alert", **trust})
 
     grant = {"TargetId": _WEB, "TargetType": "AWS_ACCOUNT", "PrincipalType": "USER", "PrincipalId": user}

@@ -110,13 +110,14 @@ class Consequences:
         return resolve(self.policies, self.subject_of(config), config.main)
 
     def _weakened(self, edit: Edit) -> Iterator[str]:
-        if edit.old.main == edit.new.main:
+        gone = edit.new.main is None and not self.state_of(edit.resource).values.get(EXISTS)
+        if gone or edit.old.main == edit.new.main:
             return
         before, after = (
             (self.policy_of(each), each.main.spec if each.main else {}) for each in (edit.old, edit.new)
         )
         found = weakening.of_resource(KINDS[edit.old.kind], before, after)
-        if edit.new.main is None and self.state_of(edit.resource).values.get(EXISTS):
+        if edit.new.main is None:
             found.insert(0, "the desired config is removed, so it is no longer compared, restored or baselined")
         if found:
             yield f"For {edit.resource}, {series(found, 20)}."
