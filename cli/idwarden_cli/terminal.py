@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from typing import Any, TypeVar
 
+from rich import progress
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -21,7 +22,6 @@ Styled = str | tuple[str, str]
 
 _PIPE_WIDTH = 400
 _ONE_BY_ONE = 8
-_BAR = 20
 _ALIGNED_ROWS, _WIDEST_COLUMN = 20_000, 60
 
 
@@ -118,46 +118,42 @@ def confirm(question: str, yes: bool) -> None:
 
 
 class Progress:
-    """One line on a terminal that is rewritten, and nothing in a log."""
+    """A bar on a terminal, and nothing in a log."""
 
-    def __init__(self, what: str) -> None:
-        self._what = what
-        self._shown = sys.stderr.isatty()
-        self._line = ""
+    def __init__(self, what: str, *, of_bytes: bool = False) -> None:
+        amount = progress.DownloadColumn() if of_bytes else progress.MofNCompleteColumn()
+        self._bar = progress.Progress(
+            progress.TextColumn("{task.description}", markup=False),
+            progress.BarColumn(),
+            amount,
+            console=_console(errors=True),
+            transient=True,
+            redirect_stdout=False,
+            disable=not sys.stderr.isatty(),
+        )
+        self._task = self._bar.add_task(what, total=None)
 
     def __enter__(self) -> "Progress":
+        self._bar.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.clear()
-
-    def clear(self) -> None:
-        self._write("")
+        if not self._bar.disable:  # rich would write an empty line
+            self._bar.stop()
 
     def update(self, done: int, total: int | None = None) -> None:
-        self._write(f"{self._what}: {done:,}" + (f" of {total:,}" if total else ""))
-
-    def bar(self, done: int, total: int) -> None:
-        """For bytes. Without a total, as from a pipe, it counts them."""
-        filled = min(_BAR * done // total, _BAR) if total else 0
-        bar = f"[{'#' * filled:<{_BAR}}] {min(done / total, 1):.0%}" if total else f"{done >> 20:,} MB"
-        self._write(f"{self._what}: {bar}")
-
-    def _write(self, line: str) -> None:
-        if self._shown and line != self._line:
-            print(f"\r{line:<{max(39, len(self._line))}}\r", end="", file=sys.stderr, flush=True)
-            self._line = line
+        self._bar.update(self._task, completed=done, total=total or None)
 
 
 def working_through(what: str, items: Sequence[T], work: Callable[[T], R], *, parallel: bool = True) -> Iterator[R]:
     """The results, in order, with progress."""
-    with Progress(what) as progress:
+    with Progress(what) as bar:
         pool = ThreadPoolExecutor(4)
         try:
             for done, result in enumerate(
                 (pool.map if parallel and len(items) > _ONE_BY_ONE else map)(work, items), 1
             ):
-                progress.update(done, len(items))
+                bar.update(done, len(items))
                 yield result
         finally:
             pool.shutdown(cancel_futures=True)

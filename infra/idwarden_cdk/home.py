@@ -66,7 +66,7 @@ class Idwarden(Construct):
             self.settings, None if Token.is_unresolved(account) else account, self.reach.home_region
         )
         path = Path(folder, "idwarden-member.json")
-        path.write_text(json.dumps(template, indent=1) + "\n", encoding="utf-8")
+        path.write_text(json.dumps(template) + "\n", encoding="utf-8")
         return path
 
     def _runtime_settings(self) -> Settings:

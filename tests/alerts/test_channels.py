@@ -20,7 +20,7 @@ from idwarden.primitives.clock import DAY, HOUR, iso
 from idwarden_cli.sandbox.functions import LOG, Crash
 from idwarden_cli.sandbox.request import Identity
 from idwarden_cli.sandbox.services.provisioning import INSTANCE_ARN
-from tests.lab import DATA, DAY_LONG, HOME, OAUTH, WEB, Established, cli, codes
+from tests.lab import DATA, DAY_LONG, HOME, OAUTH, RECOMMENDED, WEB, Established, cli, codes
 
 KEY = "synthetic0routing0key0of0length0"
 HOSTILE = "=1+1<img src=x onerror=alert(1)>\x1b[2J\u202e`<!channel> @here '$(id)\""
@@ -298,8 +298,9 @@ def test_one_role_name_in_many_accounts_is_one_cause(lab):
 def test_critical_alerts_of_one_cause_are_digested_and_hide_no_other(lab):
     first = lab.client()
     clients = [first, *(lab.client(pool=first.pool) for _ in range(11))]
-    lab.apply(*(each.document("alert", access_token_validity="1h") for each in clients))
+    lab.apply(RECOMMENDED, *(each.document("alert", access_token_validity="1h") for each in clients))
     lab.settle()
+    lab.sns.published.clear(), lab.functions.pages.clear()
     for client in clients:
         client.call("DeleteUserPoolClient")
     lab.run(60)

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from idwarden_cli.errors import Failure
-from tests.lab import DATA, OAUTH, RECOMMENDED, codes, finding, said
+from tests.lab import DATA, EVERYTHING, OAUTH, RECOMMENDED, WEB, codes, finding, said
 
 IMPLICIT = {"kind": "Rule", "name": "no-implicit", "check": "implicit_grant"}
 WAIVER = {"kind": "Waiver", "name": "legacy", "codes": ["implicit_grant"], "reason": "An old app"}
@@ -66,6 +66,15 @@ def test_a_restore_of_a_held_value_does_not_break_a_rule_either(lab):
     lab.settle()
     result = lab.cli("restore", client.id, "--yes", "--output", "json")
     assert (result.status, lab.writes()) == (1, []) and finding(result.json, "breaks_rule")
+
+
+def test_a_customer_policy_that_makes_administrators_is_not_attached_against_the_rule(lab):
+    found = lab.permission_set()
+    lab.create_policy(WEB, "all", EVERYTHING)
+    found.assign(lab.principal("Group", "devs"), WEB, "deploy-sso")
+    lab.apply({"kind": "Rule", "name": "no-admins", "check": "administrator_access"})
+    found.manage(customer_managed_policies=[{"name": "all"}])
+    assert lab.writes() == [] and "would break no-admins" in said(lab.status(found.resource))
 
 
 def test_a_custom_rule_refuses_no_document_for_a_field_that_it_leaves_out(lab):

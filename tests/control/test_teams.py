@@ -12,8 +12,8 @@ from idwarden.store.fleet import read_fleet
 from idwarden_cli.errors import Failure
 from idwarden_cli.sandbox.request import Identity
 from tests.conformance.drivers.role_trust import RoleTrust
-from tests.coverage.deployments import resettle
-from tests.lab import ADMIN_POLICY, DATA, DEPLOYERS, HOME, OAUTH, RECOMMENDED, WEB, caller, codes, said
+from tests.coverage.deployments import resettle, ticks
+from tests.lab import ADMIN_POLICY, DATA, DEPLOYERS, HOME, OAUTH, RECOMMENDED, VIEW_ONLY, WEB, caller, codes, said
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 OPERATORS = (f"arn:aws:iam::{HOME}:user/admin",)
@@ -142,6 +142,36 @@ def test_teams_that_share_a_provider_keep_to_their_own_claims(lab):
     assert apply_as(lab, provider.claim_document("web", "aws:web")).status == 0
     lab.settle()
     assert provider.audiences == {"aws:data", "aws:web"}
+
+
+def test_a_claim_that_bears_a_teams_name_is_that_teams_whoever_stored_it(lab):
+    provider = lab.provider().manage()
+    lab.apply(provider.claim_document("web", "aws:web"))
+    provider.claim("data", "aws:data")
+    with_teams(lab, team(), team("data"))
+    assert apply_as(lab, provider.claim_document("web", "aws:shop")).status == 0
+    assert_refused(lab, lambda: apply_as(lab, provider.document("audit")), "as the claim data shows")
+
+
+def test_a_teams_document_writes_nothing_new_once_others_have_assigned_the_set_elsewhere(lab):
+    own = lab.permission_set("web-dev")
+    with_teams(lab, team(accounts=[HOME, WEB], names=["web-*"]))
+    assert lab.cli("exempt", "web-dev", "--for", "1h", "--reason", "r", identity=member(lab)).status == 0
+    assert apply_as(lab, own.document(managed_policies=[ADMIN_POLICY])).status == 0
+    own.assign(lab.principal("Group", "devs"), DATA, "deploy-sso")
+    lab.run(3 * 3600)
+    assert own.live.managed == [] and f"its team's limits in {DATA}" in said(lab.status(own.resource))
+    own.attach(VIEW_ONLY)
+    lab.settle()
+    assert own.live.managed == []
+
+
+def test_a_new_operator_alerts_once_there_are_teams(lab):
+    with_teams(lab)
+    ticks(lab, 1), lab.alerts()
+    resettle(lab, operators=(*OPERATORS, *team()["roles"]))
+    ticks(lab, 1)
+    assert "now operators" in said(lab.alert("Deployment"))
 
 
 def test_a_team_cannot_accept_a_role_with_a_trusted_name(lab):

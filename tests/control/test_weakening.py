@@ -63,6 +63,8 @@ def grantor(length):
         ([RULE], [RULE | {"match": {"except_names": ["web"]}}], "narrowed from every resource to except_names web"),
         ([RULE], [RULE | {"match": {"accounts": [WEB, DATA]}}], "narrowed"),
         ([HOSTS], [HOSTS | {"hosts": [*HOSTS["hosts"], "c.example"]}], "hosts goes from"),
+        ([HOSTS | {"hosts": ["a.example"]}], [HOSTS | {"hosts": ["*.example"]}], "hosts goes from"),
+        ([RULE | {"severity": "high"}], [RULE], "severity goes from high to unset"),
         ([], [WAIVER], "The waiver w waives a, b in every resource, through 2030-01-01"),
         ([WAIVER], [WAIVER | {"expires": "2031-01-01"}], "through 2031-01-01"),
         ([WAIVER | {"subjects": ["x"]}], [WAIVER], "waives a, b in"),
@@ -72,6 +74,14 @@ def grantor(length):
 def test_one_way_weakens_and_the_other_does_not(strict, loose, words):
     assert words in weakened(strict, loose)
     assert weakened(loose, strict) == ""
+
+
+@pytest.mark.parametrize("account", [WEB, DATA])
+def test_a_pattern_that_loses_its_account_trusts_more(account):
+    both = NARROW | {"match": {"accounts": [WEB, DATA]}}
+    assert weakened(
+        [both | {"trusted_deployers": [ROLE.replace("*", account)]}], [both | {"trusted_deployers": [ROLE]}]
+    )
 
 
 def test_a_new_name_or_wording_weakens_nothing():
@@ -170,6 +180,11 @@ def test_a_providers_and_a_sets_own_settings_count(lab):
         "restore_assignments no longer has remove",
     ):
         assert words in sentences
+
+
+def test_dropping_an_enforced_field_alerts(lab):
+    lab.client().manage(client_name="web", enable_token_revocation=True).manage(client_name="web")
+    assert "no longer has enable_token_revocation to enforce" in told(lab)
 
 
 def test_removing_a_rule_alerts(lab):

@@ -95,6 +95,13 @@ def test_an_upgrade_is_not_blamed_for_an_earlier_hole(lab):
     assert lab.alerts_within(900) == []
 
 
+def test_an_upgrade_is_not_blamed_for_a_trail_that_stops_meanwhile(lab):
+    ticks(lab, 1)
+    rewrite_rule(lab, cloudformation(lab))
+    lab.cloudtrail.stopped.add(WEB)
+    assert [codes(each) for each in lab.alerts_within(900)] == [["no_trail"]]
+
+
 def test_a_tick_in_the_middle_of_an_upgrade_accuses_nobody(lab):
     ticks(lab, 1)
     other = lab.site(WEB).rules[REGION, "idwarden-watch-rules-a"]

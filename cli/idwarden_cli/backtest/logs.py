@@ -1,6 +1,5 @@
 """Streams the records of CloudTrail's files, however large: S3's, `lookup-events`' and the console's."""
 
-import codecs
 import gzip
 import io
 import json
@@ -10,22 +9,23 @@ import sys
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
 from idwarden_cli.errors import Failure
-from idwarden_cli.files.text import MEGABYTE, STANDARD_INPUT, BadFile, display_name, encoding_of
+from idwarden_cli.files.text import MEGABYTE, STANDARD_INPUT, BadFile, display_name
 
 _CHUNK, _LARGEST_RECORD = MEGABYTE // 4, 4 * MEGABYTE
 _SPACE = re.compile("[\\s\ufeff\x1a]*")
 _MEMBER = r'\s*"\w+"\s*:\s*(?:"[^"]*"|null)\s*'  # such as NextToken
 _LIST = re.compile(rf'\[|\{{(?:{_MEMBER},)*\s*"(?:Records|Events)"\s*:\s*\[', re.IGNORECASE)
-_DIGEST = re.compile(r"CloudTrail-(Digest|Insight)")
+_NO_CALLS = re.compile(r"CloudTrail-(Aggregated|Digest|Insight|NetworkActivity)")
 _DECODER = json.JSONDecoder()
 
 
 def log_files(paths: Sequence[str]) -> Iterator[str]:
-    """Digests and insights hold no calls. Hidden files and folders are passed over."""
+    """Digests, insights and the like hold no management calls. Hidden files and folders are passed over."""
     for path in dict.fromkeys(paths):
         if path != STANDARD_INPUT and not Path(path).exists():
             raise Failure(f"{path}: No such file or directory.")
@@ -34,8 +34,8 @@ def log_files(paths: Sequence[str]) -> Iterator[str]:
             continue
         unlisted: list[OSError] = []
         for folder, folders, files in os.walk(path, onerror=unlisted.append):
-            folders[:] = sorted(each for each in folders if not (each.startswith(".") or _DIGEST.search(each)))
-            wanted = (each for each in sorted(files) if not (each.startswith(".") or _DIGEST.search(each)))
+            folders[:] = sorted(each for each in folders if not (each.startswith(".") or _NO_CALLS.search(each)))
+            wanted = (each for each in sorted(files) if not (each.startswith(".") or _NO_CALLS.search(each)))
             yield from (str(Path(folder, each)) for each in wanted)
         yield from (error.filename for error in unlisted)  # so that each is named as unreadable
 
@@ -76,12 +76,7 @@ class _Counted(io.RawIOBase):
 def _texts(raw: _Counted) -> Iterator[str]:
     buffered = io.BufferedReader(raw, _CHUNK)
     stream = gzip.GzipFile(fileobj=buffered) if buffered.peek(2)[:2] == b"\x1f\x8b" else buffered
-    data = stream.read(_CHUNK)
-    decoder = codecs.getincrementaldecoder(encoding_of(data))()
-    while data:
-        yield decoder.decode(data)
-        data = stream.read(_CHUNK)
-    yield decoder.decode(b"", final=True)
+    yield from iter(partial(io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4))).read, _CHUNK), "")
 
 
 class _Scanner:

@@ -105,7 +105,6 @@ def _store(connection: Connection, edits: list[dict[str, Any]], **details: Any) 
             except (Failure, AwsError, KeyboardInterrupt) as error:
                 if isinstance(error, AwsError) and error.denied and not done:
                     raise
-                progress.clear()
                 tally = _tally(connection, done, chunk, len(edits), refused=isinstance(error, Failure))
                 if isinstance(error, KeyboardInterrupt):
                     note(f"Interrupted. {tally}")

@@ -49,11 +49,11 @@ def _read(calls: Calls, logs: list[str]) -> None:
     total, done = sum(map(size_of, log_files(logs))), 0
     if next(log_files(logs), None) is None:
         raise Failure(f"There are no files in {', '.join(logs)}.")
-    with Progress("Reading") as progress:
+    with Progress("Reading", of_bytes=True) as progress:
 
         def on_bytes(size: int) -> None:
             nonlocal done
-            progress.bar(done := done + size, total)
+            progress.update(done := done + size, total)
 
         for path in log_files(logs):
             calls.add_file(path, on_bytes)

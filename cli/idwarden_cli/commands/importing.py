@@ -64,6 +64,7 @@ def _documents(drafts: Iterable[Draft]) -> list[tuple[str, Body]]:
     documents: list[tuple[str, Body]] = []
     failures: list[Failure] = []
     first: dict[str, tuple[Body, str]] = {}
+    disputed: set[str] = set()
     for draft in drafts:
         try:
             document = finish(draft, _warn)
@@ -77,9 +78,11 @@ def _documents(drafts: Iterable[Draft]) -> list[tuple[str, Body]]:
             first[id] = body, draft.resource.where
             documents.append(document)
         elif first[id][0] | {"address": None} != body | {"address": None}:
-            raise Failure(
-                f"{draft.resource.where} and {first[id][1]} describe {id} differently. Import one of them."
+            disputed.add(id)
+            failures.append(
+                Failure(f"{draft.resource.where} and {first[id][1]} describe {id} differently. Import one of them.")
             )
+    documents = [each for each in documents if each[0] not in disputed]
     if failures and not documents:
         raise Failure(*(line for failure in failures for line in failure.lines))
     for each in failures:

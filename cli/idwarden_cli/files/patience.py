@@ -9,14 +9,12 @@ from idwarden_cli.files.text import MEGABYTE, BadFile
 from idwarden_cli.files.yaml_trees import LARGEST_MEGABYTES
 from idwarden_cli.terminal import Progress
 
-_REDRAW_SECONDS = 0.2
-
 
 class Patience:
     def __init__(self, seconds: float = math.inf) -> None:
         """`seconds` is for one file of the largest size. More text than that gets more time."""
         self._seconds = seconds
-        self._started = self._drawn = monotonic()
+        self._started = monotonic()
         self._characters = 0
 
     def allow_for(self, characters: int) -> None:
@@ -34,9 +32,7 @@ class Patience:
                 raise BadFile(
                     name, None, f"this takes more than {limit:.0f} seconds to check. Check less at a time."
                 )
-            if now - self._drawn > _REDRAW_SECONDS:
-                self._drawn = now
-                progress.update(done, total)
+            progress.update(done, total)
 
         with Progress(what) as progress:
             yield report

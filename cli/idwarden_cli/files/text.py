@@ -1,8 +1,8 @@
 """From a file's bytes to its text."""
 
-import codecs
 import gzip
 import io
+import json
 import sys
 import zlib
 from pathlib import Path
@@ -12,12 +12,6 @@ from idwarden_cli.errors import Failure
 
 MEGABYTE = 1024 * 1024
 STANDARD_INPUT = "-"
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 class BadFile(Failure):
@@ -47,25 +41,11 @@ def decode(name: str, data: bytes, megabytes: int) -> str:
             data = _limited(name, gzip.GzipFile(fileobj=io.BytesIO(data)), megabytes)
         except (OSError, EOFError, zlib.error):
             raise BadFile(name, None, "the gzip file is damaged.") from None
-    encoding = encoding_of(data)
     try:
-        text = data.decode(encoding)
+        return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise BadFile(name, line, f"this is not {encoding.upper()} text. Save the file as UTF-8.") from None
-    # Files that were joined with cat have a mark at the start of each.
-    return (
-        text.lstrip("\ufeff")
-        .replace("\r\n", "\n")
-        .replace("\r", "\n")
-        .replace("\n\ufeff", "\n")
-        .removesuffix("\x1a")
-    )
-
-
-def encoding_of(start: bytes) -> str:
-    marked = next((encoding for mark, encoding in _MARKS if start.startswith(mark)), None)
-    return marked or ("utf-16-be" if start[:1] == b"\0" else "utf-16-le" if start[1:2] == b"\0" else "utf-8")
+        raise BadFile(name, line, f"this is not {error.encoding.upper()} text. Save the file as UTF-8.") from None
 
 
 def _limited(name: str, stream: IO[bytes] | gzip.GzipFile, megabytes: int) -> bytes:

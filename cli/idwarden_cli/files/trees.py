@@ -20,6 +20,7 @@ from idwarden_cli.files.yaml_trees import (
     read_yaml,
 )
 
+MOST_JSON_VALUES = 6_000_000
 _SPACE = re.compile(r"\s*")
 _TOKEN = re.compile(r'"(?:[^"\\]+|\\.)*+"|[{}\[\],]|[^\s{}\[\],:"]+')
 
@@ -50,6 +51,9 @@ def read_trees(name: str, text: str, *, intrinsics: bool = False, on_values: OnV
     if comment := re.match(r"\s*(//|/\*)", text):
         raise BadFile(name, comment[0].count("\n") + 1, "JSON has no comments, and YAML's start with #.")
     if re.match(r"\s*[{\[]", text):
+        # Counted before any is made, since each takes about a hundred bytes of memory.
+        if sum(map(text.count, ",{[")) > MOST_JSON_VALUES:
+            raise BadFile(name, None, f"the file has more than {MOST_JSON_VALUES:,} values, which is the limit.")
         try:
             return list(_read_json(name, text, on_values))
         except json.JSONDecodeError as error:

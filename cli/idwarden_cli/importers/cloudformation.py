@@ -7,7 +7,7 @@ from idwarden.primitives.text import clip
 from idwarden_cli.importers.kinds import CLOUDFORMATION
 from idwarden_cli.importers.resources import Json, Malformed, Resource, Type, Unknown, folded, mapping_in, text_of
 from idwarden_cli.importers.stack import Stack
-from idwarden_cli.importers.unread import unread
+from idwarden_cli.importers.unread import left_out, unread
 from idwarden_cli.importers.variables import has_variable
 from idwarden_cli.intrinsics import NO_VALUE, Intrinsics, Unresolved
 
@@ -57,7 +57,10 @@ class Template:
                     doubt = exists if isinstance(exists, Unknown) else None
                     if doubt and type.main:
                         warn(f"{where} may not exist: its condition {doubt.why}.")
-                    yield self._resource(type, name, entry, doubt, warn)
+                    try:
+                        yield self._resource(type, name, entry, doubt, warn)
+                    except (Malformed, Unresolved) as error:
+                        yield from left_out(self._file, name, type, str(error), warn)
             else:
                 given = text_of(entry.get("Type"))
                 custom = not given.startswith("AWS::") or given == "AWS::CloudFormation::CustomResource"
@@ -80,7 +83,7 @@ class Template:
             intrinsics = self._joining if key == "PermissionSetArn" else self._intrinsics
             if (value := _attempt(intrinsics.resolve, written)) is not NO_VALUE:
                 variable = has_variable(value, has_literals="${!" in str(written))
-                properties[key] = Unknown("has another tool's variable in it") if variable else value
+                properties[key] = Unknown("has another tool's variable in it", written=value) if variable else value
         declared = folded(properties)
         if type.id_attribute:
             properties["Id"] = _attempt(self._lookup, f"{name}.{type.id_attribute}")
@@ -167,7 +170,10 @@ def _attempt(resolve: Callable[[Any], Any], value: Any) -> Any:
     try:
         return resolve(value)
     except Unresolved as error:
-        return Unknown(f"depends on {clip(str(error), 300)}", pending=isinstance(error, _NotDeployed))
+        why = f"depends on {clip(str(error), 300)}"
+        return Unknown(why, pending=isinstance(error, _NotDeployed), written=value)
+    except Malformed as error:
+        return Unknown(f"cannot be worked out: {error}", written=value)
     except RecursionError:
         return Unknown("refers to itself")
 

@@ -95,7 +95,7 @@ class Reader:
             if key in value:
                 raise Malformed(cause)
         if "version" in value and value.keys() & {"resources", "modules", "lineage"}:
-            return terraform.read_state(file, value)
+            return terraform.read_state(file, value, self._warn)
         raise Malformed(_EXPECTED)
 
     def _serverless(self, file: str, given: Any) -> Json:

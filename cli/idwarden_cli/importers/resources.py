@@ -32,6 +32,7 @@ class Unknown:
     why: str  # follows the field's name in a warning
     pending: bool = False  # the next deployment gives it a value
     quiet: bool = False  # nobody asked for a value, so nobody misses it
+    written: Any = field(default=None, repr=False, compare=False)  # the expression, where the file has one
 
 
 ABSENT = Unknown("is not in the file", quiet=True)

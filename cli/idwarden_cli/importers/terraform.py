@@ -1,7 +1,7 @@
 """Terraform's and OpenTofu's state: the file itself, and what `show -json` prints of it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from json import dumps
@@ -21,13 +21,13 @@ from idwarden_cli.importers.resources import (
     place_in,
     text_of,
 )
-from idwarden_cli.importers.unread import unread
+from idwarden_cli.importers.unread import left_out, unread
 
 # These only join resources to each other, and are never printed.
 _JOINING = ("permission_set_arn", "value")
 
 
-def read_state(file: str, state: Json) -> Iterator[Resource]:
+def read_state(file: str, state: Json, warn: Callable[[str], None]) -> Iterator[Resource]:
     if state.get("version") not in (4, "4", "4.0"):
         raise Malformed("this state is not of version 4. Import what `terraform show -json` prints")
     places: dict[str, set[tuple[str | None, str | None]]] = defaultdict(set)
@@ -40,13 +40,13 @@ def read_state(file: str, state: Json) -> Iterator[Resource]:
             found += [(provider, each) for each in unread_in(file, entry, _address(entry, {}))]
             continue
         for instance in mappings_in(entry, "instances"):
-            attributes = mapping_in(instance, "attributes")
-            places[provider].add(_provider_place(entry, instance))
-            if not instance.get("deposed"):
-                if not attributes:
-                    raise Malformed(f"{_address(entry, instance)} has no attributes")
-                values = masked(attributes, _sensitive(instance))
-                found.append((provider, resource(type, file, _address(entry, instance), values, instance)))
+            address = _address(entry, instance)
+            try:
+                places[provider].add(_provider_place(entry, instance))
+                if not instance.get("deposed"):
+                    found.append((provider, resource(type, file, address, _attributes(instance), instance)))
+            except Malformed as error:
+                found += [(provider, each) for each in left_out(file, address, type, str(error), warn)]
     shared = {provider: agreed(each) for provider, each in places.items()}
     return (replace(each, neighbours=shared[provider]) for provider, each in found)
 
@@ -102,6 +102,12 @@ def marked(marks: Any) -> list[str]:
 def _any_true(mark: Any) -> bool:
     children = mark.values() if isinstance(mark, dict) else mark if isinstance(mark, list) else ()
     return mark is True or any(map(_any_true, children))
+
+
+def _attributes(instance: Json) -> Json:
+    if not (attributes := mapping_in(instance, "attributes")):
+        raise Malformed("it has no attributes")
+    return masked(attributes, _sensitive(instance))
 
 
 def _sensitive(instance: Json) -> Iterator[str]:

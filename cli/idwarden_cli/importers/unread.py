@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 from idwarden.primitives.text import clip, series
 from idwarden_cli.importers.resources import Resource, Type
@@ -27,10 +28,20 @@ def unread(file: str, address: str, type_name: str, *, names_a_set: bool = False
         yield Resource(UNREAD, file, address, properties)
 
 
+def left_out(file: str, address: str, type: Type, cause: str, warn: Callable[[str], None]) -> Iterator[Resource]:
+    """For one that is malformed. The lists that it may have added to are no longer known to be whole."""
+    warn(f"{file}: {clip(address, 300)} is left out: {cause}.")
+    if not type.main:
+        yield from (
+            replace(each, properties=each.properties | {"told": True})
+            for each in unread(file, address, type.terraform[0] if type.terraform else "")
+        )
+
+
 def warn_of_unread(resources: Sequence[Resource], warn: Callable[[str], None]) -> None:
     addresses: dict[tuple[str, str], list[str]] = {}
     for each in resources:
-        if each.type is UNREAD:
+        if each.type is UNREAD and "told" not in each.properties:
             addresses.setdefault((each.file, each.get("type")), []).append(clip(each.address, 300))
     for (file, type), found in addresses.items():
         warn(f"{file}: {series(found, 3)}: left out, because idwarden does not read the type {type}.")

@@ -9,10 +9,10 @@ from functools import partial
 from io import BytesIO, StringIO
 from typing import IO, Any, cast
 
-from idwarden.aws.calls import AwsError, Reply, Transport
+from idwarden.aws.calls import AwsError, Call, Reply, Transport
 from idwarden.deployment.settings import SETTINGS_VARIABLE
 from idwarden.handlers.function import Function
-from idwarden.primitives.clock import iso
+from idwarden.primitives.clock import Clock, iso
 from idwarden_cli.sandbox.environment import Environment
 from idwarden_cli.sandbox.request import Identity, Json, Request
 from idwarden_cli.sandbox.services.dynamodb import DynamoDB
@@ -34,6 +34,22 @@ class Crash(BaseException):
     """Ends a worker on the spot, as a timeout or a lost host would."""
 
 
+class _Timed:
+    """Ends an invocation at its first call after the function's timeout."""
+
+    def __init__(self, transport: Transport, clock: Clock, definition: Json) -> None:
+        self._transport = transport
+        self._clock = clock
+        self._definition = definition
+        self.started = clock.now()
+
+    def send(self, call: Call) -> Reply:
+        if self._clock.now() - self.started > self._definition["Timeout"]:
+            LOG.append(json.dumps({"level": "ERROR", "message": f"{self._definition['FunctionName']} timed out"}))
+            raise Crash
+        return self._transport.send(call)
+
+
 class Functions:
     def __init__(self, environment: Environment, sts: Sts, sqs: Sqs, dynamodb: DynamoDB) -> None:
         LOG.clear()
@@ -48,7 +64,7 @@ class Functions:
         self.mappings = {
             each["EventSourceArn"].rpartition(":")[2]: each for each in home.of_type("Lambda::EventSourceMapping")
         }
-        self._warm: dict[str, list[Function]] = {name: [] for name in self._definitions}
+        self._warm: dict[str, list[tuple[Function, _Timed]]] = {name: [] for name in self._definitions}
         self._lock = threading.Lock()
         self._stream_position, self._stream_failures, self._streaming = 0, 0, False
         self.connect: Callable[[Identity], Transport] = environment.transport
@@ -59,10 +75,11 @@ class Functions:
     def invoke(self, name: str, event: Json) -> Any:
         definition = self._definitions[name]
         with self._lock:
-            function = self._warm[name].pop() if self._warm[name] else self._start(name, definition)
+            function, timer = self._warm[name].pop() if self._warm[name] else self._start(name, definition)
+        timer.started = self._environment.clock.now()
         handle = importlib.import_module(definition["Handler"].removesuffix(".handler")).handle
         result = function.invoke(partial(handle, post=self.post) if name == "notify" else handle, event)
-        self._warm[name].append(function)
+        self._warm[name].append((function, timer))
         return result
 
     def invoke_url(self, request: Request) -> Reply:
@@ -90,13 +107,14 @@ class Functions:
         name = mapping["FunctionName"].removeprefix("idwarden-")
         return self._step_stream(name, mapping) if "/stream/" in source else self._step_queue(name, source, mapping)
 
-    def _start(self, name: str, definition: Json) -> Function:
+    def _start(self, name: str, definition: Json) -> tuple[Function, _Timed]:
         environment, variables = self._environment, definition["Environment"]["Variables"]
         variables = variables | {SETTINGS_VARIABLE: environment.adjusted(variables[SETTINGS_VARIABLE])}
         identity = self._sts.role_identity(
             environment.deployment.account, definition["Role"].rpartition("/")[2], f"idwarden-{name}"
         )
-        return Function(name, variables, self.connect(identity), environment.clock, cast(IO[str], _Log()))
+        timer = _Timed(self.connect(identity), environment.clock, definition)
+        return Function(name, variables, timer, environment.clock, cast(IO[str], _Log())), timer
 
     def _failures(self, name: str, records: list[Json]) -> set[str] | None:
         """None if the whole invocation failed."""

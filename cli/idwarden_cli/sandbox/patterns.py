@@ -23,6 +23,11 @@ def _field_matches(key: str, wanted: Any, event: dict[str, Any]) -> bool:
 def _value_matches(option: Any, value: Any) -> bool:
     if not isinstance(option, dict):
         return bool(option == value)
-    if option.keys() != {"prefix"} or not isinstance(option["prefix"], str):
-        raise NotImplementedError(f"The sandbox does not know the pattern {option}.")
-    return isinstance(value, str) and value.startswith(option["prefix"])
+    match option:
+        case {"prefix": str(prefix)}:
+            return isinstance(value, str) and value.startswith(prefix)
+        case {"prefix": {"equals-ignore-case": str(prefix)}}:
+            return isinstance(value, str) and value.lower().startswith(prefix.lower())
+        case {"equals-ignore-case": str(text)}:
+            return isinstance(value, str) and value.lower() == text.lower()
+    raise NotImplementedError(f"The sandbox does not know the pattern {option}.")

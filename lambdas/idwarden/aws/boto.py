@@ -19,8 +19,6 @@ from idwarden.aws.calls import AwsError, Call, Reply
 # A client takes memory and a connection, and a sweep visits thousands of accounts.
 _MOST_CLIENTS = 24
 _RAW = "RawBody"
-# No parameter changes their endpoint, but for a table's ARN, and ours are given by name.
-_ONE_ENDPOINT = ("cognito-idp", "dynamodb", "iam", "ssm", "sso-admin")
 _BINARY = re.compile(rb'"BS?"')
 
 
@@ -79,8 +77,6 @@ class BotoTransport:
             client.meta.events.register("after-call", _keep_body)
         if call.service == "dynamodb":
             client.meta.events.register("before-parse", _parse_as_json)
-        if call.service in _ONE_ENDPOINT:
-            _resolve_endpoint_once(client)
         return client
 
 
@@ -106,19 +102,6 @@ def _parse_as_json(response_dict: dict[str, Any], customized_response_dict: Repl
     if response_dict["status_code"] < 300 and not _BINARY.search(response_dict["body"]):
         customized_response_dict.update(json.loads(response_dict["body"]))
         response_dict["body"] = b"{}"
-
-
-def _resolve_endpoint_once(client: Any) -> None:
-    """botocore works it out anew for each call."""
-    resolver, found = client._ruleset_resolver, list[Any]()
-    resolve = resolver.construct_endpoint
-
-    def once(**call: Any) -> Any:
-        if not found:
-            found.append(resolve(**call))
-        return found[0]
-
-    resolver.construct_endpoint = once
 
 
 def _keep_body(http_response: Any, parsed: Reply, **_: Any) -> None:

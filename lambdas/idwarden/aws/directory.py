@@ -47,6 +47,10 @@ class Directory:
                 accounts.add(self.management)
         return sorted(accounts - set(settings.excluded_accounts))
 
+    def in_charge(self, settings: Settings) -> set[str | None]:
+        """The accounts from which every other can be reached."""
+        return {settings.account, settings.identity_center[0], self.management}
+
     def account(self, id: str) -> Account:
         return self.accounts.get(id, Account())
 

@@ -7,9 +7,14 @@ from dataclasses import field
 from idwarden.aws.policies import Statement
 from idwarden.primitives.frozen import frozen
 
-GITHUB, COGNITO = "token.actions.githubusercontent.com", "cognito-identity.amazonaws.com"
+GITHUB = "token.actions.githubusercontent.com"
+COGNITO = (
+    "cognito-identity.amazonaws.com",
+    "cognito-identity-us-gov.amazonaws.com",
+    "cognito-identity.us-gov-east-1.amazonaws.com",
+)
 # Trusted by name, with no provider in the account.
-BUILT_IN_ISSUERS = (COGNITO, "accounts.google.com", "graph.facebook.com", "www.amazon.com")
+BUILT_IN_ISSUERS = (*COGNITO, "accounts.google.com", "graph.facebook.com", "www.amazon.com")
 _SESSION_NAME = "sts:RoleSessionName"
 _EXACT = r"([^*?]+)\Z"
 
@@ -21,6 +26,7 @@ class SharedIssuer:
     # By claim: how a pattern must start for its wildcards to stay within one tenant, which its group captures.
     pins: dict[str, str] = field(default_factory=dict)
     advice: str = ""
+    anybodys: str = "(?!)"  # how a value starts that any tenant can have, though it is exact
 
     def tenant(self, claim: str, value: str, *, like: bool) -> str | None:
         """None if the value may stand for any tenant."""
@@ -28,7 +34,8 @@ class SharedIssuer:
             return None
         if match := re.match(self.pins.get(claim, _EXACT), value):
             return next(filter(None, match.groups()))
-        return None if like and not re.match(_EXACT, value) else value
+        loose = re.match(self.anybodys, value) or (like and not re.match(_EXACT, value))
+        return None if loose else value
 
 
 @frozen
@@ -45,18 +52,34 @@ def _exact(*claims: str) -> dict[str, str]:
 _ORGANIZATION = {"sub": r"organization:([^*?:]+):"}
 _TERRAFORM = SharedIssuer("sub", "organization:ORG:project:PROJECT:workspace:*", _ORGANIZATION)
 _GITHUB_SUBJECT = (
-    r"(?:repo|repository|job_workflow_ref):([^*?/@:]+)[/@]|repository_(?:owner|owner_id|id):([^*?:]+)(?::|\Z)"
+    r"(?:[^*?:]+:[^*?:]+:)*?"  # a custom subject may have other claims first
+    r"(?:(?:repo|repository):([^*?/@:]+)[/@]|(?:repository_(?:owner|owner_id|id)|enterprise(?:_id)?):([^*?:]+)(?::|\Z))"
+)
+# Any repository can call a public workflow, and a person can set off a run in a stranger's repository.
+_GITHUB_ANYBODYS = (
+    r"(job_workflow_\w+|actor(_id)?|environment|workflow|ref(_type)?|event_name|repository_visibility):"
+)
+_TURBONOMIC = (
+    "oidc.op1.openshiftapps.com/2c51blsaqa9gkjt0o9rt11mle8mmropu",
+    "oidc.op1.openshiftapps.com/2f785sojlpb85i7402pk3qogugim5nfb",
+    "rh-oidc.s3.us-east-1.amazonaws.com/22ejnvnnturfmt6km08idd0nt4hekbn7",
+    "rh-oidc.s3.us-east-1.amazonaws.com/23e3sd27sju1hoou6ohfs68vbno607tr",
+    "rh-oidc.s3.us-east-1.amazonaws.com/23ne21h005qjl3n33d8dui5dlrmv2tmg",
+    "rh-oidc.s3.us-east-1.amazonaws.com/24jrf12m5dj7ljlfb4ta2frhrcoadm26",
 )
 _SHARED = {
     GITHUB: SharedIssuer(
         "sub",
         "repo:ORG/REPO:*",
-        {"sub": _GITHUB_SUBJECT, "repository": r"([^*?/]+)/", "job_workflow_ref": r"([^*?/]+)/"}
-        | _exact("repository_id", "repository_owner", "repository_owner_id", "enterprise_id", "actor_id"),
+        {"sub": _GITHUB_SUBJECT, "repository": r"([^*?/]+)/"}
+        | _exact("repository_id", "repository_owner", "repository_owner_id", "enterprise_id"),
         "That pattern does not match a subject with immutable IDs, such as repo:ORG@1/REPO@2. For those, pin "
         "repository_owner_id.",
+        _GITHUB_ANYBODYS,
     ),
-    "vstoken.actions.githubusercontent.com": SharedIssuer("sub", "repo:ORG/REPO:*", {"sub": _GITHUB_SUBJECT}),
+    "vstoken.actions.githubusercontent.com": SharedIssuer(
+        "sub", "repo:ORG/REPO:*", {"sub": _GITHUB_SUBJECT}, anybodys=_GITHUB_ANYBODYS
+    ),
     "oidc-configuration.audit-log.githubusercontent.com": SharedIssuer(
         "sub", "https://github.com/ENTERPRISE", {"sub": r"https://github\.com/([^*?/]+)\Z"}
     ),
@@ -68,7 +91,9 @@ _SHARED = {
     "app.terraform.io": _TERRAFORM,
     "app.eu.terraform.io": _TERRAFORM,
     "agent.buildkite.com": SharedIssuer("sub", "organization:ORG:pipeline:*", _ORGANIZATION),
-    "api.pulumi.com/oidc": SharedIssuer("aud", "ORG", {"sub": r"pulumi:\w+:org:([^*?:]+):"}),
+    "api.pulumi.com/oidc": SharedIssuer(
+        "aud", "ORG", {"sub": r"pulumi:\w+:org:([^*?:]+):", "aud": rf"(?:aws:)?{_EXACT}"}
+    ),
     "oidc.vercel.com": SharedIssuer(
         "aud", "https://vercel.com/TEAM", {"aud": r"https://vercel\.com/([^*?]+)\Z", "sub": r"owner:([^*?:]+):"}
     ),
@@ -77,12 +102,13 @@ _SHARED = {
     "studio.datachain.ai/api": SharedIssuer("sub", "credentials:OWNER/*", {"sub": r"credentials:([^*?/]+)/"}),
     "tokens.cloud.shisho.dev": SharedIssuer("sub", "job:ORG:*", {"sub": r"job:([^*?:]+):"}),
     "proidc.upbound.io": SharedIssuer("sub", "mcp:ORG/CONTROL-PLANE:*", {"sub": r"mcp:([^*?/]+)/"}),
-    "oidc.op1.openshiftapps.com/2f785sojlpb85i7402pk3qogugim5nfb": SharedIssuer("sub", "SUBJECT"),
+    "oidc.modal.com": SharedIssuer("sub", "modal:workspace_id:ID:*", {"sub": r"modal:workspace_id:([^*?:]+):"}),
+    **dict.fromkeys(_TURBONOMIC, SharedIssuer("sub", "SUBJECT")),
     "sandboxes.cloud": SharedIssuer("aud", "ORG"),
     "sts.windows.net/33e01921-4d64-4f8c-a055-5bdaffd5e33d": SharedIssuer(
         _SESSION_NAME, "MicrosoftSentinel_WORKSPACE-ID"
     ),
-    COGNITO: SharedIssuer("aud", "REGION:IDENTITY-POOL-ID"),
+    **dict.fromkeys(COGNITO, SharedIssuer("aud", "REGION:IDENTITY-POOL-ID")),
     "accounts.google.com": SharedIssuer("aud", "CLIENT-ID", _exact("sub", "email")),
     "graph.facebook.com": SharedIssuer("app_id", "APP-ID", _exact("id")),
     "www.amazon.com": SharedIssuer("app_id", "APP-ID", _exact("user_id")),

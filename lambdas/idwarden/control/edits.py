@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from idwarden.aws.directory import directory
 from idwarden.config.documents import ACCEPTED_SOURCE, BASELINE_SOURCE, POLICY_PREFIX, Config, Document
 from idwarden.kinds import KINDS, kind_of
-from idwarden.model import Finding, Place
+from idwarden.model import Finding, Mode, Place
 from idwarden.model.values import EXISTS
 from idwarden.policy import weakening
 from idwarden.policy.new_violations import added_by
@@ -119,5 +119,11 @@ class Consequences:
         found = weakening.of_resource(KINDS[edit.old.kind], before, after)
         if edit.new.main is None:
             found.insert(0, "the desired config is removed, so it is no longer compared, restored or baselined")
+        elif (
+            before[0].mode is Mode.ENFORCE
+            and edit.old.declared
+            and (left := sorted(before[1].keys() - after[1].keys()))
+        ):
+            found.append(f"its document no longer has {series(left, 20)} to enforce")
         if found:
             yield f"For {edit.resource}, {series(found, 20)}."

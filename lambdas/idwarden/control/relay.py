@@ -27,9 +27,9 @@ _VEILS = {operation: veil for kind in KINDS.values() for operation, veil in kind
 
 
 def relayed_actions(runtime: Runtime) -> set[str]:
-    """The reader's, without CloudTrail's history: its events hold whatever any caller sent."""
+    """The reader's, without two that no command needs: events and firewall rules may hold anything."""
     granted = {action for grant in role_grants([*runtime.kinds.values()], ()) for action in grant.actions}
-    return granted - {"cloudtrail:LookupEvents"} | {"sts:GetCallerIdentity"}
+    return granted - {"cloudtrail:LookupEvents", "wafv2:GetWebACL"} | {"sts:GetCallerIdentity"}
 
 
 def relay(runtime: Runtime, request: Any) -> Reply:

@@ -95,7 +95,7 @@ class _Limits:
         if not self._state.values:
             self._refuse("idwarden has not read which accounts it gives access to")
         settings, organization = self._runtime.settings, directory(self._runtime.cloud)
-        in_charge = {settings.account, settings.identity_center[0], organization.management}
+        in_charge = organization.in_charge(settings)
         for subject in self._reached():
             if subject.account in in_charge:
                 self._refuse(f"it gives access to account {subject.account}, from which every other can be reached")
@@ -139,13 +139,17 @@ class _Limits:
 
     def _check_claims(self) -> None:
         edit, name = self._edit, self._team["name"]
-        foreign = [each for each in edit.old.documents if each.slot and each.team != name]
-        if taken := [each.slot for each in foreign if each in edit.dropped]:
-            self._refuse(f"the {taken[0]} is not this team's")
-        only_claims = self._request.command == "apply" and edit.old.main == edit.new.main
-        if foreign and not (only_claims or self._request.command == "restore"):
-            self._refuse(f"others rely on it, as the {foreign[0].slot} shows")
         others = {each.body["name"] for each in self._seen.policies if each.kind == "Team"} - {name}
+        foreign = [
+            each for each in edit.old.documents if each.slot and (each.team or each.body.get("owner")) != name
+        ]
+        if taken := [each.slot for each in foreign if each in edit.dropped]:
+            self._refuse(f"the {taken[0]} is not this team's, so an operator must remove it first")
+        claims = [each.slot for each in foreign]
+        claims += [f"claim {each}" for each in self._kind.claimed_by(self._state.memory) if each in others]
+        only_claims = self._request.command == "apply" and edit.old.main == edit.new.main
+        if claims and not (only_claims or self._request.command == "restore"):
+            self._refuse(f"others rely on it, as the {claims[0]} shows")
         if posing := [each.slot for each in edit.put if each.slot and each.body.get("owner") in others]:
             self._refuse(f"the {posing[0]} bears another team's name")
 

@@ -38,7 +38,13 @@ TAMPER_SOURCES = (
         "iam",
         Where.GLOBAL,
         _ROLE_EVENTS,
-        request={"roleName": [MEMBER_ROLE, READER_ROLE, {"prefix": FORWARDER_PREFIX}]},
+        # IAM takes a role's name in any letter case.
+        request={
+            "roleName": [
+                *({"equals-ignore-case": name} for name in (MEMBER_ROLE, READER_ROLE)),
+                {"prefix": {"equals-ignore-case": FORWARDER_PREFIX}},
+            ]
+        },
     ),
 )
 OWN_READS = (

@@ -30,6 +30,7 @@ TAMPERED = "guardrail_tampered"
 REMOVED = "member_stack_removed"
 REWRITTEN = "changed_by_cloudformation"
 CHECK_AT = "check_at"  # in the details of a call that a check is to decide about
+FIRST = "first_stack"  # in the same details: nothing was there to tamper with
 GRACE = 30 * MINUTE
 _SWEEP = Trigger(Cause.SWEEP)
 
@@ -81,7 +82,9 @@ def report(
         judged = [_excused(each, grace_until) if now < grace_until else each for each in findings]
         earlier = old.findings.get(check or "", ())[-20:]
         own = (*earlier, *judged) if event_id else _after_check(earlier, judged, now)
-        if check == ACCOUNT_CHECK and any(each.matters for each in judged):  # so no region can be checked
+        if check == ACCOUNT_CHECK and any(
+            each.matters and _a_stack_can_cause(each) for each in judged
+        ):  # so no region can be checked
             kept = {key: _blamed(each, now) for key, each in kept.items()}
         new = replace(old, findings=kept | ({check: own} if check and own else {}), grace_until=grace_until)
         if event_id in old.seen or new == old:
@@ -99,15 +102,22 @@ def _after_check(earlier: tuple[Finding, ...], found: list[Finding], now: float)
     """CloudFormation's call was an upgrade, unless the check that follows it finds a new hole."""
     holes, known = [each for each in found if each.matters], {each.message for each in earlier}
     calls = tuple(each for each in earlier if CHECK_AT in each.details)
-    if any(each.message not in known for each in holes):
+    if any(each.message not in known and _a_stack_can_cause(each) for each in holes):
         calls = _blamed(calls, now)
     open_calls = (each for each in calls if (holes if each.code == TAMPERED else not _is_due(each, now)))
     # Members that await an upgrade are one incident for the organization.
     return (*open_calls, *(each for each in found if each.code != UPGRADES))
 
 
+def _a_stack_can_cause(hole: Finding) -> bool:
+    lost_right = hole.code == "unreadable" and "not authorized" in hole.message
+    return lost_right or hole.code == UPGRADES or hole.code.startswith(("role_", "rule_"))
+
+
 def _blamed(findings: tuple[Finding, ...], now: float) -> tuple[Finding, ...]:
-    return tuple(_as_tampering(each) if _is_due(each, now) else each for each in findings)
+    return tuple(
+        _as_tampering(each) if _is_due(each, now) and FIRST not in each.details else each for each in findings
+    )
 
 
 def _is_due(finding: Finding, now: float) -> bool:

@@ -41,6 +41,7 @@ def history(runtime: Runtime) -> list[Deployed]:
 
 def review(runtime: Runtime, deployments: list[Deployed], organization: Directory) -> None:
     """The first review looks only at the latest change."""
+    has_teams = any(each.kind == "Team" for each in runtime.policies())
 
     def write(stored: Versioned[Reviewed]) -> None:
         changes = [pair for pair in pairwise(deployments) if pair[1].time > stored.value.until]
@@ -49,7 +50,7 @@ def review(runtime: Runtime, deployments: list[Deployed], organization: Director
                 runtime, Trigger(Cause.SWEEP, "deploy", event_time=iso(new.time)), Actor(new.by, "settings"), found
             )
             for old, new in (changes if stored.value.until else changes[-1:])
-            if (found := [*weakened(old.settings, new.settings, organization)])
+            if (found := [*weakened(old.settings, new.settings, organization, has_teams)])
         ]
         if deployments and deployments[-1].time != stored.value.until:
             stored.set(Reviewed(deployments[-1].time), *map(runtime.audit.adding, records))
@@ -57,7 +58,7 @@ def review(runtime: Runtime, deployments: list[Deployed], organization: Director
     compare_and_swap(lambda: read_versioned(runtime.table, "settings", "reviewed", Reviewed()), write)
 
 
-def weakened(old: Settings, new: Settings, organization: Directory) -> Iterator[str]:
+def weakened(old: Settings, new: Settings, organization: Directory, has_teams: bool) -> Iterator[str]:
     lost = {
         "These kinds are no longer watched": enabled_kinds(old).keys() - enabled_kinds(new).keys(),
         "These kinds are no longer restored": {*old.restorable} - {*new.restorable},
@@ -65,8 +66,8 @@ def weakened(old: Settings, new: Settings, organization: Directory) -> Iterator[
         "These regions are no longer searched": {*new.unguarded_regions} - {*old.unguarded_regions},
         "These accounts are no longer covered": {*organization.covered(old)} - {*organization.covered(new)},
         "These issuers are now expected": {*new.expected_issuers} - {*old.expected_issuers},
-        # With none named and no team, everybody was one.
-        "These roles are now operators": old.operators and unmatched(new.operators, old.operators, new.account),
+        # While there is no team, everybody is one.
+        "These roles are now operators": unmatched(new.operators, old.operators, new.account) if has_teams else (),
     }
     yield from (f"{what}: {series(sorted(names), 20)}." for what, names in lost.items() if names)
     if old.identity_center != new.identity_center:

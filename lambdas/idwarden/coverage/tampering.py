@@ -12,7 +12,7 @@ from idwarden.coverage.forwarding import (
     checked_regions,
     expected_names,
 )
-from idwarden.coverage.health import CHECK_AT, REMOVED, REWRITTEN, TAMPERED, check_after, health_of, report
+from idwarden.coverage.health import CHECK_AT, FIRST, REMOVED, REWRITTEN, TAMPERED, check_after, health_of, report
 from idwarden.deployment import names
 from idwarden.deployment.settings import MEMBER_ROLE, NAME_PREFIX, READER_ROLE, Settings
 from idwarden.model import Finding, Severity
@@ -37,7 +37,7 @@ def report_tampering(runtime: Runtime, event: Event) -> None:
     watched = any(
         event.source == f"{each.service}.amazonaws.com" and event.name in each.names for each in TAMPER_SOURCES
     )
-    target = next(filter(None, (pick_text(event.request, key) for key in ("roleName", "rule", "name"))), "")
+    target = next(filter(None, (pick_text(event.request, key) for key in ("roleName", "rule", "name"))), "").lower()
     if not watched or not target.startswith(NAME_PREFIX) or event.refusal:
         return
     if event.region not in checked_regions(runtime.settings):
@@ -83,8 +83,14 @@ def _check_soon(runtime: Runtime, scope: SweepScope, event: Event, call: str) ->
     if event.actor.identity in callers:
         return
     # A first stack may wait long for the other regions' stacks, without which nothing can be checked.
-    is_first = not progress_of(runtime.table, scope).value.started
-    details = {"region": scope.region, CHECK_AT: iso(now + _STACK_UPDATE)}
+    checked = progress_of(runtime.table, scope).value
+    is_first = not checked.covered_since and checked.error in (
+        None,
+        "role_unavailable",
+        "role_missing",
+        "rule_missing",
+    )
+    details = {"region": scope.region, CHECK_AT: iso(now + _STACK_UPDATE)} | ({FIRST: True} if is_first else {})
     finding = Finding(
         REWRITTEN, Severity.INFO, f"Through CloudFormation, {call}", details=details, actor=event.actor
     )

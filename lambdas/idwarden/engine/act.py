@@ -42,7 +42,7 @@ def act(
     state = _state_before_writing(plan, now)
     # The transaction fails if a pause, a policy or an `apply` has come since they were read.
     writes = [
-        *runtime.resources.saving(inputs.resource, state),
+        runtime.resources.saving(inputs.resource, state),
         runtime.configs.unchanged(inputs.config),
         fleet.setting(_counting(fleet.value, inputs.resource, now)),
     ]

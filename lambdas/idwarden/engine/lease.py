@@ -104,7 +104,7 @@ class LeaseHolder:
         failure = AwsError("LookFailed", f"it failed with {cause}. The log of idwarden-reconcile has more.")
         result = could_not_look(inputs, failure, frozenset(state.wanted_parts), self._now())
         writes = [
-            *runtime.resources.saving(resource, result.state),
+            runtime.resources.saving(resource, result.state),
             runtime.resources.saving_flood(resource, None),
             *map(runtime.audit.adding, result.records),
         ]
@@ -134,9 +134,9 @@ class LeaseHolder:
         )
         messages += [follow_ups.look_at(kind, other, self._now()) for kind, other in result.related]
         if state != stored.state or any(record.actions for record in result.records):
-            writes += runtime.resources.saving(resource, state)
+            writes.append(runtime.resources.saving(resource, state))
         if result.author and result.config != stored.config:
-            writes += runtime.configs.saving(result.config, self._now(), *result.author)
+            writes += runtime.configs.saving(result.config, self._now(), *result.author, stored.config)
         if result.flood != stored.flood:
             writes.append(runtime.resources.saving_flood(resource, result.flood))
         if bool(messages) != stored.unsent:

@@ -92,6 +92,8 @@ class Events:
     """Whether tools edit a resource in many calls, which should be seen as one change."""
     trusted_services: tuple[str, ...] = ()
     """AWS services whose calls count as a trusted deployer's."""
+    history_name: Callable[[str], str] | None = None
+    """Pure. A resource's name in CloudTrail's history, if the calls of these names are mostly about others."""
     had_effect: Callable[[Change, Values, Values], bool] = lambda change, before, after: True
     """Pure. Whether a call that sets no field changed anything, given the reads before and after it."""
 
@@ -196,6 +198,8 @@ class Kind(Generic[F]):
     parts: Parts | None = None
     access: GivesAccess | None = None
     commands: tuple[Command, ...] = ()
+    claimed_by: Callable[[Memory], Iterable[str]] = lambda memory: ()
+    """Pure. The owners who claim a share of a resource other than by a document."""
     veils: Mapping[str, Callable[[Reply], Reply]] = field(default_factory=dict)
     """Pure. What a person may see of a reply that can hold a secret, by operation. `read` makes the same of it."""
     describe: Callable[[Comparison[F]], list[Finding]] | None = None

@@ -47,6 +47,7 @@ class Policy:
     run_links: tuple[Body, ...] = ()
     suspect_roles: frozenset[tuple[str, str]] = frozenset()  # trusted by name, but an outsider made or opened them
     is_trusted_role: bool = False  # the resource itself is a role that some policy trusts
+    beyond_team: tuple[str, ...] = ()  # accounts that it reaches, and that the team behind its document may not
 
     @property
     def trusts_anyone(self) -> bool:

@@ -2,14 +2,19 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import product
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from itertools import permutations
 from typing import Any
 
 from idwarden.config.documents import Body, Document
 from idwarden.kinds import KINDS
 from idwarden.kinds.protocol import Kind
+from idwarden.kinds.user_pool.rules import MINIMUM_LENGTH
 from idwarden.model import Actor, Mode, Severity, Standing, actors
+from idwarden.model.values import digest
 from idwarden.policy.resolution import Policy, Subject, matches, matches_account, resolve
+from idwarden.policy.trusted_roles import account_of, patterns_in
 from idwarden.primitives.durations import format_duration, parse_duration
 from idwarden.primitives.text import clip, series, show
 
@@ -60,14 +65,18 @@ def of_resource(kind: Kind, before: tuple[Policy, Body], after: tuple[Policy, Bo
 
 def _of_defaults(before: Sequence[Document], after: Sequence[Document], accounts: Accounts) -> Iterator[str]:
     """Layers override each other, so only what they come to can be compared. Removing one may trust more."""
-    old, new = ([each for each in side if each.kind == "Defaults"] for side in (before, after))
-    old_bodies, new_bodies = ([each.body for each in side] for side in (old, new))
-    changed = [each for each in (*old_bodies, *new_bodies) if (each in old_bodies) != (each in new_bodies)]
+    old, new = ({digest(each.body): each for each in side if each.kind == "Defaults"} for side in (before, after))
+    keys = {id(each.body): key for key, each in (old | new).items()}
+    changed = [each.body for key, each in (old | new).items() if (key in old) != (key in new)]
     causes: dict[str, dict[str, None]] = {}
-    for subject in _subjects(changed, [*old_bodies, *new_bodies], accounts):
-        for what in _loosened(resolve(old, subject, None), resolve(new, subject, None)):
-            scopes = (f"{scope_of(each)} (Defaults {each['name']})" for each in changed if _has(each, subject))
-            causes.setdefault(what, {}).update(dict.fromkeys(scopes))
+    for subject, matching in _subjects(changed, [each.body for key, each in new.items() if key in old], accounts):
+        found = [keys[id(body)] for body in matching]
+        was, now = (resolve([side[key] for key in found if key in side], subject, None) for side in (old, new))
+        edited = [body for body, key in zip(matching, found, strict=True) if (key in old) != (key in new)]
+        for what in _loosened(was, now):
+            causes.setdefault(what, {}).update(
+                {f"{scope_of(each)} (Defaults {each['name']})": None for each in edited}
+            )
     return (f"Within {series(list(scopes), 3)}, {what}." for what, scopes in causes.items())
 
 
@@ -109,19 +118,19 @@ def _looser_fields(old: Body, new: Body) -> list[str]:
 
 def _is_as_strict(key: str, old: Any, new: Any) -> bool:
     """A built-in rule's parameter is a least number, a longest duration, or what is allowed."""
-    if old == new or (key, new) == ("severity", Severity.CRITICAL):
+    if old == new:
         return True
     if new is None or key in ("check", "violated_when", "name"):
         return False
     if key == "severity":
-        return old is not None and Severity(new).rank > Severity(old).rank
+        return Severity(new).rank >= Severity(old or Severity.HIGH).rank  # no rule is graver by itself
     if isinstance(new, str):
         return old is None or parse_duration(new) < parse_duration(old)
-    if old is None:
-        return False  # it takes the place of a default
+    if isinstance(new, int):
+        return bool(new >= (old or MINIMUM_LENGTH))
     if isinstance(new, dict):
-        return all(_is_as_strict(key, allowed, new.get(name)) for name, allowed in old.items())
-    return set(new) <= set(old) if isinstance(new, list) else bool(new > old)
+        return all(_is_as_strict(key, allowed, new.get(name)) for name, allowed in (old or {}).items())
+    return all(any(each == allowed or fnmatchcase(each, allowed) for allowed in old or ()) for each in new)
 
 
 def _of_waivers(before: list[Body], after: list[Body], accounts: Accounts) -> Iterator[str]:
@@ -150,27 +159,31 @@ def _of_teams(before: list[Body], after: list[Body], accounts: Accounts) -> Iter
 
 
 def _is_covered(body: Body, others: list[Body], accounts: Accounts) -> bool:
-    return all(any(_has(each, subject) for each in others) for subject in _subjects([body], others, accounts))
+    return all(len(matching) > 1 for _, matching in _subjects([body], others, accounts))
 
 
-def _subjects(bodies: list[Body], others: list[Body], accounts: Accounts) -> Iterator[Subject]:
-    """Within `bodies`, one resource of each sort that any of these documents can tell apart, made or not."""
-    wanted, everyone = ([each.get("match", {}) for each in group] for group in (bodies, [*bodies, *others]))
-    sorts: dict[tuple[Any, ...], str] = {}
-    for account, ous in _places(everyone, accounts):
-        if any(matches_account(match, account, ous) for match in wanted):
-            sorts[ous, *(matches_account(match, account, ous) for match in everyone)] = account
-    for ((ous, *applies), account), kind in product(sorts.items(), KINDS):
-        here = [each for each, yes in zip(everyone, applies, strict=True) if yes]
-        own, rest = (
-            _names([each for each in group if kind in each.get("kinds", KINDS)]) for group in (wanted, here)
-        )
-        # Two patterns side by side make a name that fits both, as web-* and *-prod do.
-        pairs = (name for one, other in product(own, rest) for name in (one + other, other + one))
-        for name in dict.fromkeys((_ANY_NAME, *rest, *pairs)):
-            subject = Subject(kind, account, name, ous)
-            if any(matches(match, subject) for match in wanted):
-                yield subject
+def _subjects(bodies: list[Body], others: list[Body], accounts: Accounts) -> Iterator[tuple[Subject, list[Body]]]:
+    """Within `bodies`, one resource of each sort that these documents tell apart, with those that match it."""
+    everyone = [(body, body.get("match", {})) for body in (*bodies, *others)]
+    # To a role pattern, `*` is the resource's own account, so an account that one names is a sort of its own.
+    named = {account_of(pattern, "") for body, _ in everyone for pattern in patterns_in(body)}
+    seen = set()
+
+    def is_new(*sort: object, positions: tuple[int, ...]) -> bool:
+        known = (*sort, positions) in seen
+        seen.add((*sort, positions))
+        return not known and bool(positions) and positions[0] < len(bodies)
+
+    for account, ous in _places([match for _, match in everyone], accounts):
+        here = tuple(index for index, (_, match) in enumerate(everyone) if matches_account(match, account, ous))
+        for kind in KINDS.values():
+            there = tuple(index for index in here if kind.name in everyone[index][1].get("kinds", KINDS))
+            sort = ous, account in named and account, kind.is_role
+            for name in _names([everyone[index][1] for index in there]) if is_new(*sort, positions=there) else ():
+                subject = Subject(kind.name, account, name, ous)
+                found = tuple(index for index in there if matches(everyone[index][1], subject))
+                if is_new(*sort, "named", positions=found):
+                    yield subject, [everyone[index][0] for index in found]
 
 
 def _places(every_match: list[Body], accounts: Accounts) -> list[tuple[str, tuple[str, ...]]]:
@@ -183,15 +196,21 @@ def _places(every_match: list[Body], accounts: Accounts) -> list[tuple[str, tupl
 
 
 def _names(some_matches: list[Body]) -> list[str]:
-    """A name that fits each pattern. A wildcard fits itself, and a set of characters its first."""
     patterns = (each for match in some_matches for key in ("names", "except_names") for each in match.get(key, ()))
-    return [
-        re.sub(r"\[(.)[^\]]*\]", r"\1", each.replace("[!", f"[{_ANY_NAME}")) for each in dict.fromkeys(patterns)
-    ]
+    return _names_for(tuple(dict.fromkeys(patterns)))
 
 
-def _has(body: Body, subject: Subject) -> bool:
-    return matches(body.get("match", {}), subject)
+@lru_cache(maxsize=256)
+def _names_for(patterns: tuple[str, ...]) -> list[str]:
+    """One that fits no pattern, one for each, and one for each two that can both fit, as web-* and *-prod can."""
+    # A wildcard fits itself, and a set of characters its first.
+    fitting = {each: re.sub(r"\[(.)[^\]]*\]", r"\1", each.replace("[!", f"[{_ANY_NAME}")) for each in patterns}
+    both = (
+        name
+        for first, second in permutations(patterns, 2)
+        if fnmatchcase(name := fitting[first] + fitting[second], first) and fnmatchcase(name, second)
+    )
+    return [_ANY_NAME, *fitting.values(), *both]
 
 
 def _patterns(policy: Policy) -> list[str]:

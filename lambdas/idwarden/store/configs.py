@@ -1,6 +1,7 @@
 """Desired config, with every version that it has had."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from idwarden.config.documents import POLICY_PREFIX, Config, Document
 from idwarden.model import Actor, Trigger
@@ -12,6 +13,7 @@ from idwarden.store.table import Table, Write, body_of, make_item, redacted_body
 
 CONFIG_KEY = "config"
 _POLICIES = "policies"
+_SMALL_BYTES = 4000
 
 
 @frozen
@@ -46,26 +48,58 @@ class Configs:
         return self._policies[1]
 
     def versions(self, resource: str) -> Iterator[Version]:
-        items = self._table.query("#pk = :pk", backward=True, pk=f"versions#{resource}")
-        return (decode(Version, body_of(item)) for item in items)
+        """Newest first."""
+        later: list[Any] = []
+        for item in self._table.query("#pk = :pk", backward=True, pk=f"versions#{resource}"):
+            if "config" not in (body := body_of(item)):
+                later.append(body)
+                continue
+            run = [body]
+            while later:
+                run.append((edited := later.pop()) | {"config": _edited(run[-1]["config"], edited["edits"])})
+            yield from (decode(Version, each) for each in reversed(run))
 
-    def saving(self, config: Config, now: float, trigger: Trigger, actor: Actor | None) -> list[Write]:
+    def saving(
+        self, config: Config, now: float, trigger: Trigger, actor: Actor | None, previous: Config | None = None
+    ) -> list[Write]:
         """The writes that store `config` as the revision after the one it carries."""
         saved = replace(config, revision=config.revision + 1)
         listed = config.documents and not config.resource.startswith(POLICY_PREFIX)
+        version = encode(Version(iso(now), saved, trigger, actor))
         item = make_item(
-            *_key(config.resource), encode(saved), shelf=index_key(CONFIG, config.resource) if listed else None
+            *_key(config.resource), version["config"], shelf=index_key(CONFIG, config.resource) if listed else None
         )
-        version = make_item(
-            f"versions#{config.resource}", f"{saved.revision:010}", encode(Version(iso(now), saved, trigger, actor))
-        )
-        return [self._table.put_revision(item, config.revision), self._table.put(version)]
+        # Each adoption would otherwise keep another copy of a large group's members.
+        if previous and previous.documents == saved.documents and len(str(version)) > _SMALL_BYTES:
+            version["edits"] = _edits(encode(previous), version.pop("config"))
+        return [
+            self._table.put_revision(item, config.revision),
+            self._table.put(make_item(f"versions#{config.resource}", f"{saved.revision:010}", version)),
+        ]
 
     def unchanged(self, config: Config) -> Write:
         return self._table.check_revision(*_key(config.resource), config.revision)
 
     def _policy_configs(self) -> Iterator[Config]:
         return (decode(Config, body_of(item)) for item in self._table.query("#pk = :pk", pk=_POLICIES))
+
+
+def _edits(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
+    """By key: a list with the new value, an empty list for a removal, or the edits of a mapping."""
+    return {key: [] for key in old.keys() - new.keys()} | {
+        key: _edits(old[key], value) if isinstance(value, dict) and isinstance(old.get(key), dict) else [value]
+        for key, value in new.items()
+        if key not in old or old[key] != value
+    }
+
+
+def _edited(old: dict[str, Any], edits: dict[str, Any]) -> dict[str, Any]:
+    new = {
+        key: _edited(old.get(key, {}), edit) if isinstance(edit, dict) else edit[0]
+        for key, edit in edits.items()
+        if edit
+    }
+    return {key: value for key, value in old.items() if key not in edits} | new
 
 
 def _key(resource: str) -> tuple[str, str]:

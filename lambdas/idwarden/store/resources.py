@@ -23,10 +23,8 @@ from idwarden.store.table import (
     Item,
     Table,
     Write,
-    attribute,
     body_of,
     make_item,
-    number,
     redacted_body_of,
 )
 
@@ -35,7 +33,6 @@ _LEASE, _STATE, _FLOOD, _UNSENT = "lease", "state", "flood", "unsent"
 _JOURNAL = "~journal#"  # sorts last, so that a short query still returns the other items
 # A transaction has 100 writes and 4 MB. Each change takes a delete and a record, and what does not fit overflows.
 _MOST_CHANGES, _MOST_BYTES, _ROOM = 1000, 500_000, 96
-_PIECE_BYTES = 350_000
 _VIEW_BYTES = 30_000
 
 
@@ -106,7 +103,7 @@ class Resources:
             elif key == CONFIG_KEY:
                 found = replace(found, config=decode(Config, redacted_body_of(item)))
             elif key == _STATE:
-                found = replace(found, state=decode(State, redacted_body_of(self._whole(item))))
+                found = replace(found, state=decode(State, redacted_body_of(item)))
             elif key == _FLOOD:
                 found = replace(found, flood=decode(Flood, body_of(item)))
             elif key == _UNSENT:
@@ -117,7 +114,7 @@ class Resources:
 
     def state(self, resource: str) -> State:
         item = self._table.get(resource, _STATE)
-        return decode(State, redacted_body_of(self._whole(item))) if item else State()
+        return decode(State, redacted_body_of(item)) if item else State()
 
     def flood(self, resource: str) -> Flood | None:
         """It has an item of its own, so that a call can be put off without reading the large state."""
@@ -134,28 +131,12 @@ class Resources:
             self._table.put(make_item(resource, _UNSENT, None)) if unsent else self._table.delete(resource, _UNSENT)
         )
 
-    def saving(self, resource: str, state: State) -> list[Write]:
+    def saving(self, resource: str, state: State) -> Write:
         view = json.dumps(encode(shortened(state.status, _VIEW_BYTES))) if state.status else None
         place = index_key(STATUS if state.listed else GONE, resource) if view else None
         retention = self._cloud.settings.retention_days * DAY
         expires = None if state.listed or state.values else round(self._cloud.clock.now() + retention)
-        item = make_item(resource, _STATE, encode(state), shelf=place, view=view, expires=expires)
-        packed = item.get("packed", {}).get("B", b"")
-        if len(packed) <= _PIECE_BYTES:
-            return [self._table.put(item)]
-        # An item holds 400 KB. The rest goes to a partition of its own, which other resources never have to read.
-        first, *rest = (packed[start : start + _PIECE_BYTES] for start in range(0, len(packed), _PIECE_BYTES))
-        pieces = [
-            make_item(f"pieces#{resource}", str(index), None) | {"piece": {"B": piece}}
-            for index, piece in enumerate(rest)
-        ]
-        return [*map(self._table.put, (item | {"packed": {"B": first}, "pieces": attribute(len(rest))}, *pieces))]
-
-    def _whole(self, item: Item) -> Item:
-        if not (count := number(item, "pieces")):
-            return item
-        pieces = (self._table.get(f"pieces#{item['pk']['S']}", str(index)) or {} for index in range(count))
-        return item | {"packed": {"B": b"".join((item["packed"]["B"], *(each["piece"]["B"] for each in pieces)))}}
+        return self._table.put(make_item(resource, _STATE, encode(state), shelf=place, view=view, expires=expires))
 
     def consuming(self, changes: Sequence[Change]) -> list[Write]:
         return [self._table.delete(*_journal_key(change)) for change in changes]

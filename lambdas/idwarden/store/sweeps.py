@@ -20,6 +20,17 @@ class SweepScope:
 
 
 @frozen
+class Bookmark:
+    """How far a search of CloudTrail's history has come."""
+
+    start: int
+    read_at: float  # when it began, which is the end of the period that it reads
+    lookup: int = 0
+    token: str | None = None
+    events: int = 0
+
+
+@frozen
 class Progress:
     started: float = 0
     finished: float = 0
@@ -35,6 +46,7 @@ class Progress:
     error: str | None = None
     covered_since: float = 0  # the start of the first sweep that got through
     inventoried: float = 0  # the end of the first one that gave every link to the history of access
+    bookmark: Bookmark | None = None  # of the search that ends its listing
 
 
 def progress_of(table: Table, scope: SweepScope) -> Versioned[Progress]:

@@ -5,14 +5,16 @@ import json
 import lzma
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from idwarden.aws.calls import AwsError
 from idwarden.aws.cloud import Cloud
 from idwarden.primitives.redaction import redacted
+from idwarden.store.pieces import Item as Item
+from idwarden.store.pieces import Key, joined, piece_keys, split
 
 FORMAT = 1
-Item = dict[str, dict[str, Any]]
 Write = tuple[str, dict[str, Any]]  # as in a transaction: Put, Update, Delete or ConditionCheck
 
 _PACK_ABOVE = 32_000
@@ -74,19 +76,23 @@ class Table:
         self._api = cloud.home("dynamodb")
         self._clock = cloud.clock
         self._name = name
+        self._pieces_read: dict[Key, list[Key]] = {}  # of the large items, so that a write can retire them
 
     def get(self, pk: str, sk: str) -> Item | None:
+        return (item := self._stored(pk, sk)) and self._whole(item)
+
+    def _stored(self, pk: str, sk: str) -> Item | None:
         return self._api.call("GetItem", TableName=self._name, Key=_key(pk, sk), ConsistentRead=True).get("Item")
 
     def get_many(self, keys: Sequence[tuple[str, str]]) -> Iterator[Item]:
         for start in range(0, len(keys), 100):
             request = {"Keys": [_key(*key) for key in keys[start : start + 100]], "ConsistentRead": True}
             for reply in self._until_processed("BatchGetItem", request, "UnprocessedKeys"):
-                yield from reply["Responses"].get(self._name, ())
+                yield from filter(None, map(self._whole, reply["Responses"].get(self._name, ())))
 
     def put_many(self, items: Sequence[Item]) -> None:
         for start in range(0, len(items), 25):
-            requests = [{"PutRequest": {"Item": item}} for item in items[start : start + 25]]
+            requests = [{"PutRequest": {"Item": item}} for item in map(self._split, items[start : start + 25])]
             list(self._until_processed("BatchWriteItem", requests, "UnprocessedItems"))
 
     def query(
@@ -98,7 +104,7 @@ class Table:
         params |= ({"Limit": page} if page else {}) | ({"ScanIndexForward": False} if backward else {})
         while True:
             reply = self._api.call("Query", **params)
-            yield from reply["Items"]
+            yield from filter(None, map(self._whole, reply["Items"]))
             if "LastEvaluatedKey" not in reply:
                 return
             params["ExclusiveStartKey"] = reply["LastEvaluatedKey"]
@@ -126,6 +132,58 @@ class Table:
 
     def write(self, *writes: Write) -> None:
         """All or nothing. The writes may come from both tables."""
+        fitted = [self._fitted(each) for each in writes]
+        heads = {
+            _key_of(each): params.get("Item")
+            for each in fitted
+            if (params := each[1])["TableName"] == self._name and each[0] in ("Put", "Delete")
+        }
+        try:
+            self._write(fitted)
+        except Conflict:
+            for key, head in heads.items():
+                # A call whose reply was lost conflicts with itself, and then its pieces are in use.
+                if (pieces := piece_keys(head)) and pieces != piece_keys(self._stored(*key)):
+                    self._retire(pieces)
+            raise
+        for key, head in heads.items():
+            self._retire(self._pieces_read.pop(key, []))
+            if pieces := piece_keys(head):
+                self._pieces_read[key] = pieces
+
+    def _fitted(self, write: Write) -> Write:
+        name, params = write
+        return (
+            (name, params | {"Item": self._split(params["Item"])})
+            if name == "Put" and params["TableName"] == self._name
+            else write
+        )
+
+    def _split(self, item: Item) -> Item:
+        """Pieces are stored first, under new keys, so a transaction stays small and no reader sees a mixture."""
+        head, pieces = split(item)
+        for piece in pieces:
+            self._write([self.put(piece)])
+        return head
+
+    def _whole(self, item: Item | None) -> Item | None:
+        for _ in range(_TRIES):
+            if item is None or not (keys := piece_keys(item)):
+                return item
+            key = item["pk"]["S"], item["sk"]["S"]
+            if whole := joined(item, [self._stored(*each) for each in keys]):
+                self._pieces_read[key] = keys
+                return whole
+            item = self._stored(*key)  # it has been replaced meanwhile
+        raise AwsError("TransactionConflictException", "A large item kept changing while it was read", "GetItem")
+
+    def _retire(self, pieces: list[Key]) -> None:
+        """Emptied and left to expire, which takes no right to delete. The write before it stands either way."""
+        with suppress(AwsError):
+            for key in pieces:
+                self._write([self.put(make_item(*key, None, expires=round(self._clock.now())))])
+
+    def _write(self, writes: Sequence[Write]) -> None:
         for attempt in range(_TRIES):
             try:
                 if len(writes) == 1:
@@ -165,6 +223,11 @@ class Table:
 
 def _at_revision(revision: int) -> str:
     return "#revision = :revision" if revision else "attribute_not_exists(#pk)"
+
+
+def _key_of(write: Write) -> Key:
+    item = write[1].get("Item") or write[1]["Key"]
+    return item["pk"]["S"], item["sk"]["S"]
 
 
 def _key(pk: str, sk: str) -> Item:

@@ -18,15 +18,14 @@ from idwarden.deployment import names
 from idwarden.engine.inputs import CALLS
 from idwarden.engine.lease import reconcile
 from idwarden.engine.messages.intake import message
-from idwarden.engine.messages.search import missed_calls
 from idwarden.kinds import sweep_rates
 from idwarden.model import Cause, Change, Finding, Place, Trigger
 from idwarden.primitives.frozen import replace
 from idwarden.runtime import Runtime
 from idwarden.store.sweeps import Progress, SweepScope, progress_of
 from idwarden.store.table import Conflict
+from idwarden.sweeps import lost_calls
 from idwarden.sweeps.fanout import SHIFT_SECONDS, pass_on
-from idwarden.sweeps.traceless_calls import lost_calls
 
 _PARTS_A_LOOK = 10
 _MOST_HOPS = 20_000
@@ -90,15 +89,25 @@ def _search_history(runtime: Runtime, scope: SweepScope, progress: Progress) -> 
     since = progress.since - runtime.settings.timing.settle
     try:
         with _turn_to_search(runtime, scope.account):
-            for changes in lost_calls(runtime, scope.account, scope.region, since):
-                _reconcile(runtime, runtime.cloud, changes)
+            lost = lost_calls.traceless(runtime, scope.account, scope.region, since, progress.bookmark)
     except _NotItsTurn:
         return progress, []
     except AwsError as error:
         if error.transient:
             raise
         return replace(progress, listing=False), [could_not_sweep(scope.region, "CloudTrail's history", error)]
-    return replace(progress, listing=False), []
+    _look_at_lost(runtime, runtime.cloud, lost)
+    return replace(progress, listing=bool(lost.rest), bookmark=lost.rest), []
+
+
+def _look_at_lost(runtime: Runtime, cloud: Cloud, lost: lost_calls.Lost) -> None:
+    """What there is no time for goes to the event queue."""
+    until = runtime.clock.now() + SHIFT_SECONDS
+    for changes in lost.calls:
+        if runtime.clock.now() < until:
+            _reconcile(runtime, cloud, changes)
+        else:
+            queues.send(runtime.cloud, names.EVENT_QUEUE, map(message, changes))
 
 
 def _shift(runtime: Runtime, scope: SweepScope, progress: Progress) -> tuple[Progress, list[Finding]]:
@@ -146,10 +155,13 @@ def _list(runtime: Runtime, cloud: Cloud, scope: SweepScope, progress: Progress)
     if kind.parts or (kind.scope.selective and progress.since):
         # A history that cannot be read is reported by the sweep of the history, and by the looks that need it.
         with _turn_to_search(runtime, place.account), suppress(AwsError):
-            for changes in missed_calls(runtime, kind, place, since - runtime.settings.timing.settle, listed):
-                _reconcile(runtime, cloud, changes)
+            start = since - runtime.settings.timing.settle
+            lost = lost_calls.on_resources(runtime, kind, place, start, progress.bookmark, listed)
+            _look_at_lost(runtime, cloud, lost)
+            if lost.rest:  # this last page is listed again
+                return replace(progress, bookmark=lost.rest)
     gone = (Change(kind.name, resource, runtime.clock.now(), Trigger(Cause.SWEEP)) for resource in unlisted)
-    return replace(progress, listing=False, cursor=None, pending=(*page.changes, *gone), unlisted=())
+    return replace(progress, listing=False, cursor=None, bookmark=None, pending=(*page.changes, *gone), unlisted=())
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from idwarden.aws.calls import AwsError, Reply
-from idwarden.model.events import HIDDEN
+from idwarden.model.events import HIDDEN, pick_text
 from idwarden.primitives.clock import epoch, iso
 from idwarden_cli.sandbox.environment import Environment
 from idwarden_cli.sandbox.moto_bridge import service_model
@@ -83,17 +83,20 @@ class CloudTrail:
 
     def lookup_events(self, request: Request) -> Reply:
         wanted = {each["AttributeKey"]: each["AttributeValue"] for each in request.get("LookupAttributes", ())}
-        if wanted.keys() - {"EventName", "EventSource"}:
+        if wanted.keys() - {"EventName", "EventSource", "ResourceName"}:
             raise AwsError(
-                "InvalidLookupAttributesException", "The sandbox looks up by EventName or EventSource only."
+                "InvalidLookupAttributesException",
+                "The sandbox looks up by EventName, EventSource or ResourceName only.",
             )
         start, end = epoch(request.get("StartTime", 0)), self._environment.clock.now() - self.lag
+        end = min(end, epoch(request.get("EndTime", end)))
         found = [
             (time, record)
             for (account, region, name), records in self.history.items()
             if (account, region, name) == (request.account, request.region, wanted.get("EventName", name))
             for time, record in records
             if start <= time <= end and wanted.get("EventSource") in (None, record["eventSource"])
+            if wanted.get("ResourceName") in (None, _role_name(record))
         ]
         reply = page(request, "Events", sorted(found, key=lambda pair: -pair[0]), 50)
         reply["Events"] = [
@@ -166,3 +169,12 @@ def _user_identity(identity: Identity) -> Json:
     issuer = {"type": "Role", "arn": identity.principal, "accountId": identity.account, "userName": identity.name}
     source = {"sourceIdentity": identity.source_identity} if identity.source_identity else {}
     return {"type": "AssumedRole", **plain, "sessionContext": {"sessionIssuer": issuer, **source}}
+
+
+def _role_name(record: Json) -> str:
+    """The only resources whose names the sandbox indexes are roles."""
+    return (
+        pick_text(record, "responseElements", "role", "roleName")
+        or pick_text(record, "requestParameters", "roleName")
+        or ""
+    )

@@ -10,6 +10,7 @@ from idwarden_cli.sandbox.request import Json, Request
 from idwarden_cli.sandbox.services.expressions import Item, holds, key_range, updated
 
 _ITEM_BYTES, _PAGE_BYTES, _TRANSACTION_BYTES = 400 * 1024, 1024 * 1024, 4 * 1024 * 1024
+_BATCH_BYTES = 16 * 1024 * 1024
 Key = tuple[str, str]
 
 
@@ -108,12 +109,19 @@ class DynamoDB:
         return {"Item": item} if item else {}
 
     def batch_get_item(self, request: Request) -> Reply:
-        found = {}
+        found: Json = {}
+        left: Json = {}
+        size = 0
         for name, wanted in request["RequestItems"].items():
             keys, items = [*map(_key, wanted["Keys"])], self._table(request, name).items
             _check(len(set(keys)) == len(keys) <= 100, "Provide at most 100 keys, without duplicates")
-            found[name] = [items[key] for key in keys if key in items]
-        return {"Responses": found, "UnprocessedKeys": {}}
+            found[name] = []
+            for key, written in zip(keys, wanted["Keys"], strict=True):
+                if (size := size + size_of(items.get(key, {}))) > _BATCH_BYTES:
+                    left.setdefault(name, wanted | {"Keys": []})["Keys"].append(written)
+                elif key in items:
+                    found[name].append(items[key])
+        return {"Responses": found, "UnprocessedKeys": left}
 
     def query(self, request: Request) -> Reply:
         table = self._table(request, request["TableName"])
@@ -182,6 +190,11 @@ class DynamoDB:
                 else params.get("Item")
             )
             _check(size_of(new or {}) <= _ITEM_BYTES, "Item size has exceeded the maximum allowed size")
+            for index in (each for each in table.indexes.values() if new and each.partition in new):
+                _check(
+                    new and 0 < len(new[index.partition]["S"].encode()) <= 2048,
+                    "An index's key is empty or too long",
+                )
             results[table, key] = new
         _check(
             sum(size_of(each or {}) for each in results.values()) <= _TRANSACTION_BYTES, "The request is over 4 MB"
@@ -241,6 +254,6 @@ def _image(item: Item) -> Item:
     }
 
 
-def _check(holds: bool, message: str) -> None:
+def _check(holds: object, message: str) -> None:
     if not holds:
         raise AwsError("ValidationException", message)

@@ -83,7 +83,7 @@ class Iam:
 
     def delete_role(self, request: Request) -> Reply | None:
         if self._deployed(request):
-            del self._environment.site(request.account).roles[request["RoleName"]]
+            del self._environment.site(request.account).roles[request["RoleName"].lower()]
             return {}
         reply = self._by_any_case(request)
         del self._created[request.account, request["RoleName"].lower()]
@@ -236,7 +236,7 @@ class Iam:
         return self.providers[arn]
 
     def _deployed(self, request: Request) -> Json | None:
-        role = self._environment.site(request.account).roles.get(request["RoleName"])
+        role = self._environment.site(request.account).roles.get(request["RoleName"].lower())
         if role is None and not self._in_moto[request.account, "role"]:
             raise AwsError("NoSuchEntity", f"The role with name {request['RoleName']} cannot be found.")
         return role

@@ -1,8 +1,9 @@
-"""Security Hub's findings from a custom provider, with the documented limits."""
+"""Security Hub CSPM's findings from a custom provider, with the documented limits."""
 
 import json
 
 from idwarden.aws.calls import AwsError, Reply
+from idwarden.primitives.clock import epoch
 from idwarden_cli.sandbox.environment import Environment
 from idwarden_cli.sandbox.request import Json, Request, denied, page
 
@@ -31,8 +32,11 @@ class SecurityHub:
         for each in findings:
             if problem := self._problem(each):
                 failed.append({"Id": each["Id"], "ErrorCode": problem[0], "ErrorMessage": problem[1]})
-            else:
-                self.findings[request.account, request.region, each["Id"]] = each
+                continue
+            key = request.account, request.region, each["Id"]
+            # An update that is not later counts as a success, and is ignored.
+            if key not in self.findings or epoch(each["UpdatedAt"]) > epoch(self.findings[key]["UpdatedAt"]):
+                self.findings[key] = each
         return {"FailedCount": len(failed), "SuccessCount": len(findings) - len(failed), "FailedFindings": failed}
 
     def get_findings(self, request: Request) -> Reply:

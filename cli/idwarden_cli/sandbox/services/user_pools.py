@@ -5,7 +5,8 @@ from copy import deepcopy
 from idwarden.aws.calls import AwsError, Reply
 from idwarden_cli.sandbox.environment import Environment
 from idwarden_cli.sandbox.moto_bridge import call_moto
-from idwarden_cli.sandbox.request import Json, Request, page
+from idwarden_cli.sandbox.policies import allows
+from idwarden_cli.sandbox.request import Json, Request, denied, page
 
 _NOT_FOUND = "ResourceNotFoundException"
 _PASSWORDS = {
@@ -20,7 +21,7 @@ _DEFAULTS = {
     "AdminCreateUserConfig": {"AllowAdminCreateUserOnly": False},
     "UserPoolTier": "ESSENTIALS",
 }
-# Measurements on AWS show that an update keeps these when it leaves them out, and resets the rest.
+# By public reports, an update keeps these when it leaves them out, and resets the rest.
 _KEPT = ("Name", "MfaConfiguration", "Policies", "UserPoolTier")
 _FIXED = (
     "Id",
@@ -146,7 +147,12 @@ class UserPools:
         return {}
 
     def get_web_acl_for_resource(self, request: Request) -> Reply:
-        return {"WebACL": {"ARN": arn}} if (arn := self._web_acls.get(request["ResourceArn"])) else {}
+        if not (arn := self._web_acls.get(request["ResourceArn"])):
+            return {}
+        policies = request.identity.policies
+        if policies is not None and not allows(policies, "wafv2:GetWebACL", arn, {}):
+            raise denied(request, "wafv2:GetWebACL", arn)
+        return {"WebACL": {"ARN": arn}}
 
     def _visible(self, request: Request) -> dict[str, Json]:
         own = self.pools.get((request.account, request.region), {})
@@ -162,7 +168,8 @@ class UserPools:
         sent = deepcopy(_without(request.params, "UserPoolId", "PoolName", "Schema"))
         pool: Json = deepcopy(_DEFAULTS) | base | sent | {"Name": request.get("PoolName") or base["Name"]}
         policies = base.get("Policies", _DEFAULTS["Policies"]) | sent.get("Policies", {})
-        policies["PasswordPolicy"] = {"TemporaryPasswordValidityDays": 7} | policies["PasswordPolicy"]
+        days = policies["PasswordPolicy"].get("TemporaryPasswordValidityDays") or 7
+        policies["PasswordPolicy"] = policies["PasswordPolicy"] | {"TemporaryPasswordValidityDays": days}
         pool |= {"Policies": policies, "LastModifiedDate": self._environment.clock.now()}
         self.pools.setdefault((request.account, request.region), {})[pool["Id"]] = pool
         return deepcopy(pool)

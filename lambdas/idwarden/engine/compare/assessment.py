@@ -86,7 +86,9 @@ def compare(inputs: Inputs, live: Live, now: float) -> Assessment:
         return policy.waive(_describe(inputs, config, live, authorship, found), now)
 
     restorable = [*authorship.of(Verdict.DRIFT), *authorship.of(Verdict.OWED)]
-    broken = holds.rule_breakers(inputs, live, restorable, now)
+    broken = holds.rule_breakers(inputs, live, restorable, now) | holds.team_breakers(
+        inputs, authorship, restorable
+    )
     drift = described([each for each in authorship.of(Verdict.DRIFT) if each.atom not in broken])
     drift += policy.waive(reversals.findings(inputs, live, authorship, broken), now)
     held = [

@@ -82,6 +82,19 @@ def rule_breakers(inputs: Inputs, live: Live, found: list[Difference], now: floa
     return alone | dict.fromkeys((each.atom for each in held), together)
 
 
+def team_breakers(inputs: Inputs, authorship: Authorship, found: list[Difference]) -> dict[str, list[str]]:
+    """What a team's document would newly set outside the team's accounts. An outsider's change is still undone."""
+    if not inputs.policy.beyond_team:
+        return {}
+    limit, origins = f"its team's limits in {series(inputs.policy.beyond_team)}", authorship.replayed.origins
+    return {
+        each.atom: [limit]
+        for each in found
+        if each.field not in inputs.kind.derived
+        if each.atom not in origins or origins[each.atom].time < authorship.context.decided_at(each.atom)
+    }
+
+
 def patch_advice(inputs: Inputs) -> str:
     return f"For the change to your code, run: {command('idwarden', 'patch', inputs.resource)}"
 

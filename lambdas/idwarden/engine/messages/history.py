@@ -1,9 +1,10 @@
 """Filling the journal from CloudTrail's history, which has the events that never arrived."""
 
 import json
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Sequence
 from contextlib import suppress
-from itertools import islice, product
+from itertools import product
 
 from idwarden.aws.cloud import Cloud
 from idwarden.engine.messages.intake import changes_in
@@ -12,12 +13,21 @@ from idwarden.model import GLOBAL, Cause, Change, Place
 from idwarden.model.events import MalformedEvent, read_event
 from idwarden.primitives.clock import DAY
 from idwarden.primitives.frozen import frozen, replace
+from idwarden.store.sweeps import Bookmark
 
 _RATE = 2 / 3  # a third of LookupEvents' quota
-_MOST_EVENTS = 2500  # at that rate, what can be read well within the function's timeout
+_MOST_EVENTS = 2500  # for one resource's search, whose restore is waiting
+_SEARCH_SECONDS = 100  # after which a search goes on in another invocation
 _FURTHEST_BACK = 3 * DAY  # every resource is swept at least daily
 
-Lookup = tuple[str, str, str]  # an event's name, a region and an account
+
+@frozen
+class Lookup:
+    kind: Kind
+    account: str
+    region: str
+    value: str
+    key: str = "EventName"
 
 
 @frozen
@@ -25,51 +35,66 @@ class History:
     start: float
     read_at: float
     changes: list[Change]
-    whole: bool
+    whole: bool = True
+    rest: Bookmark | None = None  # where to go on, if time ran out
 
 
-def look_up(cloud: Cloud, kind: Kind, resource: str, since: float, due: float) -> History:
-    history = look_up_place(cloud, kind, Place.of(resource), since, due)
-    return replace(history, changes=[each for each in history.changes if each.resource == resource])
-
-
-def look_up_place(cloud: Cloud, kind: Kind, place: Place, since: float, due: float) -> History:
+def look_up(
+    cloud: Cloud, kind: Kind, resource: str, since: float, due: float, rest: Bookmark | None = None
+) -> History:
     """One deployment changes many resources of a place, so a lookup made at or after `due` serves them all."""
+    place, name_of = Place.of(resource), kind.events.history_name
+    own = [Lookup(kind, place.account, place.region, name_of(resource), "ResourceName")] if name_of else None
+    key = "history", resource if own else place
 
     def fetch() -> History:
-        return changes_found(cloud, kind, _lookups(cloud, kind, place), since)
+        return scan(cloud, own or lookups_in(cloud, kind, place), since, rest, _SEARCH_SECONDS, _MOST_EVENTS)
 
-    history = cloud.cached(("history", place), 300, fetch)
-    if history.start > since or history.read_at < due:
-        history = cloud.cached(("history", place), 0, fetch)
-    return replace(history, changes=[each for each in history.changes if each.time >= since])
-
-
-def changes_found(cloud: Cloud, kind: Kind, lookups: Iterable[Lookup], since: float) -> History:
-    now = cloud.clock.now()
-    start = max(since, now - _FURTHEST_BACK)
-    events = list(islice(_events(cloud, lookups, start), _MOST_EVENTS + 1))
-    changes = [change for text in events for change in _changes(cloud, kind, text)]
-    return History(since, now, changes, len(events) <= _MOST_EVENTS)
+    history = fetch() if rest else cloud.cached(key, 300, fetch)
+    if not rest and (history.start > since or history.read_at < due):
+        history = cloud.cached(key, 0, fetch)
+    return replace(
+        history, changes=[each for each in history.changes if each.resource == resource and each.time >= since]
+    )
 
 
-def _lookups(cloud: Cloud, kind: Kind, place: Place) -> list[Lookup]:
+def lookups_in(cloud: Cloud, kind: Kind, place: Place) -> list[Lookup]:
     regions = {Where.GLOBAL: GLOBAL, Where.HOME: cloud.settings.region}
     names = dict.fromkeys(
         (name, regions.get(each.where, place.region)) for each in kind.events.sources for name in each.history
     )
     # Each account has its own quota, so taking them in turn for each name wastes no time.
-    return [(name, region, account) for (name, region), account in product(names, kind.scope.callers(cloud, place))]
+    callers = kind.scope.callers(cloud, place)
+    return [Lookup(kind, account, region, name) for (name, region), account in product(names, callers)]
 
 
-def _events(cloud: Cloud, lookups: Iterable[Lookup], start: float) -> Iterator[str]:
-    paced = cloud.paced({"cloudtrail": _RATE})
-    for name, region, account in lookups:
-        attributes = [{"AttributeKey": "EventName", "AttributeValue": name}]
-        found = paced.api("cloudtrail", account, region).items(
-            "LookupEvents", "Events", LookupAttributes=attributes, StartTime=int(start), MaxResults=50
+def scan(
+    cloud: Cloud,
+    lookups: Sequence[Lookup],
+    since: float,
+    rest: Bookmark | None,
+    seconds: float,
+    most: float = math.inf,
+) -> History:
+    """A page at a time, for that long."""
+    now, paced, changes = cloud.clock.now(), cloud.paced({"cloudtrail": _RATE}), []
+    at = rest or Bookmark(int(max(since, now - _FURTHEST_BACK)), now)
+    while at.lookup < len(lookups) and at.events <= most:
+        if cloud.clock.now() > now + seconds:
+            return History(since, at.read_at, changes, rest=at)
+        lookup = lookups[at.lookup]
+        page = paced.api("cloudtrail", lookup.account, lookup.region).call(
+            "LookupEvents",
+            LookupAttributes=[{"AttributeKey": lookup.key, "AttributeValue": lookup.value}],
+            StartTime=at.start,
+            EndTime=math.ceil(at.read_at),
+            MaxResults=50,
+            **({"NextToken": at.token} if at.token else {}),
         )
-        yield from (item["CloudTrailEvent"] for item in found)
+        events, token = page.get("Events", ()), page.get("NextToken")
+        changes += [change for each in events for change in _changes(cloud, lookup.kind, each["CloudTrailEvent"])]
+        at = replace(at, lookup=at.lookup + (not token), token=token, events=at.events + len(events))
+    return History(since, at.read_at, changes, whole=at.events <= most)
 
 
 def _changes(cloud: Cloud, kind: Kind, text: str) -> list[Change]:

@@ -4,7 +4,7 @@ A search can take half a minute, so it has a message of its own and holds no lea
 the journal, followed by a change that says how it ended.
 """
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 from idwarden.aws import queues
@@ -17,15 +17,14 @@ from idwarden.engine.inputs import Inputs
 from idwarden.engine.messages import history
 from idwarden.engine.read.request import unseen
 from idwarden.engine.read.roles import role_kind, role_resource
-from idwarden.kinds.protocol import Kind
-from idwarden.model import GLOBAL, Cause, Change, Finding, Place, Refusal, Searched, Severity, Standing, Trigger
+from idwarden.model import GLOBAL, Cause, Change, Finding, Refusal, Searched, Severity, Standing, Trigger
 from idwarden.model.actors import role_matches, role_of
 from idwarden.primitives.clock import DAY
 from idwarden.primitives.codec import encode
 from idwarden.primitives.frozen import frozen, replace
 from idwarden.runtime import Runtime
 from idwarden.store.state import Entry, SearchFailure, State
-from idwarden.store.sweeps import SweepScope, progress_of
+from idwarden.store.sweeps import Bookmark, SweepScope, progress_of
 
 _MOST_RETRIES = 10
 
@@ -36,6 +35,7 @@ class Search:
     resource: str
     time: float
     hops: int = 0
+    rest: Bookmark | None = None
 
 
 def message(request: Search) -> dict[str, Any]:
@@ -56,8 +56,11 @@ def search(runtime: Runtime, request: Search) -> list[Change]:
         kind = runtime.kinds[request.kind]
         since = min(state.ledger.through, int(state.overwrite.start)) if state.overwrite else state.ledger.through
         try:
-            result = history.look_up(runtime.cloud, kind, request.resource, since, due)
+            result = history.look_up(runtime.cloud, kind, request.resource, since, due, request.rest)
             found = [*unseen(replace(state, unread=()), result.changes)]
+            if result.rest:
+                queue(runtime.cloud, replace(request, rest=result.rest))
+                return found
             on_roles, whole = _calls_on_trusted_roles(runtime, request, (*state.ledger.entries, *found), due)
             found, searched = [*on_roles, *found], Searched(result.read_at, result.whole and whole)
         except AwsError as error:
@@ -99,30 +102,8 @@ def _calls_on_trusted_roles(
         found += unseen(
             replace(state, unread=()), (each for each in result.changes if each.time >= state.ledger.through)
         )
-        whole &= result.whole
+        whole &= result.whole and not result.rest
     return found, whole
-
-
-def missed_calls(
-    runtime: Runtime, kind: Kind, place: Place, since: float, listed: Collection[str]
-) -> Iterator[list[Change]]:
-    """For each resource of a place, the calls whose events never arrived.
-
-    A read does not say who changed an unmanaged part, and a `listed` resource may only just have become worth
-    watching. In both cases, only the history can show an outsider's call.
-    """
-    now = runtime.clock.now()
-    by_resource: dict[str, list[Change]] = {}
-    for change in history.look_up_place(runtime.cloud, kind, place, since, now).changes:
-        # The event of a recent call may still be on its way, and the next sweep goes back far enough for it.
-        unreadable = change.perhaps or (kind.scope.selective and change.resource in listed)
-        if unreadable and change.time < now - runtime.settings.timing.longest_wait:
-            by_resource.setdefault(change.resource, []).append(change)
-    for resource, changes in by_resource.items():
-        state = runtime.resources.state(resource)
-        recent = [change for change in changes if change.time >= state.ledger.through]
-        if missed := unseen(replace(state, unread=()), recent):
-            yield [*missed]
 
 
 def due_at(state: State, timing: Timing, now: float) -> float | None:

@@ -11,7 +11,7 @@ from idwarden.kinds.exchange import Live, ReadRequest
 from idwarden.model import Cause, Change, Place, Standing, path_of
 from idwarden.model.actors import role_matches
 from idwarden.model.values import MAIN_PART
-from idwarden.policy.resolution import Policy, Subject, needs_ous, resolve
+from idwarden.policy.resolution import Policy, Subject, matches_account, needs_ous, resolve
 from idwarden.policy.run_links import run_url
 from idwarden.policy.trusted_roles import trusted_by_defaults
 from idwarden.primitives.frozen import replace
@@ -28,6 +28,9 @@ def policy_for(cloud: Cloud, policies: Sequence[Document], inputs: Inputs, live:
     )
     ous = directory(cloud).account(account).ous if needs_ous(policies) else ()
     policy = resolve(policies, Subject(kind.name, account, name, ous, current), config.main)
+    if live and config.main and config.main.team and kind.access and kind.access.reach:
+        beyond = _beyond_team(cloud, policies, config.main.team, kind.access.reach(live.memory))
+        policy = replace(policy, beyond_team=beyond)
     if not kind.is_role:
         return policy
     patterns = (*trusted_by_defaults(cloud, policies, account), *cloud.memo.trusted_roles(account))
@@ -39,6 +42,22 @@ def policy_for(cloud: Cloud, policies: Sequence[Document], inputs: Inputs, live:
         is_trusted_role=True,
         trusted_deployers=policy.trusted_deployers or patterns,
         new_resources="record" if policy.new_resources == "ignore" else policy.new_resources,
+    )
+
+
+def _beyond_team(cloud: Cloud, policies: Sequence[Document], team: str, reached: Iterable[str]) -> tuple[str, ...]:
+    """Others may have given the resource further accounts since the team's document was checked."""
+    match = next(
+        (each.body["match"] for each in policies if (each.kind, each.body["name"]) == ("Team", team)), None
+    )
+    if match is None:
+        return ()
+    organization = directory(cloud)
+    return tuple(
+        id
+        for id in sorted(set(reached))
+        if id in organization.in_charge(cloud.settings)
+        or not matches_account(match, id, organization.account(id).ous)
     )
 
 

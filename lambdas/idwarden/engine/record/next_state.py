@@ -17,7 +17,7 @@ from idwarden.engine.record.finding_notes import as_news, with_notes
 from idwarden.engine.record.floods import flood_after, keys_of
 from idwarden.engine.record.incidents import IncidentUpdate, advance
 from idwarden.engine.record.kept_values import beside_kept, kept_values
-from idwarden.engine.record.particulars import as_status, with_particulars, worded
+from idwarden.engine.record.particulars import as_status, snapshot_of, with_particulars, worded
 from idwarden.engine.record.records import (
     adoption_record,
     distinct,
@@ -116,7 +116,7 @@ def record_look(
     records = announced(inputs, assessment, news, records, update, context, now)
     records = [with_trust_advice(inputs.policy, each) for each in with_particulars(inputs, assessment, records)]
     if records and live.values != state.values:
-        records[-1] = replace(records[-1], snapshot=live.values)
+        records[-1] = replace(records[-1], snapshot=snapshot_of(inputs.kind, live.values))
 
     ignored = not assessment.managed and inputs.policy.new_resources == "ignore" and not update.incident
     adoption = adoption_record(inputs, assessment, now)

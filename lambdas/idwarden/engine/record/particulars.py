@@ -9,12 +9,14 @@ from idwarden.engine.record.call_findings import field_changes
 from idwarden.engine.record.finding_notes import with_fix
 from idwarden.kinds.affected import affected_accounts
 from idwarden.kinds.exchange import Live
+from idwarden.kinds.protocol import Kind
 from idwarden.model import Change, FieldChange, Outcome, Record
 from idwarden.model.access import DIRECTORY_ID, by_name
-from idwarden.model.values import MAIN_PART, field_of, is_member, overlay
+from idwarden.model.values import MAIN_PART, Values, field_of, is_member, overlay
 from idwarden.primitives.frozen import replace
 from idwarden.store.state import Intent, change_id
 
+_MOST_MEMBERS, _MOST_IN_PARTS = 100, 5000
 _MOST_NAMES = 200
 
 
@@ -64,6 +66,17 @@ def as_status(inputs: Inputs, live: Live, record: Record) -> Record:
         inputs.kind, record.account, reach_of(inputs, live), (), [each for each in findings if each.matters]
     )
     return worded(inputs, live, replace(record, findings=findings, affected_accounts=accounts, alert=False))
+
+
+def snapshot_of(kind: Kind, values: Values) -> Values:
+    """Without the members of a long list, which the history of access has one by one."""
+    most = _MOST_IN_PARTS if kind.parts else _MOST_MEMBERS
+    return {
+        name: f"{len(value):,} of them: see idwarden access --at"
+        if kind.access and isinstance(value, list) and len(value) > most
+        else value
+        for name, value in values.items()
+    }
 
 
 def reach_of(inputs: Inputs, live: Live) -> set[str]:

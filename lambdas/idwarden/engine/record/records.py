@@ -31,6 +31,7 @@ from idwarden.primitives.clock import HOUR, iso
 from idwarden.primitives.frozen import replace
 from idwarden.store.state import change_id
 
+_LONGEST_LIST = 100
 _MOMENTARY = (Outcome.RESTORED, Outcome.PROVISIONED, Outcome.CONFIG_CHANGED)
 
 
@@ -200,12 +201,16 @@ def adoption_record(inputs: Inputs, assessment: Assessment, now: float) -> Recor
         inputs, assessment.live, Outcome.ADOPTED, entry.trigger or inputs.cause[0], entry.actor, (), now + 2e-6
     )
     names = dict.fromkeys(map(field_of, adopted))
-    return replace(
-        record,
-        changes=tuple(
-            FieldChange(name, authorship.context.target[name], authorship.target[name]) for name in names
-        ),
-    )
+    changes = (FieldChange(name, authorship.context.target[name], authorship.target[name]) for name in names)
+    return replace(record, changes=tuple(map(_without_the_unchanged, changes)))
+
+
+def _without_the_unchanged(change: FieldChange) -> FieldChange:
+    """Of a long list, only the members that went and those that came."""
+    if not (isinstance(change.before, list) and len(change.before) > _LONGEST_LIST):
+        return change
+    before, after = set(change.before), set(change.after)
+    return FieldChange(change.field, sorted(before - after), sorted(after - before))
 
 
 def with_ending(inputs: Inputs, assessment: Assessment, record: Record) -> Record:

@@ -86,7 +86,7 @@ def locate(cloud: Cloud, change: Change) -> list[Change]:
         return [change]
     known = cloud.memo.known(f"{change.resource}/")
     if change.trigger.event_name == _DELETE_POOL:
-        return [replace(change, resource=resource) for resource in known] or [change]
+        return [replace(change, resource=resource) for resource in known]
     clients = clients_of(Address(cloud, Place.of(change.resource), (pool,)))
     listed = {f"{change.resource}/{id}": name for id, name in clients.items()}
     if change.values.get(EXISTS) is False:

@@ -1,7 +1,9 @@
 """Reading a group: its members, their user names, and what they get."""
 
 from dataclasses import field
+from itertools import islice
 
+from idwarden.aws.calls import AwsError
 from idwarden.aws.cloud import Cloud
 from idwarden.aws.directory import account_name
 from idwarden.aws.identity_center import NOT_FOUND, Instance, name_of, required_instance
@@ -16,6 +18,7 @@ from idwarden.primitives.frozen import frozen, replace
 MEMBERS = "members"
 MEMBERSHIPS = "memberships of "  # then a resource: the memo's key for the user behind each membership's ID
 _ONE_BY_ONE, _FORMER = 20, 200
+_MOST_MEMBERS, _MOST_NAMES = 55_000, 10_000  # at a sweep's pace, both are listed within the function's timeout
 
 
 @frozen
@@ -38,7 +41,9 @@ def get(address: Address) -> Live[Facts] | None:
     assignments, complete = assignments_of(cloud, instance, id)
     watch = Watch.NOT_AT_ALL if complete and not assignments else Watch.FULLY
     listed = instance.directory.items("ListGroupMemberships", "GroupMemberships", MaxResults=100, **about)
-    memberships = {each["MembershipId"]: each["MemberId"]["UserId"] for each in listed}
+    memberships = {each["MembershipId"]: each["MemberId"]["UserId"] for each in islice(listed, _MOST_MEMBERS + 1)}
+    if len(memberships) > _MOST_MEMBERS:
+        raise AwsError("GroupTooLarge", f"idwarden watches groups of up to {_MOST_MEMBERS:,} members.")
     members, facts = sorted(set(memberships.values())), decode(Facts, request.memory)
     if watch is not Watch.NOT_AT_ALL or request.previous or request.documents:
         _note(cloud, request, memberships)
@@ -90,7 +95,10 @@ def _names(
 ) -> dict[str, str]:
     def everyone() -> dict[str, str]:
         users = instance.directory.items("ListUsers", "Users", IdentityStoreId=instance.store, MaxResults=100)
-        return {each["UserId"]: each.get("UserName") or each["UserId"] for each in users}
+        return {
+            each["UserId"]: each.get("UserName") or each["UserId"]
+            for each in islice(users, None if request.whole else _MOST_NAMES)
+        }
 
     called = [atom.partition(":")[2] for change in request.changes for atom in change.values if is_member(atom)]
     wanted = dict.fromkeys([*called, *members])

@@ -32,7 +32,7 @@ def _scim(severity: Severity, message: str, *names: str) -> list[Call]:
 
 SSO = (
     *_source("AssociateDirectory", "DisassociateDirectory", "UpdateDirectoryAssociation"),
-    *_mfa("PutMfaDeviceManagementForDirectory", "UpdateSsoConfiguration"),
+    *_mfa("PutMfaDeviceManagementForDirectory", "UpdateSsoConfiguration", "UpdateSSOConfiguration"),
     *_calls(
         "instance_changed",
         _HIGH,

@@ -8,6 +8,7 @@ from idwarden.kinds.oidc_provider.facts import Facts
 from idwarden.kinds.oidc_provider.identity import AUDIENCES, NAME, SEGMENT, THUMBPRINTS
 from idwarden.kinds.protocol import Command, DocumentFormat, Events, Grant, Kind, Scope, Where
 from idwarden.kinds.table import PerMember, ReplaceAll, restores
+from idwarden.primitives.codec import decode
 
 _PROVIDERS = ("arn:{partition}:iam::{account}:oidc-provider/*",)
 _CLAIMS = tuple(f"arn:{{partition}}:ssm:*:{{account}}:parameter/idwarden/oidc-claims{rest}" for rest in ("", "/*"))
@@ -65,6 +66,7 @@ KIND = Kind(
     rules=findings.RULES,
     restores=restores("iam", _PROVIDERS, _AUDIENCES, _THUMBPRINTS),
     commands=(Command("rebind", {"owner": OWNER, "role": ROLE_PATTERN}, ("owner",)),),
+    claimed_by=lambda memory: [owner for owner, _ in decode(Facts, memory).claims.pairs()],
     veils=dict.fromkeys(("GetParameterHistory", "GetParametersByPath"), parameters.veil),
     describe=findings.describe,
     must_be_declared=True,

@@ -129,6 +129,23 @@ CAUSES = (
         Severity.LOW,
     ),
     KnownCause(
+        "conflict",
+        r"conflicting operation|ConflictException(?!.*already)",
+        "Another request on the same permission set or assignment had not ended yet.",
+        "Try again after a pause. In Terraform, lower -parallelism, or order the two with depends_on.",
+        Severity.LOW,
+        transient=True,
+    ),
+    KnownCause(
+        "identity_center_quota",
+        r"ServiceQuotaExceeded",
+        "The request would pass one of Identity Center's quotas, such as that on permission sets or on a set's "
+        "policies, or too many requests are under way at once.",
+        "Try again when the other requests have ended. If it fails again, remove what is unused, or raise the "
+        "quota in Service Quotas, under IAM Identity Center.",
+        Severity.MEDIUM,
+    ),
+    KnownCause(
         "throttled",
         r"Throttl(ing|ed)|Too ?Many ?Requests|Rate exceeded|Request ?Limit ?Exceeded|rate limit"
         r"|retry quota exceeded|429 status error|status ?code\W{1,3}429\b",
@@ -207,4 +224,8 @@ def notices(change: Change, before: Values, target: Values) -> list[Finding]:
     finding = explain(code, details, f"AWS refused {change.trigger.event_name}. ")
     if code in ("still_assigned", "name_taken"):  # its caller is told, and nobody's access is at stake
         return [replace(finding, severity=Severity.INFO)]
-    return [replace(finding, severity=Severity.INFO, fix=None) if code in (UNKNOWN, "throttled") else finding]
+    return [
+        replace(finding, severity=Severity.INFO, fix=None)
+        if code in (UNKNOWN, "conflict", "throttled")
+        else finding
+    ]

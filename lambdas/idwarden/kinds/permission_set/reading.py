@@ -1,5 +1,6 @@
 """Reading a permission set: its main part, and the assignments of only those accounts that were asked for."""
 
+from collections.abc import Iterable
 from dataclasses import field
 
 from idwarden.aws.administration import ACCOUNTS_SAMPLED, administrative_references
@@ -10,6 +11,7 @@ from idwarden.aws.identity_center import (
     GROUPS_OF,
     NOT_FOUND,
     Instance,
+    find_principal,
     find_set,
     name_of,
     required_instance,
@@ -185,7 +187,7 @@ class _Reading:
                 poll_at=async_requests.next_poll(requests, timing, self._now) or put_off_until,
             ),
             created=self._created,
-            rule_inputs={ADMINISTRATIVE: self._memory.administrative},
+            rule_inputs={ADMINISTRATIVE: (*self._memory.administrative, *self._administrative_to_come())},
             effects={member_atom(CUSTOMER, each): Effect.GRANT for each in self._memory.allowing},
             facts=replace(
                 self._facts(desired, requests, inactive),
@@ -260,6 +262,12 @@ class _Reading:
         kept = [each for each in memory.administrative if each[:12] not in called and each[12:] in attached]
         found = administrative_references(self._cloud, attached, sorted(called))
         self._memory = replace(memory, administrative=tuple(sorted({*kept, *found})))
+
+    def _administrative_to_come(self) -> Iterable[str]:
+        """Of the declared policies that are not attached, so that a rule can stop their being attached."""
+        declared = self._document.values.get(CUSTOMER, ()) if self._document else ()
+        missing = [each for each in declared if each not in self._values[CUSTOMER]]
+        return administrative_references(self._cloud, missing, sorted(self._memory.provisioned[:ACCOUNTS_SAMPLED]))
 
     def _read_main(self) -> bool:
         described = self._name and find_set(self._cloud, self._instance, self._name, self._memory.arn)
@@ -384,21 +392,39 @@ class _Reading:
                 f"The {type.lower()} {id} is no longer in the directory, and is still assigned, as an orphan, in "
                 f"{series(accounts)}."
             )
-            details = {"principal": principal, "accounts": accounts}
-            remarks.append(
-                Finding(
-                    "orphaned_assignment",
-                    severity,
-                    message,
-                    ASSIGNMENTS,
-                    fix="Delete the assignment.",
-                    details=details,
-                    marks=(f"orphan {principal}",),
-                )
+            orphan = Finding(
+                "orphaned_assignment",
+                severity,
+                message,
+                ASSIGNMENTS,
+                fix="Delete the assignment.",
+                details={"principal": principal, "accounts": accounts},
+                marks=(f"orphan {principal}",),
             )
+            remarks.append(self._with_namesake(orphan, principal))
         if not self._document and self._values[STALE] and not explained:
             remarks.append(replace(not_provisioned(self._values[STALE]), severity=Severity.INFO, fix=None))
         return remarks
+
+    def _with_namesake(self, orphan: Finding, principal: str) -> Finding:
+        """A sync that makes a group anew gives it another ID, so its people lose the access."""
+        written = (
+            next((name for name, id in self._document.pins.items() if id == principal), "")
+            if self._document
+            else ""
+        )
+        type, _, name = written.partition(":")
+        if not (written and (namesake := find_principal(self._instance, type, name))):
+            return orphan
+        return replace(
+            orphan,
+            severity=Severity.HIGH,
+            message=f"{orphan.message} A new {type.lower()}, {namesake.partition('/')[2]}, now has the name "
+            f"{name}, and has not inherited the assignment.",
+            fix="If it is meant to take its place, run `idwarden apply` again, which looks the name up anew. Then "
+            "assign it, and delete the orphan.",
+            marks=(*orphan.marks, f"namesake {namesake}"),
+        )
 
     def _facts(self, desired: tuple[str, ...], requests: Requests, inactive: frozenset[str]) -> Facts:
         lasting = [

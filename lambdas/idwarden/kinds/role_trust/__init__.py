@@ -10,9 +10,9 @@ from idwarden.kinds.exchange import Live, Memory, ReadRequest, Watch
 from idwarden.kinds.protocol import GivesAccess, Grant, Scope, Where
 from idwarden.kinds.role_trust import wording
 from idwarden.kinds.role_trust.rules import RULES
-from idwarden.kinds.role_trust.statements import TRUST, TrustPolicy, is_federated, statement_in
+from idwarden.kinds.role_trust.statements import TRUST, TrustPolicy, is_federated, statement_in, swapped_by_iam
 from idwarden.kinds.table import Address, Call, Calls, Does, Field, FieldTable, Sent, table_kind
-from idwarden.model import Change, Place, Severity, path_of
+from idwarden.model import Cause, Change, Place, Severity, path_of
 from idwarden.model.access import Link, Links, LinkType
 from idwarden.model.actors import IDENTITY_CENTER, role_matches, service_of
 from idwarden.model.events import Event, pick, pick_text
@@ -21,6 +21,7 @@ from idwarden.primitives.clock import MINUTE, epoch
 from idwarden.primitives.frozen import replace
 
 FIELDS = FieldTable(Field(TRUST, "AssumeRolePolicyDocument", TrustPolicy(), [], Severity.HIGH, "way in"))
+_FRESH_SECONDS = 30
 _MADE_BY_AWS = ("/aws-reserved/", "/aws-service-role/")  # nobody else can make or change a role there
 
 
@@ -43,6 +44,7 @@ def _get(address: Address) -> Live[None] | None:
     federated = is_federated(values[TRUST])
     # A role may be older than its first record, if it was not worth watching until an update or a new policy.
     updated = any(change.trigger.event_name == "UpdateAssumeRolePolicy" for change in request.changes)
+    swapped = swapped_by_iam(request.previous.get(TRUST, []), values[TRUST])
     return Live(
         values,
         None,
@@ -51,6 +53,8 @@ def _get(address: Address) -> Live[None] | None:
         watch=Watch.FULLY if federated or _sent_federation(request) else Watch.NOT_AT_ALL,
         meaning=wording.meaning(values[TRUST]),
         rule_inputs={"name": role["RoleName"]},
+        findings=tuple(wording.deleted_principals(values[TRUST])),
+        needs_no_call=lambda atom, value: atom.partition(":")[2] in swapped,
     )
 
 
@@ -116,7 +120,9 @@ def _locate(cloud: Cloud, change: Change) -> list[Change]:
         return []
     if not name:
         return _TABLE.events.locate(cloud, change)
-    name = name if change.creates else _spelling(cloud, place, name)
+    if change.trigger.type is Cause.HISTORY and not _may_matter(cloud, place, name, change):
+        return []
+    name = name if change.creates else _spelling(cloud, place, name, change)
     change = replace(change, resource=place.resource(name))
     worth_it = (
         change.vague
@@ -126,12 +132,28 @@ def _locate(cloud: Cloud, change: Change) -> list[Change]:
     return [change] if worth_it or change.resource in cloud.memo.known(change.resource) else []
 
 
-def _spelling(cloud: Cloud, place: Place, name: str) -> str:
-    """A call may name a role in any letter case."""
-    if role := _role(cloud, place.account, name):
+def _may_matter(cloud: Cloud, place: Place, name: str, change: Change) -> bool:
+    """With no call to AWS for each, because the history may have thousands of calls on other roles."""
+
+    def watched() -> tuple[set[str], list[str]]:
+        known = {path_of(each).lower() for each in cloud.memo.known(f"{place}/")}
+        return known, [each.lower() for each in cloud.memo.trusted_roles(place.account)]
+
+    known, trusted = cloud.cached(("watched roles", place), _FRESH_SECONDS, watched)
+    sent_federation = change.vague or is_federated(change.values.get(TRUST, []))
+    return sent_federation or name.lower() in known or role_matches(trusted, place.account, name.lower())
+
+
+def _spelling(cloud: Cloud, place: Place, name: str, change: Change) -> str:
+    """A call may name a role in any letter case. A role that was made after the call is not the one it meant."""
+    role = _role(cloud, place.account, name)
+    if role and epoch(role["CreateDate"]) < change.time + (change.values.get(EXISTS) is not False):
         return str(role["RoleName"])
     known = [*map(path_of, cloud.cached(("known", place), MINUTE, lambda: cloud.memo.known(f"{place}/")))]
-    return name if name in known else next((each for each in known if each.lower() == name.lower()), name)
+    earlier = [each for each in known if each.lower() == name.lower() and not (role and each == role["RoleName"])]
+    return (
+        name if name in earlier else next(iter(earlier), role["RoleName"] if role and name not in known else name)
+    )
 
 
 def _links(resource: str, values: Values, memory: Memory) -> Links:
@@ -145,7 +167,7 @@ def _links(resource: str, values: Values, memory: Memory) -> Links:
 
 KIND = replace(
     _TABLE,
-    events=replace(_TABLE.events, locate=_locate),
+    events=replace(_TABLE.events, locate=_locate, history_name=path_of),
     compare=wording.compare,
     effect=wording.effect,
     access=GivesAccess(LinkType.TRUST, _links),

@@ -51,7 +51,7 @@ def _tenant(rule: Body, values: Values, now: float) -> Iterator[Finding]:
 
 def _unpinned(rule: Body, values: Values, now: float) -> Iterator[Finding]:
     def pins(test: ClaimTest) -> bool:
-        return test.claim in ("sub", "email") and not (
+        return test.claim in ("sub", "email", "oidc.circleci.com/project-id") and not (
             test.like and any(re.fullmatch(_ANY_SUBJECT, each) for each in test.values)
         )
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,6 +14,8 @@ from idwarden.model.events import HIDDEN
 
 TRUST = "trust_policy"
 _LONGEST = 32_768  # IAM takes a quarter of that
+_LARGEST_EXPANSION = 50_000_000  # characters. The most that fits IAM's 8,192 stays below that
+_DELETED = r"A(ROA|IDA)[A-Z0-9]+"  # IAM puts the ID of a deleted user or role in place of its ARN
 
 
 def _read(written: Any, at: At) -> dict[str, Any]:
@@ -24,7 +27,20 @@ def _read(written: Any, at: At) -> dict[str, Any]:
     for statement in statements_of(policy):
         if statement.effect not in ("Allow", "Deny") or not statement.principals():
             raise ValueError("each statement needs a Principal, and an Effect of Allow or Deny.")
+    _check_size(policy)
     return policy
+
+
+def _check_size(policy: Any) -> None:
+    """Each way in repeats its statement, so the size is worked out before they are made."""
+    size = 0
+    for each in statements_of(policy):
+        subjects = max(
+            (len(test.values) for test in each.conditions if test.key.lower().endswith(":sub")), default=1
+        )
+        size += len(each.principals()) * subjects * len(str(each.elements))
+    if size > _LARGEST_EXPANSION:
+        raise ValueError("the policy has far more principals and subjects than IAM has room for.")
 
 
 class TrustPolicy(FieldType):
@@ -34,6 +50,10 @@ class TrustPolicy(FieldType):
     def from_api(self, given: Any) -> Any:
         if given == HIDDEN or UNREADABLE in (policy := policy_from(given) or {}):
             raise TypeError
+        try:
+            _check_size(policy)
+        except ValueError:
+            raise TypeError from None
         return self.from_spec(policy)
 
     def from_spec(self, written: Any) -> Any:
@@ -50,6 +70,27 @@ def statement_in(member: str) -> Statement:
 
 def is_federated(members: list[str]) -> bool:
     return any(statement_in(each).principals("Federated") for each in members)
+
+
+def names_deleted(statement: Statement) -> bool:
+    return bool(re.fullmatch(_DELETED, "".join(statement.principals())))
+
+
+def swapped_by_iam(before: list[str], after: list[str]) -> set[str]:
+    """The ways in that differ only because a user or role has been deleted, which IAM does with no event."""
+
+    def terms(way: str) -> str:
+        return json.dumps(statement_in(way).elements | {"Principal": None}, sort_keys=True)
+
+    new = [way for way in set(after) - set(before) if names_deleted(statement_in(way))]
+    gone = [
+        way
+        for way in set(before) - set(after)
+        if re.search(":(role|user)/", "".join(statement_in(way).principals()))
+    ]
+    # With more gone than swapped, somebody has removed one too.
+    alike = Counter(map(terms, new)).items() & Counter(map(terms, gone)).items()
+    return {way for way in (*new, *gone) if terms(way) in dict(alike)}
 
 
 def _ways_in(statement: Statement) -> Iterator[dict[str, Any]]:

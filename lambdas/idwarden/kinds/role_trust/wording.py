@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 
 from idwarden.aws.issuers import COGNITO, GITHUB, claim_tests, issuer_of, shared_issuer, tenants
 from idwarden.aws.policies import Statement
 from idwarden.kinds.exchange import Comparison, Effect
-from idwarden.kinds.role_trust.statements import TRUST, TrustPolicy, statement_in
+from idwarden.kinds.role_trust.statements import TRUST, TrustPolicy, names_deleted, statement_in
 from idwarden.model import Finding, Severity, path_of
 from idwarden.model.values import Difference, missing_and_extra
 from idwarden.primitives.text import command, series
 
 _NAMED = 5
-_DELETED = r"A(ROA|IDA)[A-Z0-9]+"  # IAM puts the ID of a deleted user or role in place of its ARN
 
 
 def effect(difference: Difference) -> Effect:
@@ -21,11 +21,7 @@ def effect(difference: Difference) -> Effect:
     statement = statement_in(difference.member)
     if statement.effect != "Allow":
         return Effect.MAY_DENY if difference.live else Effect.WIDENING
-    return (
-        Effect.WIDENING
-        if difference.live and not re.fullmatch(_DELETED, "".join(statement.principals()))
-        else Effect.OTHER
-    )
+    return Effect.WIDENING if difference.live and not names_deleted(statement) else Effect.OTHER
 
 
 def compare(comparison: Comparison[None]) -> list[Finding]:
@@ -42,6 +38,8 @@ def compare(comparison: Comparison[None]) -> list[Finding]:
     line = command(
         "aws", "iam", "update-assume-role-policy", f"--role-name={role}", "--policy-document", "file://trust.json"
     )
+    # IAM refuses a policy that names a deleted principal.
+    sendable = [each for each in comparison.target.get(TRUST, []) if not names_deleted(statement_in(each))]
     widened = any(effect(each) is Effect.WIDENING for each in found)
     return [
         Finding(
@@ -49,13 +47,24 @@ def compare(comparison: Comparison[None]) -> list[Finding]:
             Severity.HIGH if widened else Severity.MEDIUM,
             " ".join(sentences),
             TRUST,
-            TrustPolicy().to_spec(comparison.target.get(TRUST, [])),
+            TrustPolicy().to_spec(sendable),
             TrustPolicy().to_spec(comparison.live.values.get(TRUST, [])),
             fix=f"To undo it, save the policy shown as desired in trust.json, and run: {line}",
             atoms=tuple(each.atom for each in found),
             subjects=((role,),),
         )
     ]
+
+
+def deleted_principals(members: list[str]) -> Iterator[Finding]:
+    if ids := sorted(
+        {id for each in map(statement_in, members) if names_deleted(each) for id in each.principals()}
+    ):
+        message = (
+            f"The trust policy names a user or role that has been deleted, which IAM now shows as {series(ids)}. "
+            "A new one of the same name does not get in."
+        )
+        yield Finding("deleted_principal", Severity.INFO, message, fix="Take it out of the policy.")
 
 
 def meaning(members: list[str]) -> str:
@@ -73,10 +82,12 @@ def who(statement: Statement) -> str:
     """For a statement with one principal. Conditions that say no more about who it is are only counted."""
     principal, conditions = "".join(statement.principals()), [each.key for each in statement.conditions]
     if statement.principals("Federated") and (url := issuer_of(principal)):
-        name, conditions = (
-            _bearer(statement, url),
-            [each for each in conditions if not each.lower().startswith(url.lower())],
-        )
+        name, told = _bearer(statement, url), {each.claim for each in claim_tests(statement, url)}
+        conditions = [
+            each.key
+            for each in statement.conditions
+            if "Not" in each.operator or each.key.lower().removeprefix(f"{url.lower()}:") not in told
+        ]
     elif statement.principals("Federated"):
         name = f"whoever the SAML provider {principal.rpartition('/')[2]} vouches for"
         conditions = [each for each in conditions if each.lower() != "saml:aud"]
@@ -84,7 +95,7 @@ def who(statement: Statement) -> str:
         name = f"the service {principal}"
     elif principal.isdigit():
         name = f"whoever account {principal} allows"
-    elif re.fullmatch(_DELETED, principal):
+    elif names_deleted(statement):
         name = f"nobody (the deleted principal {principal})"
     else:
         name = "anyone in any AWS account" if principal in ("*", "") else principal
@@ -92,26 +103,39 @@ def who(statement: Statement) -> str:
 
 
 def _bearer(statement: Statement, url: str) -> str:
-    tests = {test.claim: test.values for test in claim_tests(statement, url)}
-    subject, pinned = series(tests.get("sub", [])), tenants(statement, url)
-    tenant = series(min(map(sorted, pinned), key=len)) if pinned else None
-    if shared_issuer(url) and not tenant:
-        return f"any tenant of {url}" + f" ({subject})" * bool(subject)
+    """In words where those are sure to be true, and otherwise by quoting the conditions."""
+    tests, pinned = list(claim_tests(statement, url)), tenants(statement, url)
+    subject = next((each.values[0] for each in tests if each.claim == "sub" and len(each.values) == 1), "")
+    quoted = " and ".join(
+        f"{each.claim} {'is like' if each.like else 'is exactly'} {' or '.join(each.values)}" for each in tests
+    )
+    if shared_issuer(url) and not pinned:
+        return f"any tenant of {url}" + f" whose {quoted}" * bool(tests)
+    literal = any(not each.like and "*" in "".join(each.values) for each in tests)
+    if not literal and (words := _in_words(url, subject, {each.claim: each.values for each in tests})):
+        return words
+    return f"whoever has a token from {url} whose {quoted}" if tests else f"anyone with a token from {url}"
+
+
+def _in_words(url: str, subject: str, claims: dict[str, list[str]]) -> str | None:
+    if url in COGNITO and not subject:
+        ways = claims.get("amr", ["*"])
+        guests = any(fnmatchcase("unauthenticated", each) for each in ways)
+        people = (
+            "guests"
+            if ways == ["unauthenticated"]
+            else "guests and signed-in users"
+            if guests
+            else "signed-in users"
+        )
+        through = f" (through {series(ways)})" * (not guests and ways != ["authenticated"])
+        return f"{people} of the identity pool {series(claims['aud'])}{through}"
+    if claims.keys() - {"sub", "aud"}:
+        return None
     if url == GITHUB and (repository := re.match(r"repo:([^*?:]+/[^*?:]+):", subject)):
         return f"the repository {repository[1]} on GitHub ({subject})"
-    if url == GITHUB:
-        return f"repositories of the organization {tenant}" + f" ({subject})" * bool(subject)
-    if url == COGNITO:
-        return (
-            f"{'signed-in users' if tests.get('amr') == ['authenticated'] else 'guests'} of the identity pool "
-            f"{tenant}"
-        )
+    if url == GITHUB and (owner := re.match(r"repo:([^*?:/@]+)[/@]", subject)):
+        return f"repositories of the organization {owner[1]} ({subject})"
     if account := re.fullmatch(r"system:serviceaccount:([^:]+):(.+)", subject):
         return f"the service account {account[1]}/{account[2]} of the cluster {url}"
-    return (
-        f"the subject {subject} of {url}"
-        if subject
-        else f"the tenant {tenant} of {url}"
-        if tenant
-        else f"anyone with a token from {url}"
-    )
+    return f"the subject {subject} of {url}" if subject else None

@@ -24,6 +24,7 @@ _FACTORS = (
     "SoftwareTokenMfaConfiguration",
     "WebAuthnConfiguration",
 )
+_WEB_ACL_READ = "web_acl_read"
 _FOR_ONE_CLIENT = "for_one_client"
 _SESSIONS = Finding(
     "session_settings_changed",
@@ -39,15 +40,23 @@ def _get(address: Address) -> Live[None] | None:
         return None
     pool, arn = reply["UserPool"], address.arn(SERVICE, f"userpool/{id}")
     # While threat protection is off, its settings cannot be read and do not change.
-    risks = api.find("DescribeRiskConfiguration", "UserPoolAddOnNotEnabledException", UserPoolId=id)
+    protected = FIELDS.from_api(reshaped(pool))["advanced_security_mode"] != "OFF"
+    risks = api.find("DescribeRiskConfiguration", NOT_FOUND, UserPoolId=id) if protected else None
     settings = pool | (risks or {}).get("RiskConfiguration", {})
-    values = FIELDS.from_api(reshaped(settings))
-    values |= {} if risks else {name: previous[name] for name in RISKS if name in previous}
+    values = {name: value for name, value in FIELDS.from_api(reshaped(settings)).items() if name != WEB_ACL}
+    values |= {} if protected else {name: previous[name] for name in RISKS if name in previous}
     web_acl, findings = _web_acl(address, arn)
     digests, remarks = _digests(address, settings)
-    created = epoch(pool["CreationDate"])
+    was_known = address.request.memory.get(_WEB_ACL_READ, False)
     return Live(
-        values | {WEB_ACL: web_acl}, None, arn=arn, created=created, findings=(*findings, *remarks), digests=digests
+        values | web_acl,
+        None,
+        arn=arn,
+        created=epoch(pool["CreationDate"]),
+        findings=(*findings, *remarks),
+        memory={_WEB_ACL_READ: was_known or not findings},
+        digests=digests,
+        needs_no_call=lambda atom, value: atom == WEB_ACL and bool(value) and not was_known,
     )
 
 
@@ -65,19 +74,29 @@ def _digests(address: Address, settings: Reply) -> tuple[Atoms, tuple[Finding, .
     return unlisted_digests(settings | factors, KNOWN), ()
 
 
-def _web_acl(address: Address, arn: str) -> tuple[str | None, tuple[Finding, ...]]:
+def _web_acl(address: Address, arn: str) -> tuple[Values, tuple[Finding, ...]]:
     """WAF answers one such call a second, so it is asked only when the answer may be new."""
     request = address.request
+    last = {WEB_ACL: request.previous.get(WEB_ACL)} if request.memory.get(_WEB_ACL_READ) else {}
     called = any(change.trigger.event_name in _WEB_ACL_CALLS for change in request.changes)
-    if request.previous and not (called or request.thorough or request.searched):
-        return request.previous.get(WEB_ACL), ()
+    if last and not (called or request.thorough or request.searched):
+        return last, ()
     try:
-        return address.api("wafv2").call("GetWebACLForResource", ResourceArn=arn).get("WebACL", {}).get("ARN"), ()
+        reply = address.api("wafv2").find("GetWebACLForResource", "WAFNonexistentItemException", ResourceArn=arn)
     except AwsError as error:
         if error.transient:
             raise
-        message = f"The pool's web ACL could not be read, so {WEB_ACL} may be out of date: {error}"
-        return request.previous.get(WEB_ACL), (Finding("web_acl_unreadable", Severity.INFO, message),)
+        declared = {
+            name: value for each in request.documents for name, value in each.values.items() if name == WEB_ACL
+        }
+        message = f"The pool's web ACL could not be read, so {WEB_ACL} is not checked: {error}"
+        # One that was never read is unknown: neither absent, nor different from a document.
+        severity = Severity.LOW if declared.get(WEB_ACL) else Severity.INFO
+        sent = {name: value for each in request.changes for name, value in each.values.items() if name == WEB_ACL}
+        return sent or last or declared, (
+            Finding("web_acl_unreadable", severity, message, fix="Run: idwarden doctor"),
+        )
+    return {WEB_ACL: pick_text(reply, "WebACL", "ARN")}, ()
 
 
 def _identify(event: Event) -> list[str | None]:
@@ -124,6 +143,7 @@ _TABLE = table_kind(
     fields=FIELDS,
     reads=(
         Grant(("cognito-idp:ListUserPools", "wafv2:GetWebACLForResource"), ("*",)),
+        Grant(("wafv2:GetWebACL",), ("arn:{partition}:wafv2:*:{account}:regional/webacl/*",)),
         Grant(
             tuple(
                 f"cognito-idp:{each}"
@@ -180,6 +200,7 @@ def _changes(event: Event) -> list[Change]:
 
 KIND = replace(
     _TABLE,
+    veils={"GetWebACLForResource": lambda reply: {"WebACL": {"ARN": pick_text(reply, "WebACL", "ARN")}}},
     events=replace(
         _TABLE.events, changes=_changes, locate=in_primary_region(_TABLE.events.locate), notices=_notices
     ),

@@ -28,6 +28,16 @@ _RESPONSE = Scalar(choice("BLOCK", "MFA_IF_CONFIGURED", "MFA_REQUIRED", "NO_ACTI
 _NOT_STOPPED = "Risky sign-ins are no longer stopped."
 
 
+class _Days(Scalar):
+    """Cognito stores its default for 0."""
+
+    def __init__(self) -> None:
+        super().__init__(integer(0, 365).then(lambda days: days or 7), int)
+
+    def from_api(self, given: Any) -> Any:
+        return super().from_api(given) or 7
+
+
 def _arn_paths(trigger: str) -> tuple[str, ...]:
     """The newer triggers are objects, which also have a version."""
     return (".LambdaArn",) if trigger.endswith(("Sender", "Federation")) else ("", "Config.LambdaArn")
@@ -53,7 +63,7 @@ _SETTINGS = (
       for each in ("uppercase", "lowercase", "numbers", "symbols")),
     _password("password_history_size", "PasswordHistorySize", Scalar(integer(0, 24), int), 0,
               "the number of earlier passwords that are refused"),
-    _password("temporary_password_validity_days", "TemporaryPasswordValidityDays", Scalar(integer(0, 365), int), 7,
+    _password("temporary_password_validity_days", "TemporaryPasswordValidityDays", _Days(), 7,
               "the number of days for which a temporary password works"),
     Field("allowed_first_auth_factors", "Policies.SignInPolicy.AllowedFirstAuthFactors", _FACTORS, ["PASSWORD"],
           _HIGH, "first factor", "It is now enough to sign in with.", "Users who rely on it cannot sign in."),

@@ -11,11 +11,12 @@ from idwarden.model import Finding, Severity
 from idwarden.model.values import Values
 from idwarden.primitives.text import series
 
+MINIMUM_LENGTH = 14
 _CLASSES = ("uppercase", "lowercase", "numbers", "symbols")
 
 
 def _password_policy(rule: Body, values: Values, now: float) -> Iterator[Finding]:
-    least, length = rule.get("minimum_length", 14), values.get("password_policy.minimum_length")
+    least, length = rule.get("minimum_length", MINIMUM_LENGTH), values.get("password_policy.minimum_length")
     flaws = [f"needs no {each}" for each in _CLASSES if values.get(f"password_policy.require_{each}") is False]
     if length is not None and length < least:
         flaws.insert(0, f"may have {length} characters, where {least} are wanted")
