@@ -22,14 +22,14 @@ _CLIENT = f"kind: CognitoAppClient\naccount: '{WEB}'\nregion: eu-west-1\nuser_po
 
 
 def measure(folder, calls, rounds):
-    with ProcessPoolExecutor(1, get_context("spawn"), initializer=_cap_memory) as pool:
+    with ProcessPoolExecutor(1, get_context("spawn"), initializer=cap_memory) as pool:
         floods = {name: pool.submit(_floods, name, calls, rounds).result() for name in ("declared", "baselined")}
     files = {name: _validate(folder / f"{index}.yaml", text()) for index, (name, text) in enumerate(FILES.items())}
     require(files["10,000 app clients"]["status"] == 0, "validate refused 10,000 real documents")
     return {"calls": calls, "floods": floods, "files": files}
 
 
-def _cap_memory():
+def cap_memory():
     resource.setrlimit(resource.RLIMIT_AS, (CAP_MEGABYTES * MEGABYTE,) * 2)
 
 
@@ -89,6 +89,6 @@ def _validate(path, text):
     path.write_text(text)
     start = time.monotonic()
     command = [sys.executable, "-m", "idwarden_cli", "validate", path]
-    done = subprocess.run(command, capture_output=True, text=True, preexec_fn=_cap_memory, check=False)
+    done = subprocess.run(command, capture_output=True, text=True, preexec_fn=cap_memory, check=False)
     require("Traceback" not in done.stderr, f"validate crashed: {done.stderr[-200:]}")
     return {"seconds": round(time.monotonic() - start, 1), "status": done.returncode}

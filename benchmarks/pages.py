@@ -39,6 +39,7 @@ def write(results):
         "budgets": _budgets(results["budgets"]),
         "floods": _floods(results["limits"]),
         "files": _files(results["limits"]["files"]),
+        "readers": _readers(results["bounds"]["readers"]),
         "answers": _answers(results["answers"]),
         "backtest": _backtest(results["backtest"]),
         "bill": _bill(results["cost"], "by_service", total=True),
@@ -153,6 +154,13 @@ def _floods(limits):
 def _files(files):
     rows = [[name, "refused" if each["status"] == 1 else "valid", each["seconds"]] for name, each in files.items()]
     return _table(["File", "Result", "Seconds"], rows)
+
+
+def _readers(files):
+    rows = [
+        [name, *(f"{run['result']}, {run['seconds']} s" for run in runs.values())] for name, runs in files.items()
+    ]
+    return _table(["A plan of", *(f"`{command}`" for command in next(iter(files.values())))], rows)
 
 
 def _backtest(figures):

@@ -15,6 +15,7 @@ from pathlib import Path
 from benchmarks import (
     answers,
     backtest,
+    bounds,
     budgets,
     burst,
     cost,
@@ -34,7 +35,7 @@ from benchmarks.offline import go_offline
 from benchmarks.targets import verdicts
 
 _RESULTS = Path(__file__).with_name("results.json")
-_TIMED = ("race", "startup", "scaling", "limits", "answers", "backtest")
+_TIMED = ("race", "startup", "scaling", "limits", "bounds", "answers", "backtest")
 _COUNTED = ("exposure", "memory", "quota", "budgets", "usage", "burst", "event_calls")
 
 
@@ -62,6 +63,7 @@ def _measure(wanted, folder):
         "startup": lambda: (startup.measure, folder, 15),
         "scaling": lambda: (scaling.measure, 300, 2000, 9),
         "limits": lambda: (limits.measure, folder, 300, 3),
+        "bounds": lambda: (bounds.measure, folder, 50_000, 5000),
         "answers": lambda: (answers.measure, folder, 300, 100, 5000, 100_000),
         "backtest": lambda: (backtest.measure, folder, 1024),
         "exposure": lambda: (exposure.measure, 3000),

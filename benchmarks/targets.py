@@ -39,6 +39,7 @@ def verdicts(results):
         *_quota(results["quota"]),
         _budgets(results["budgets"]),
         *_limits(results["limits"]),
+        *_bounds(results["bounds"]),
         *_answers(results["answers"]),
         _backtest(results["backtest"]),
         _startup(results["startup"]["ratio"]),
@@ -116,6 +117,18 @@ def _limits(figures):
     )
     seconds = max(each["seconds"] for each in figures["files"].values())
     yield Verdict("`validate` of a file at the limit", "under 60 s", f"{seconds:.0f} s at worst", seconds < 60)
+
+
+def _bounds(figures):
+    group, churn = figures["group"], figures["churn"]
+    stored = max(group["deploy-sync"], group["intruder"])
+    yield Verdict(
+        f"Stored for one joiner of a group of {group['members']:,}", "under 10 KB", f"{stored} KB", stored < 10
+    )
+    measure = f"Restore after {churn['changes']:,} unrelated role changes"
+    yield Verdict(measure, "within 960 s", f"{churn['seconds']} s", churn["seconds"] <= 960)
+    crashes = sum(run["result"] == "crashed" for runs in figures["readers"].values() for run in runs.values())
+    yield Verdict("Readers that crash on a file at the limit", "none", str(crashes), not crashes)
 
 
 def _backtest(figures):

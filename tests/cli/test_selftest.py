@@ -31,7 +31,9 @@ def everything(lab):
     return [
         [id for pools in lab.user_pools.pools.values() for id in pools],
         [*lab.iam.providers],
-        [*lab.identity_center.sets],
+        [*lab.identity_center.sets, *lab.identity_store.principals["Group"], *lab.saml.providers],
+        admin("iam", "ListRoles")["Roles"],
+        admin("cognito-identity", "ListIdentityPools", MaxResults=60)["IdentityPools"],
         admin("ssm", "GetParametersByPath", Path="/", Recursive=True)["Parameters"],
         queues(lab),
         home("sns", "ListSubscriptions")["Subscriptions"],
@@ -121,6 +123,21 @@ BREAKS = {
     ),
     "parameter_writer": lambda lab: after(lab, "GetParameterHistory", lambda request, reply: {"Parameters": [{}]}),
     "relay_state_cleared": keeps_relay_state,
+    "user_pool_read": lambda lab: lab.fail("GetWebACLForResource", "AccessDeniedException"),
+    "identity_provider_read": lambda lab: lab.fail("DescribeIdentityProvider", "AccessDeniedException"),
+    "identity_pool_read": lambda lab: lab.fail("GetIdentityPoolRoles", "AccessDeniedException"),
+    "saml_provider_read": lambda lab: lab.fail("GetSAMLProvider", "AccessDenied"),
+    "role_read": lambda lab: after(
+        lab, "GetRole", lambda request, reply: reply["Role"].update(AssumeRolePolicyDocument={"Statement": []})
+    ),
+    "group_read": lambda lab: lab.fail("ListGroupMemberships", "AccessDeniedException"),
+    "instance_read": lambda lab: lab.fail("ListTrustedTokenIssuers", "AccessDeniedException"),
+    "watch_only_events": lambda lab: losing(lab, "aws.cognito-identity"),
+    "history_by_name": lambda lab: after(
+        lab,
+        "LookupEvents",
+        lambda request, reply: {"Events": []} if "ResourceName" in str(request.params) else None,
+    ),
 }
 
 
@@ -176,7 +193,7 @@ def test_it_touches_only_what_it_made_and_identity_center_only_if_asked(lab):
     )
     calls = lab.watch_calls()
     result = selftest(lab, "--yes")
-    assert named(result, "skipped") == {"identity_center_events", "relay_state_cleared"}
+    assert named(result, "skipped") == {"identity_center_events", "relay_state_cleared", "group_read"}
     own = [request for _, request in calls if request.identity.name in (ROLE, "admin")]
     assert not any(request.service == "sso-admin" for request in own)
     changing = str(

@@ -303,15 +303,16 @@ def test_the_function_gets_new_settings_before_the_members_do(organization):
     assert all(function in each["DependsOn"] for each in organization.of_type("CloudFormation::StackSet").values())
 
 
-def test_templates_patterns_and_policies_are_within_awss_limits(organization):
+def test_templates_patterns_and_policies_are_within_80_percent_of_awss_limits(organization):
     for each in organization.of_type("CloudFormation::StackSet").values():
-        assert len(each["Properties"]["TemplateBody"].encode()) <= 51_200
-    assert (organization.folder / "idwarden-member.json").stat().st_size <= 51_200
+        assert len(each["Properties"]["TemplateBody"].encode()) <= 0.8 * 51_200
+    assert (organization.folder / "idwarden-member.json").stat().st_size <= 0.8 * 51_200
     for account in (HOME, WEB):
         site = organization.site("eu-west-1", account)
-        assert max(len(json.dumps(rule["EventPattern"])) for rule in site.rules.values()) <= 2048
+        assert max(len(json.dumps(rule["EventPattern"])) for rule in site.rules.values()) <= 0.8 * 2048
         assert (
-            max(len(json.dumps(role["Policies"], separators=(",", ":"))) for role in site.roles.values()) <= 10_240
+            max(len(json.dumps(role["Policies"], separators=(",", ":"))) for role in site.roles.values())
+            <= 0.8 * 10_240
         )
         assert max(map(len, site.roles)) <= 64
 

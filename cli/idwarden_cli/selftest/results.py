@@ -10,6 +10,7 @@ HELD, BROKEN, SKIPPED = "held", "broken", "skipped"
 _LATE = "Changes wait for the next sweep. Run `idwarden doctor`, and check the trail and the bus's policy."
 _UNEXPLAINED = "A change waits for the settle period, and a deployer's is held and not adopted."
 _NOT_RESTORED = "`enforce` can only alert. Each failure is an alert of its own."
+_MISREAD = "Resources of this kind are in error, or raise false findings."
 # By name: the assumption, and the consequence of its being broken.
 ASSUMPTIONS = {
     "member_role_reads": (
@@ -49,6 +50,21 @@ ASSUMPTIONS = {
         "A forged event could claim a trusted role, within its own account.",
     ),
     "parameter_writer": ("A parameter's history names who wrote it", "Claims by parameter are refused."),
+    "user_pool_read": (
+        "A pool without threat protection or a web ACL can be read, and 0 days for a password are stored as 7",
+        _MISREAD,
+    ),
+    "identity_provider_read": ("A pool's identity provider is read as it was made", _MISREAD),
+    "identity_pool_read": ("An identity pool without roles can be read", _MISREAD),
+    "saml_provider_read": ("A SAML provider's metadata can be read", _MISREAD),
+    "role_read": ("IAM gives a trust policy back as it was sent", _MISREAD),
+    "group_read": ("A group and its members can be read", _MISREAD),
+    "instance_read": ("Identity Center's instance can be read", _MISREAD),
+    "watch_only_events": ("The watch-only kinds' events arrive, and name their resources", _LATE),
+    "history_by_name": (
+        "CloudTrail's history finds a role's calls by its name",
+        "If the event of a change to a role is lost, its author is found only by the next sweep.",
+    ),
     "identity_center_events": ("Identity Center's events arrive through the bus", _LATE),
     "relay_state_cleared": (
         "An update of a permission set clears a relay state that it leaves out",
@@ -77,6 +93,9 @@ class Results:
     def judge(self, name: str, holds: object, if_held: str, if_broken: str) -> bool:
         self._add(name, *((HELD, if_held) if holds else (BROKEN, if_broken)))
         return bool(holds)
+
+    def any_broken(self, *names: str) -> bool:
+        return any(each.result == BROKEN for each in self if each.name in names)
 
     def skip(self, why: str, *names: str) -> None:
         for name in names:

@@ -1,14 +1,15 @@
 """The throwaway resources of one run: their name, their desired config, and the way back to nothing."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import TypeVar
 
 from idwarden.aws.calls import AwsError
 from idwarden.aws.cloud import Api, Cloud
+from idwarden.aws.user_pools import SERVICE
 from idwarden.config.documents import Body
 from idwarden.model import Cause, Record
 from idwarden.model.actors import principal_of
@@ -22,6 +23,7 @@ from idwarden_cli.terminal import Progress
 T = TypeVar("T")
 PREFIX = "idwarden-selftest-"
 _LONGEST_PAUSE = 10
+_USER_POOL = "CognitoUserPool"
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,29 @@ class Scratch:
     def api(self, service: str, region: str | None = None) -> Api:
         return self.cloud.api(service, self.account, region or self.region)
 
+    @property
+    def regional(self) -> Body:
+        return {"account": self.account, "region": self.region}
+
+    @cached_property
+    def user_pool(self) -> str:
+        """The ID of one that has no users, and lets nobody sign up."""
+        api, made = self.api(SERVICE), list[str]()
+
+        def remove() -> None:
+            listed = () if made else api.items("ListUserPools", "UserPools", MaxResults=60)
+            for id in made or [each["Id"] for each in listed if each["Name"] == self.name]:
+                api.call("DeleteUserPool", UserPoolId=id)
+
+        closed = {"AllowAdminCreateUserOnly": True}
+        passwords = {"PasswordPolicy": {"MinimumLength": 99, "TemporaryPasswordValidityDays": 0}}
+        with self.creating(f"the user pool {self.name}", remove):
+            reply = api.once("CreateUserPool", PoolName=self.name, AdminCreateUserConfig=closed, Policies=passwords)
+        made.append(reply["UserPool"]["Id"])
+        if _USER_POOL in self.runtime.kinds:
+            self.declare({"kind": _USER_POOL, **self.regional, "user_pool_id": made[0]}, {})
+        return made[0]
+
     @contextmanager
     def creating(self, what: str, remove: Callable[[], object]) -> Iterator[None]:
         """Goes round the call that creates it. Unless AWS denied that, it may exist though no reply came."""
@@ -64,21 +89,27 @@ class Scratch:
             account, type, name = principal
             self.roles.append(f"arn:{self.runtime.settings.partition}:iam::{account}:{type}/{name}")
 
-    def declare(self, identity: Body, spec: Body, mode: str = "alert", trusted: tuple[str, ...] = ()) -> str:
-        """Its own settings override every `Defaults`, so nothing waits for the settle period. Gives its ID."""
+    def declare(self, identity: Body, spec: Body, mode: str = "alert") -> str:
+        """Gives its ID."""
+        self._apply([edit := self._edit(identity, spec, mode, ())])
+        return str(edit["resource"])
+
+    def _apply(self, edits: list[Body]) -> None:
+        self.connection.control("apply", resources=edits, source=self.name, reason="idwarden selftest")
+
+    def _edit(self, identity: Body, spec: Body, mode: str, trusted: Sequence[str]) -> Body:
+        """Its own settings override every `Defaults`, so nothing waits for the settle period."""
         body = identity | {"owner": self.name, "mode": mode, "spec": spec}
         body |= {"trusted_deployers": sorted(set(trusted)), "break_glass_roles": []}
         document, _ = parse_document(body)
         assert document
         self._identities[document.resource] = identity
         stored = self.runtime.configs.get([document.resource]).get(document.resource)
-        edit = {
+        return {
             "resource": document.resource,
             "revision": stored.revision if stored else 0,
             "put": [{"body": body}],
         }
-        self.connection.control("apply", resources=[edit], source=self.name, reason="idwarden selftest")
-        return document.resource
 
     def state(self, resource: str) -> State:
         return self.runtime.resources.load("", resource).state
@@ -116,8 +147,8 @@ class Scratch:
             return True
 
         # A deployer's deletion retires a resource quietly, where an outsider's would leave an incident open.
-        for identity in [*self._identities.values()]:
-            attempt(None, partial(self.declare, identity, {}, trusted=(*self.roles,)))
+        if identities := [*self._identities.values()]:
+            attempt(None, lambda: self._apply([self._edit(each, {}, "alert", self.roles) for each in identities]))
         removed = [attempt(*each) for each in reversed(self._removals)]
         if all(removed):
             attempt(

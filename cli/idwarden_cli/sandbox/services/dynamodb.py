@@ -110,7 +110,7 @@ class DynamoDB:
 
     def batch_get_item(self, request: Request) -> Reply:
         found: Json = {}
-        left: Json = {}
+        left: dict[str, Json] = {}
         size = 0
         for name, wanted in request["RequestItems"].items():
             keys, items = [*map(_key, wanted["Keys"])], self._table(request, name).items
@@ -118,7 +118,7 @@ class DynamoDB:
             found[name] = []
             for key, written in zip(keys, wanted["Keys"], strict=True):
                 if (size := size + size_of(items.get(key, {}))) > _BATCH_BYTES:
-                    left.setdefault(name, wanted | {"Keys": []})["Keys"].append(written)
+                    left[name] = wanted | {"Keys": [*left.get(name, {}).get("Keys", ()), written]}
                 elif key in items:
                     found[name].append(items[key])
         return {"Responses": found, "UnprocessedKeys": left}
@@ -192,7 +192,7 @@ class DynamoDB:
             _check(size_of(new or {}) <= _ITEM_BYTES, "Item size has exceeded the maximum allowed size")
             for index in (each for each in table.indexes.values() if new and each.partition in new):
                 _check(
-                    new and 0 < len(new[index.partition]["S"].encode()) <= 2048,
+                    0 < len((new or {})[index.partition]["S"].encode()) <= 2048,
                     "An index's key is empty or too long",
                 )
             results[table, key] = new

@@ -10,7 +10,6 @@ from idwarden.kinds.cognito_client.fields import NAME as NAME
 from idwarden.kinds.exchange import ReadRequest
 from idwarden.model.values import Values
 from idwarden.primitives.text import series, show
-from idwarden_cli.selftest.kinds.user_pool import make_pool
 from idwarden_cli.selftest.loop import check_restore
 from idwarden_cli.selftest.results import Results
 from idwarden_cli.selftest.scratch import Made, Scratch
@@ -42,7 +41,7 @@ class Client:
         self._scratch, self._api, name = scratch, scratch.api(SERVICE), scratch.name
         self._spec = {"callback_urls": [f"https://{name}.invalid/wanted"]}
         self.sent = {"callback_urls": [f"https://{name}.invalid/drift"]}
-        pool = make_pool(scratch)
+        pool = scratch.user_pool
         made = self._api.once("CreateUserPoolClient", UserPoolId=pool, ClientName=name)["UserPoolClient"]
         self._ids = {"UserPoolId": pool, "ClientId": made["ClientId"]}
         place = {"account": scratch.account, "region": scratch.region, "user_pool_id": pool}

@@ -77,7 +77,7 @@ def scan(
     most: float = math.inf,
 ) -> History:
     """A page at a time, for that long."""
-    now, paced, changes = cloud.clock.now(), cloud.paced({"cloudtrail": _RATE}), []
+    now, paced, changes = cloud.clock.now(), cloud.paced({"cloudtrail": _RATE}), list[Change]()
     at = rest or Bookmark(int(max(since, now - _FURTHEST_BACK)), now)
     while at.lookup < len(lookups) and at.events <= most:
         if cloud.clock.now() > now + seconds:

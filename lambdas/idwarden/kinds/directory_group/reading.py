@@ -108,6 +108,9 @@ def _names(
     if not request.urgent and (len(missing) > _ONE_BY_ONE or (request.thorough and wanted)):
         listed = cloud.cached("user names", 10 * MINUTE, everyone)
         names |= {id: listed[id] for id in wanted if id in listed}
-    for id in [each for each in missing if each not in names][:_ONE_BY_ONE]:
+    unnamed = [each for each in missing if each not in names]
+    if len(unnamed) > _ONE_BY_ONE and not request.thorough:  # the sweeps will get to the rest
+        unnamed = [each for each in dict.fromkeys(called) if each not in names]
+    for id in unnamed[:_ONE_BY_ONE]:
         names |= {id: name} if (name := name_of(instance, f"USER/{id}")) else {}
     return names
