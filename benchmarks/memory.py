@@ -1,4 +1,4 @@
-"""Peak memory of all four functions, from the bundle, through an apply, a full sweep and a restore."""
+"""Peak memory of the functions, from the bundle, through an apply, a full sweep and a restore."""
 
 from benchmarks import estate
 from benchmarks.checks import require

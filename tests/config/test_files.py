@@ -205,10 +205,10 @@ def test_validate_stops_after_very_many_errors(text):
 def test_validate_shows_progress_on_a_terminal_and_gives_up_when_its_time_is_over(monkeypatch):
     seconds, lines = iter(range(1000)), []
     monkeypatch.setattr("idwarden_cli.files.patience.monotonic", lambda: next(seconds))
-    monkeypatch.setattr("idwarden_cli.terminal.Progress._write", lambda self, line: lines.append(line))
+    monkeypatch.setattr("idwarden_cli.terminal.Progress.update", lambda self, *count: lines.append(count))
     result = cli("validate", "-", stdin="".join(f"---\nkind: Defaults\nname: n{n}\n" for n in range(100)))
     assert (result.status, "takes more than 45 seconds" in result.err) == (1, True)
-    assert "Checking documents: 20 of 100" in lines
+    assert (20, 100) in lines
 
 
 def test_each_of_several_json_documents_has_its_own_lines():

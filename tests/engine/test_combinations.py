@@ -152,7 +152,7 @@ def test_nothing_is_adopted_from_a_history_that_was_cut_short(lab, monkeypatch):
     client.save(AccessTokenValidity=2)
     lab.heal()
     client.save("deploy-web")
-    for _ in range(6):
+    for _ in range(50):  # a page of the history, so that the outsider's call is on the next
         other.save()
     lab.settle()
     assert (lab.status(client.resource)["findings"][0]["held"], lab.records("--outcome", "adopted")) == (

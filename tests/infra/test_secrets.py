@@ -92,7 +92,8 @@ def test_no_role_can_be_assumed_even_by_an_administrator_of_the_home_account(lab
 def test_each_of_the_readers_calls_holds_no_secret_or_is_veiled_or_is_refused(lab):
     veiled = {operation for kind in KINDS.values() for operation in kind.veils}
     doubtful = {each for each in reader_actions(lab) if not each.startswith(HOLD_NONE)}
-    assert doubtful - HOLD_SECRETS == {"cognito-idp:DescribeUserPool"}  # exact, unlike the prefixes
+    assert doubtful - HOLD_SECRETS == {"cognito-idp:DescribeUserPool", "wafv2:GetWebACL"}  # unlike the prefixes
+    assert relay(lab, "wafv2", "GetWebACL")["error"]["code"] == "AccessDenied"
     bare = {each for each in doubtful & HOLD_SECRETS if each.partition(":")[2] not in veiled}
     assert bare == {"cloudtrail:LookupEvents"}
     assert relay(lab, "cloudtrail", "LookupEvents")["error"]["code"] == "AccessDenied"

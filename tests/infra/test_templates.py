@@ -57,6 +57,7 @@ MEMBER_WILDCARDS = {
     "events:*:<AWS::AccountId>:rule/idwarden-*": "idwarden's own rules, in each region.",
     "iam::<AWS::AccountId>:role/idwarden-*": "idwarden's own roles.",
     "iam::<AWS::AccountId>:role/*": "Any role may trust a federated principal.",
+    "wafv2:*:<AWS::AccountId>:regional/webacl/*": "WAF tells a pool's web ACL only to those who may read that ACL.",
     "iam::<AWS::AccountId>:saml-provider/*": "Every SAML provider is guarded.",
     "cognito-identity:*:<AWS::AccountId>:identitypool/*": "Every identity pool is guarded.",
     "iam::<AWS::AccountId>:policy/*": "A permission set may name any policy, whose existence is checked.",

@@ -129,7 +129,7 @@ def test_waivers_and_exemptions_are_listed_while_they_held_even_if_since_removed
 
 
 def test_open_incidents_are_those_of_the_periods_end_gravest_first(lab, report):
-    lab.apply(DRIFT_ONLY)
+    lab.apply(DRIFT_ONLY | {"trusted_deployers": DEPLOYERS})
     changed, deleted = managed(lab, "alert"), managed(lab, "alert", owner="team-data")
     changed.save(AccessTokenValidity=2)
     lab.run(3 * DAY)

@@ -58,6 +58,7 @@ class BuiltinRule:
     check: Callable[[Body, Values, float], Iterable[Finding]]
     parameters: Mapping[str, Shape] = field(default_factory=dict)
     optional: bool = False  # it also works with none of its parameters
+    defaults: Mapping[str, object] = field(default_factory=dict)
 
 
 @frozen

@@ -10,7 +10,6 @@ from typing import Any
 from idwarden.config.documents import Body, Document
 from idwarden.kinds import KINDS
 from idwarden.kinds.protocol import Kind
-from idwarden.kinds.user_pool.rules import MINIMUM_LENGTH
 from idwarden.model import Actor, Mode, Severity, Standing, actors
 from idwarden.model.values import digest
 from idwarden.policy.resolution import Policy, Subject, matches, matches_account, resolve
@@ -111,6 +110,9 @@ def _of_rules(before: list[Body], after: list[Body], accounts: Accounts) -> Iter
 
 
 def _looser_fields(old: Body, new: Body) -> list[str]:
+    checks = (rule for kind in KINDS.values() for rule in kind.rules if rule.code == old.get("check"))
+    defaults = {name: value for rule in checks for name, value in rule.defaults.items()}
+    old, new = defaults | old, defaults | new
     # A custom rule's name is its code, which a waiver may name.
     keys = (old.keys() | new.keys()) - {*_WORDING} | ({"name"} if "violated_when" in old else set())
     return [key for key in sorted(keys) if not _is_as_strict(key, old.get(key), new.get(key))]
@@ -127,7 +129,7 @@ def _is_as_strict(key: str, old: Any, new: Any) -> bool:
     if isinstance(new, str):
         return old is None or parse_duration(new) < parse_duration(old)
     if isinstance(new, int):
-        return bool(new >= (old or MINIMUM_LENGTH))
+        return bool(new >= (old or 0))
     if isinstance(new, dict):
         return all(_is_as_strict(key, allowed, new.get(name)) for name, allowed in (old or {}).items())
     return all(any(each == allowed or fnmatchcase(each, allowed) for allowed in old or ()) for each in new)

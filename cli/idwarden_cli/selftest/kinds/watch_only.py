@@ -9,9 +9,9 @@ from idwarden.aws.cloud import Cloud
 from idwarden.aws.identity_center import NOT_FOUND, find_principal, required_instance
 from idwarden.aws.user_pools import SERVICE
 from idwarden.config.documents import Body
-from idwarden.kinds.role_trust.statements import TRUST, TrustPolicy
 from idwarden.model import GLOBAL, Outcome, Place
 from idwarden.model.values import Values
+from idwarden.policy.parsing import parse_document
 from idwarden.primitives.text import show
 from idwarden.store.sweeps import SweepScope, progress_of
 from idwarden_cli.selftest.kinds.saml_metadata import ENTITY, METADATA
@@ -94,7 +94,9 @@ def _role(scratch: Scratch) -> Specimen:
     with scratch.creating(f"the role {scratch.name}", remove):
         api.once("CreateRole", RoleName=scratch.name, AssumeRolePolicyDocument=json.dumps(policy))
     identity = {"account": scratch.account, "name": scratch.name}
-    return Specimen(identity, "CreateRole", {TRUST: TrustPolicy().from_spec(policy)})
+    document, _ = parse_document({"kind": "RoleTrust", **identity, "spec": {"trust_policy": policy}})
+    assert document
+    return Specimen(identity, "CreateRole", document.values)
 
 
 def _group(cloud: Cloud, scratch: Scratch) -> Specimen:
@@ -172,7 +174,8 @@ def _check_instance(scratch: Scratch, results: Results) -> None:
     started = scratch.connection.control("sweep", kinds=[_INSTANCE], accounts=[scope.account])["started"]
     swept = scratch.wait("a sweep", lambda: progress_of(runtime.table, scope).value.finished >= started)
     place = Place(scope.account, scope.region, runtime.kinds[_INSTANCE].segment)
-    error, statuses = progress_of(runtime.table, scope).value.error, [*runtime.index.statuses(f"{place}/")]
+    error, status = progress_of(runtime.table, scope).value.error, scratch.state(place.resource("instance")).status
+    statuses = [status] if status else []
     problems = [each.message for status in statuses if status.outcome is Outcome.ERROR for each in status.findings]
     if swept and not (error or statuses):
         results.skip("There is no instance.", "instance_read")

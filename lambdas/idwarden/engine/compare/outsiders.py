@@ -39,6 +39,8 @@ def standing_changes(
             and value == value_at(authorship.replayed.atoms, atom)
             and not as_desired
             and _is_untrusted(inputs, origin, authorship.ledger.through)
+            # A deployer's deletion stays one when the document that trusted it is forgotten.
+            and (live.exists or not origin.actor or origin.actor.standing != Standing.DEPLOYER)
         ):
             found.append(Difference(atom, origin.former[0].value, value))
     return found

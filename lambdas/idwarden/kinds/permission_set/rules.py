@@ -48,8 +48,8 @@ def _administrator(rule: Body, values: Values, now: float) -> Iterator[Finding]:
             INLINE,
             fix=fix,
         )
-    if references := sorted({each[12:] for each in values.get(ADMINISTRATIVE, ())}):
-        accounts = sorted({each[:12] for each in values[ADMINISTRATIVE]})
+    if found := [each for each in values.get(ADMINISTRATIVE, ()) if each[12:] in values.get(CUSTOMER, ())]:
+        references, accounts = sorted({each[12:] for each in found}), sorted({each[:12] for each in found})
         message = (
             f"The customer managed policy {series(references)} gives administrator access in {series(accounts)}."
         )

@@ -11,12 +11,12 @@ from idwarden.model import Finding, Severity
 from idwarden.model.values import Values
 from idwarden.primitives.text import series
 
-MINIMUM_LENGTH = 14
+_LEAST = 14
 _CLASSES = ("uppercase", "lowercase", "numbers", "symbols")
 
 
 def _password_policy(rule: Body, values: Values, now: float) -> Iterator[Finding]:
-    least, length = rule.get("minimum_length", MINIMUM_LENGTH), values.get("password_policy.minimum_length")
+    least, length = rule.get("minimum_length", _LEAST), values.get("password_policy.minimum_length")
     flaws = [f"needs no {each}" for each in _CLASSES if values.get(f"password_policy.require_{each}") is False]
     if length is not None and length < least:
         flaws.insert(0, f"may have {length} characters, where {least} are wanted")
@@ -92,7 +92,8 @@ RULES = (
     forbid("no_web_acl", WEB_ACL, (None,), "No web ACL filters requests to the pool.", "Associate one in AWS WAF."),
     BuiltinRule("weak_password_policy",
           "Passwords may be shorter than `minimum_length` (14), or lack a class of characters.",
-                _password_policy, {"minimum_length": integer(6, 99)}, optional=True),
+                _password_policy, {"minimum_length": integer(6, 99)}, optional=True,
+                defaults={"minimum_length": _LEAST}),
     BuiltinRule("temporary_password_lifetime", "A temporary password works for more than 7 days.",
           _temporary_password),
     BuiltinRule("leaked_passwords_allowed", "Sign-ins with leaked passwords are not blocked.", _leaked_passwords),
