@@ -5,7 +5,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
-from itertools import count
+from itertools import chain, count
 from multiprocessing import get_context
 
 from benchmarks import estate
@@ -13,6 +13,7 @@ from benchmarks.checks import require
 from benchmarks.limits import cap_memory
 from idwarden_cli.files.text import MEGABYTE
 from idwarden_cli.files.trees import MOST_JSON_VALUES
+from idwarden_cli.gate.plan import MOST_RESOURCES
 from idwarden_cli.importers.formats import LARGEST_MEGABYTES
 from idwarden_cli.sandbox.services.dynamodb import size_of
 from tests.conformance.drivers.directory_group import DirectoryGroup
@@ -118,6 +119,9 @@ def _bucket(number):
 _PLAN = '{"format_version": "1.2", "resource_changes": ['
 FILES = {
     "App clients": lambda: _filled(_PLAN, map(_change, count()), "]}"),
+    f"{MOST_RESOURCES:,} app clients among others": lambda: _filled(
+        _PLAN, chain(map(_change, range(MOST_RESOURCES)), map(_bucket, count())), "]}"
+    ),
     "Other resources, with emoji": lambda: _filled(_PLAN, map(_bucket, count()), "]}"),
     "Small objects": lambda: _filled(_PLAN, (f'{{"k{number}":"v{number}"}}' for number in count()), "]}"),
     "Empty objects": lambda: _PLAN + "{}," * (LARGEST_MEGABYTES * MEGABYTE // 3 - 1000) + "{}]}",

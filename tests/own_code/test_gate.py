@@ -335,3 +335,11 @@ def test_a_group_that_is_not_watched_is_a_remark(lab):
         identity=lab.holder_of("idwarden-viewer"),
     )
     assert (failing(result), [each["code"] for each in result.json]) == ([], ["not_checked"])
+
+
+def test_a_plan_with_too_many_guarded_resources_is_refused(lab, monkeypatch):
+    monkeypatch.setattr("idwarden_cli.gate.plan.MOST_RESOURCES", 2)
+    clients = [change(f"{CLIENT}{number}", None, {"name": "web"}) for number in range(3)]
+    assert gate(lab, *clients[:2], change("aws_s3_bucket.b", None, {})).status == 0
+    result = gate(lab, *clients)
+    assert (result.status, "more than 2 resources of guarded types" in result.err) == (1, True)

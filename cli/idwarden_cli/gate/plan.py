@@ -22,6 +22,7 @@ from idwarden_cli.importers.terraform import marked, masked, resource, type_of
 from idwarden_cli.importers.terraform_plan import read_plan
 from idwarden_cli.importers.unread import unread
 
+MOST_RESOURCES = 50_000  # of the types that idwarden guards, each of which is held in memory in several forms
 _HOW = "Save a plan with -out, and give the gate what `terraform show -json` prints of it"
 
 
@@ -57,6 +58,11 @@ def load_plan(path: str) -> Plan:
         raise BadFile(file, None, f"{error}.") from None
 
 
+def _check_size(resources: int) -> None:
+    if resources > MOST_RESOURCES:
+        raise Malformed(f"the plan has more than {MOST_RESOURCES:,} resources of guarded types, which is the limit")
+
+
 def _plan(file: str, body: Json) -> Plan:
     plan = Plan(whole=body.get("complete") is not False)
     changes = {
@@ -64,7 +70,9 @@ def _plan(file: str, body: Json) -> Plan:
         for entry in mappings_in(body, "resource_changes")
         if entry.get("mode") != "data" and not entry.get("deposed") and _actions(entry) != ["forget"]
     }
+    _check_size(sum(type_of(entry) is not None for entry in changes.values()))
     for each in read_plan(file, body, lambda _: None):
+        _check_size(len(plan.after) + 1)
         change = mapping_in(changes.get(each.address, {}), "change")
         plan.after.append(sent := _as_sent(each, change))
         plan.at_least += _known_part(sent, change)
