@@ -115,7 +115,7 @@ def busiest(times, seconds=1):
     return max(bisect_left(times, start + seconds) - index for index, start in enumerate(times))
 
 
-def is_own(request):
+def is_idwarden(request):
     return request.identity.name.startswith("idwarden-")
 
 

@@ -95,7 +95,7 @@ def _timed(case, phase):
     require(not lab.alerts(), "the set-up raised an alert")
 
     def slowly(request, proceed):
-        lab.clock.sleep(estate.CALL_SECONDS * estate.is_own(request))
+        lab.clock.sleep(estate.CALL_SECONDS * estate.is_idwarden(request))
         return proceed()
 
     lab.intercept, start = slowly, lab.clock.now()

@@ -48,7 +48,7 @@ class Meter:
         return result
 
     def _call(self, request, proceed):
-        if not estate.is_own(request):
+        if not estate.is_idwarden(request):
             return proceed()
         self._lab.clock.sleep(estate.CALL_SECONDS)
         self._used["calls"] += 1

@@ -117,7 +117,7 @@ class _Watch:
         self._waiting[actor] = subject, began
 
     def _note(self, request, proceed):
-        if not estate.is_own(request):
+        if not estate.is_idwarden(request):
             return proceed()
         self._pause(estate.CALL_SECONDS)
         if request.service == "sso-admin":

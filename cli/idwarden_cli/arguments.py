@@ -56,7 +56,7 @@ def resource(runtime: Runtime, written: str, *, past: bool = False) -> str:
     text = written.strip().removeprefix("https://")
     if re.fullmatch(_WHOLE_ID, text) and (
         runtime.configs.get([text])
-        or runtime.resources.load("", text).state.status
+        or runtime.resources.load("", text).state.shown.status
         or (past and runtime.audit.has(text))
     ):
         return text

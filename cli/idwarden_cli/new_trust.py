@@ -9,7 +9,7 @@ from idwarden.engine.read.request import policy_for
 from idwarden.kinds import KINDS
 from idwarden.model import Place, Record, Standing
 from idwarden.policy.resolution import Policy
-from idwarden.store.state import State
+from idwarden.store.state import LastRead, State
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ def cleared_by(
 
     def policy(config: Config, policies: tuple[Document, ...]) -> Policy:
         unknown = Policy(Place.of(status.resource).account)
-        inputs = Inputs(KINDS[status.kind], cloud.settings, config, State(name=status.name), unknown)
+        inputs = Inputs(KINDS[status.kind], cloud.settings, config, State(LastRead(status.name)), unknown)
         return policy_for(cloud, policies, inputs, None)
 
     old, new = policy(*before), policy(*after)

@@ -4,7 +4,7 @@ from functools import cached_property
 
 from idwarden.aws.directory import Directory
 from idwarden.config.documents import Config, Document
-from idwarden.engine.inputs import CALLS, is_own
+from idwarden.engine.inputs import CALLS, is_idwarden
 from idwarden.kinds import KINDS
 from idwarden.model import Outcome, Record, Standing
 from idwarden.policy.resolution import Subject, resolve
@@ -42,7 +42,7 @@ class OutsidePipeline:
         self._done.update(record.failed_calls)
 
     def _standing_today(self, record: Record) -> str:
-        if record.actor is None or is_own(record.actor, self._runtime.settings, record.account):
+        if record.actor is None or is_idwarden(record.actor, self._runtime.settings, record.account):
             return "idwarden"
         if record.resource not in self._configs:
             self._configs[record.resource] = self._runtime.configs.get([record.resource]).get(record.resource)

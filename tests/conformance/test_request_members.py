@@ -74,11 +74,11 @@ def model_of(service):
 
 
 def requests(kind):
-    """Of the calls that have a public model. A traceless call is told whole, whatever it sends."""
+    """Of the calls that have a public model. A call that evades reads is told whole, whatever it sends."""
     for source in kind.events.sources:
         model = model_of(source.service)
         for name in source.names:
-            told_whole = name in source.traceless and name not in source.history
+            told_whole = name in source.evading_reads and name not in source.history
             if model and name in model.operation_names and not told_whole:
                 yield from ((name, member) for member in model.operation_model(name).input_shape.members)
 

@@ -24,7 +24,7 @@ from idwarden.kinds.oidc_provider import facts as provider
 from idwarden.kinds.permission_set.reading import Remembered
 from idwarden.model import Actor, Change, Record
 from idwarden.model.access import AccessEntry
-from idwarden.primitives.codec import encode
+from idwarden.primitives.codec import FLAT, encode, stored_name
 from idwarden.store.configs import Version
 from idwarden.store.fleet import Fleet
 from idwarden.store.state import Flood, State
@@ -93,8 +93,11 @@ def promises(annotation, path):
     """By path: the default of each field, and each value of an enum."""
     if dataclasses.is_dataclass(annotation):
         for field in dataclasses.fields(annotation):
-            yield f"{path}.{field.name}", _as_json(_default(field))
-            yield from promises(field.type, f"{path}.{field.name}")
+            if (name := stored_name(field)) == FLAT:
+                yield from promises(field.type, path)
+            else:
+                yield f"{path}.{name}", _as_json(_default(field))
+                yield from promises(field.type, f"{path}.{name}")
     elif isinstance(annotation, type) and issubclass(annotation, Enum):
         yield from ((f"{path} may be {each}", True) for each in annotation)
     for argument in get_args(annotation):

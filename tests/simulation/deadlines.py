@@ -33,8 +33,8 @@ def alerts_with(run, subject, code):
 def braked(run, subject, since):
     return any(
         _BRAKES.intersection(finding.code for finding in record.findings)
-        for record in (*run.of(subject), run.stored(subject).state.status)
-        if epoch(record.time) >= since - 1 or record is run.stored(subject).state.status
+        for record in (*run.of(subject), run.stored(subject).state.shown.status)
+        if epoch(record.time) >= since - 1 or record is run.stored(subject).state.shown.status
     ) or any(finding.code == "restore_limit" for record in run.records for finding in record.findings)
 
 

@@ -69,9 +69,9 @@ def g2(run):
             for atom, value in (subject.declared | stored.config.adopted).items()
             if value is not False and subject.manages(atom)
         }
-        findings = stored.state.status.findings if stored.state.status else ()
+        findings = stored.state.shown.status.findings if stored.state.shown.status else ()
         stopped = {finding.code for finding in findings} & {"restore_loop", "restores_paused"}
-        if live != desired and not stored.state.incident:
+        if live != desired and not stored.state.told.incident:
             yield f"{subject.handle.resource} differs from its desired config, and no incident is open"
         if live != desired and subject.mode == "enforce" and not subject.guarded and not stopped:
             yield f"{subject.handle.resource} was not restored"
@@ -84,7 +84,7 @@ def g3(run):
     )
     for subject in run.subjects:
         ends = [epoch(record.time) for record in run.of(subject) if record.actions]
-        if run.stored(subject).state.intent or any(
+        if run.stored(subject).state.restoring.intent or any(
             int(write.time) > max(ends, default=0) for write in subject.writes
         ):
             yield f"a write to {subject.handle.resource} has no record"

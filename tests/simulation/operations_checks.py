@@ -37,9 +37,9 @@ def g2(run):
             yield f"{subject.resource} has lost its desired config"
         if world.orders["accept", subject.resource] or stored.config.retired or not differs(world, subject):
             continue
-        if not stored.state.incident:
+        if not stored.state.told.incident:
             yield f"{subject.resource} differs from its desired config, and no incident is open"
-        elif subject.mode == "enforce" and not any(map(_explains_drift, stored.state.status.findings)):
+        elif subject.mode == "enforce" and not any(map(_explains_drift, stored.state.shown.status.findings)):
             yield f"{subject.resource} was not restored, and no finding says why"
     if world.unheard_moves:
         yield f"an hour after a tick, nothing told of the assignments in {world.unheard_moves}"

@@ -66,7 +66,7 @@ def _shown_order(connection: Connection, verb: str, resource: str, role: str | N
     if (kind := kind_of(resource)) is None:
         raise Failure(f"{resource} has no live state to {verb}.")
     seen = preview_stored(runtime, connection.cloud(role), kind, resource)
-    if seen.assessment is None and seen.inputs.state.closed:
+    if seen.assessment is None and seen.inputs.state.read.closed:
         raise Failure(f"The account of {resource} is closed, so there is nothing to {verb}.")
     if (assessment := seen.assessment) is None:
         raise Failure(*(finding.message for finding in seen.record.findings))

@@ -55,7 +55,7 @@ def _candidates(runtime: Runtime) -> list[str]:
 
 
 def _entry(known: Known, tool: Tool) -> dict[str, Any] | None:
-    if not (kept := tuple(each for each in known.state.kept if not (each.sent or each.why == WAITING))):
+    if not (kept := tuple(each for each in known.state.shown.kept if not (each.sent or each.why == WAITING))):
         return None
     resource, address = known.config.resource, known.address(tool)
     lines = [

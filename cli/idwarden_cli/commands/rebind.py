@@ -29,7 +29,7 @@ def rebind(
 ) -> int:
     connection = connect(context)
     resource = arguments.resource(connection.runtime, id)
-    status = connection.runtime.resources.load("", resource).state.status
+    status = connection.runtime.resources.load("", resource).state.shown.status
     if not status or owner not in status.details.get("bindings", {}):
         raise Failure(f"No owner {owner!r} is bound to a role on {resource}.")
     sent = connection.control("rebind", resource=resource, owner=owner, role=to, reason=reason)

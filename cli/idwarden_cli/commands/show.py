@@ -78,7 +78,7 @@ def _now(connection: Connection, kind: Kind, resource: str, role: str | None) ->
     seen = preview_stored(connection.runtime, connection.cloud(role), kind, resource)
     if seen.assessment is None:
         note("The resource could not be read, so its live values are the last that were known.")
-        return View(_declared(seen.inputs.config), seen.inputs.state.values or None, seen.record)
+        return View(_declared(seen.inputs.config), seen.inputs.state.read.values or None, seen.record)
     live = seen.assessment.live
     return View(
         seen.assessment.authorship.target,
@@ -101,7 +101,7 @@ def _then(runtime: Runtime, kind: Kind, resource: str, moment: float) -> View:
         _declared(config) if config else {},
         live if live and live[EXISTS] else None,
         status,
-        kind.access.names(runtime.resources.state(resource).memory) if kind.access else {},
+        kind.access.names(runtime.resources.state(resource).read.memory) if kind.access else {},
     )
 
 

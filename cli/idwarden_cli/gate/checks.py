@@ -35,7 +35,7 @@ class Gate:
         main = planned.sides[-1].draft.resource
         address = main.address if main.file or not changing else changing[0]
         known, problem = self._known(planned)
-        live = known.state.values if known else {}
+        live = known.state.read.values if known else {}
         after, unknown = values_after(planned, live), planned.after.unknown if planned.after else {}
         forecast = Forecast(
             self.plan, self.cloud, self.directory, known, address, bool(changing), live, after, unknown
@@ -73,14 +73,14 @@ class Gate:
         if not matches and planned.kind.scope.selective:
             return None, Finding("not_checked", Severity.INFO, f"The deployment does not watch this {noun} yet.")
         vanished = planned.sides[0].draft.resource.address in self.plan.vanished
-        if known.behind or (bool(known.state.values) if vanished else _has_moved_on(planned, known)):
+        if known.behind or (bool(known.state.read.values) if vanished else _has_moved_on(planned, known)):
             if problem := known.read_live(self.cloud):
                 message = (
                     f"The deployment has not seen this {noun} as the plan did, and it could not be read. {problem}"
                 )
                 fix = "Make the plan again in a minute, or give the gate the idwarden-auditor policy."
                 return known, Finding("unreadable", Severity.MEDIUM, message, fix=fix)
-            if not (known.state.values or known.state.kept or is_new or vanished):
+            if not (known.state.read.values or known.state.shown.kept or is_new or vanished):
                 return None, unmatched(f"There is no such {noun} as {known.config.resource}.")
         return known, None
 
@@ -93,7 +93,7 @@ class Gate:
         known, kind = forecast.known, planned.kind
         id = known.config.resource if known else planned.sides[0].id or f"{NOT_YET_KNOWN}///"
         account, name = Place.of(id).account, kind.documents.name_of(id, forecast.after)
-        first = known.state.name if known else None
+        first = known.state.read.name if known else None
         subject = Subject(kind.name, account, first or name, self.directory.account(account).ous, name)
         return resolve(self.runtime.policies(), subject, known.config.main if known else None)
 
@@ -143,10 +143,10 @@ def _has_moved_on(planned: Planned, known: Known) -> bool:
     compared = {
         name: value
         for name, value in seen.items()
-        if name in known.state.values and name != known.kind.field_in_parts
+        if name in known.state.read.values and name != known.kind.field_in_parts
     }
-    found = differences(compared, known.state.values)
-    return bool(seen and not known.state.values) or any(
+    found = differences(compared, known.state.read.values)
+    return bool(seen and not known.state.read.values) or any(
         each.desired or each.field not in planned.importer.piecemeal for each in found
     )
 

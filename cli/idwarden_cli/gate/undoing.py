@@ -17,7 +17,7 @@ _MOST_STORIES = 10
 def undone_values(forecast: Forecast, known: Known) -> Iterator[Finding]:
     """Once a deployer has sent an accepted value, the code has it, and to change it is the team's own choice."""
     unknown, after = forecast.unknown, flatten(forecast.after)
-    guarded = [each for each in known.state.kept if not (each.sent and each.why == ACCEPTED)]
+    guarded = [each for each in known.state.shown.kept if not (each.sent and each.why == ACCEPTED)]
     by_field: dict[str, list[KeptValue]] = {}
     for kept in guarded:
         stays = value_at(after, kept.atom) == kept.value if forecast.after else not kept.value

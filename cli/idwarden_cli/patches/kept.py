@@ -10,7 +10,7 @@ from idwarden.config.documents import Config
 from idwarden.engine.compare.holds import REASONS
 from idwarden.engine.compare.outsiders import BREAK_GLASS
 from idwarden.engine.preview import preview_stored
-from idwarden.engine.record.kept_values import ACCEPTED, beside_kept, kept_values
+from idwarden.engine.record.kept_values import ACCEPTED, displaced_values, kept_values
 from idwarden.kinds import kind_of
 from idwarden.kinds.protocol import Kind
 from idwarden.model import Record, Standing
@@ -50,11 +50,15 @@ class Known:
         assert kind
         stored = runtime.resources.load(kind.name, resource)
         # Version 0.1.0 did not store the kept values.
-        older = not stored.state.kept and (
-            has_held(stored.state.status) or stored.config.adopted.keys() & stored.config.accepted.keys()
+        older = not stored.state.shown.kept and (
+            has_held(stored.state.shown.status) or stored.config.adopted.keys() & stored.config.accepted.keys()
         )
         return Known(
-            runtime, kind, stored.config, stored.state, bool(stored.journal or older or not stored.state.status)
+            runtime,
+            kind,
+            stored.config,
+            stored.state,
+            bool(stored.journal or older or not stored.state.shown.status),
         )
 
     def read_live(self, cloud: Cloud) -> str | None:
@@ -63,14 +67,11 @@ class Known:
         if (assessment := seen.assessment) is None:
             return " ".join(each.message for each in seen.record.findings)
         live, kept = assessment.live, kept_values(seen.inputs, assessment)
-        self.state = replace(
-            self.state,
-            values=live.values if live.exists else {},
-            memory=live.memory,
-            status=seen.record,
-            kept=kept,
-            beside_kept=beside_kept(assessment, kept),
+        read = replace(self.state.read, values=live.values if live.exists else {}, memory=live.memory)
+        shown = replace(
+            self.state.shown, status=seen.record, kept=kept, displaced=displaced_values(assessment, kept)
         )
+        self.state = replace(self.state, read=read, shown=shown)
         return None
 
     def address(self, tool: Tool) -> str | None:
@@ -86,7 +87,7 @@ class Known:
             if is_member(kept.atom)
             else f"{name} was set to {clip(show(kept.value), 400)}"
         )
-        return by_name(said, self.kind.access.names(self.state.memory) if self.kind.access else {})
+        return by_name(said, self.kind.access.names(self.state.read.memory) if self.kind.access else {})
 
     def provenance(self, kept: KeptValue) -> dict[str, Any]:
         version = self._acceptances.get((kept.atom, kept.time)) if kept.why == ACCEPTED else None
@@ -103,7 +104,8 @@ class Known:
         made = f"{self.change(kept)}{f' by {by}' if (by := facts['by']) else ''}"
         if kept.why != ACCEPTED:
             at = f" at {facts['at']}" * bool(facts["at"])
-            return f"{made}{at}. It is held, because {REASONS.get(kept.why, 'a person has to decide')}."
+            why = REASONS.get(kept.why, "a person has to decide").format(noun=self.kind.noun)
+            return f"{made}{at}. It is held, because {why}."
         reason = f": {facts['reason']}" if facts["reason"] else "."
         return f"{made}. {facts['accepted_by'] or 'An operator'} accepted it at {facts['at']}{reason}"
 
@@ -117,7 +119,7 @@ class Known:
                     None,
                 )
             ]
-        wanted = Wanted(self.config, kept, overlay(self.state.values, self.state.beside_kept), self.state)
+        wanted = Wanted(self.config, kept, overlay(self.state.read.values, self.state.shown.displaced), self.state)
         patcher = PATCHERS.get(self.kind.name)
         edits = patcher(wanted, tool) if patcher else (by_hand(wanted, name) for name in wanted.fields)
         return [*written(edits, tool, self.config.resource, address)]

@@ -12,11 +12,11 @@ from idwarden_cli.selftest.scratch import Made, Scratch
 
 def check_reads(scratch: Scratch, results: Results, resources: list[str]) -> bool:
     def is_read(resource: str) -> bool:
-        status = scratch.state(resource).status
+        status = scratch.state(resource).shown.status
         return bool(status and status.owner == scratch.name and status.outcome is not Outcome.ERROR)
 
     read = scratch.wait("the first read", lambda: all(map(is_read, resources)))
-    statuses = [scratch.state(each).status for each in resources if not is_read(each)]
+    statuses = [scratch.state(each).shown.status for each in resources if not is_read(each)]
     said = " ".join(finding.message for each in statuses if each for finding in each.findings)
     return results.judge(
         "member_role_reads", read, "The deployment read them.", said or "The deployment never looked at them."

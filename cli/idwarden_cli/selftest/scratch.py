@@ -154,7 +154,7 @@ class Scratch:
             attempt(
                 None,
                 lambda: self.wait(
-                    "the deletions", lambda: not any(self.state(id).values for id in self._identities)
+                    "the deletions", lambda: not any(self.state(id).read.values for id in self._identities)
                 ),
             )
         for resource in self._identities:

@@ -13,6 +13,7 @@ from idwarden.deployment import names
 from idwarden.model import Cause, Finding, Outcome, Record, Severity, Trigger
 from idwarden.model.records import new_id, record_json, shortened
 from idwarden.model.values import digest
+from idwarden.notices.rules import Why
 from idwarden.primitives.clock import iso
 from idwarden.primitives.codec import encode
 from idwarden.primitives.frozen import replace
@@ -58,7 +59,7 @@ def report_tampering(runtime: Runtime, entries: list[dict[str, Any]]) -> None:
         details={"records": keys, "before": before},
     )
     trigger = Trigger(Cause.EVENT, event_id=suspect[0].get("eventID"))
-    record = deployment_record(runtime, "audit", Outcome.ERROR, trigger, finding, alert=True)
+    record = deployment_record(runtime, "audit", Outcome.ERROR, trigger, finding, why=Why.GUARD)
     # Its key follows from the entries, so that a batch that is retried raises no second alert.
     when = float(suspect[-1]["dynamodb"]["ApproximateCreationDateTime"])
     id = new_id(when)[:-12] + digest([entry["eventID"] for entry in suspect], 12)

@@ -48,9 +48,9 @@ def headline(record: Record) -> str:
     if (
         record.kind == DEPLOYMENT
         and record.findings
-        and (own := _DEPLOYMENT_HEADLINES.get(record.findings[0].code))
+        and (headline := _DEPLOYMENT_HEADLINES.get(record.findings[0].code))
     ):
-        return f"{own} in {account}"
+        return f"{headline} in {account}"
     cleared = record.incident_state == "resolved" and record.outcome is not Outcome.RESTORED
     gravest = [finding.code for finding in ordered_findings(record)[:1] if finding.matters and not record.actions]
     verb = _VERBS_BY_CODE.get("".join(gravest)) or _VERBS.get(record.outcome, "Notice")

@@ -10,6 +10,7 @@ from idwarden.control.teams import admitting_team, check_order
 from idwarden.kinds import kind_of
 from idwarden.model import GLOBAL, Cause, Change, FieldChange, Mode, Outcome, Place, Record
 from idwarden.model.records import new_id
+from idwarden.notices.rules import Why
 from idwarden.policy.parsing import parse_document
 from idwarden.primitives.clock import iso
 from idwarden.primitives.durations import parse_duration
@@ -173,7 +174,7 @@ def _record(
     now, policy = runtime.clock.now(), config.resource.startswith(POLICY_PREFIX)
     place = Place(runtime.settings.account, GLOBAL, "") if policy else Place.of(config.resource)
     main, kind = config.main, kind_of(config.resource)
-    return Record(
+    record = Record(
         id=new_id(now),
         time=iso(now),
         kind=config.kind,
@@ -192,6 +193,8 @@ def _record(
         changes=changes,
         details={"revision": config.revision + 1},
     )
+
+    return Why.BOOKKEEPING.given_to(record)
 
 
 def _save(runtime: Runtime, config: Config, record: Record, policy_revision: int = 0, *also: Write) -> None:

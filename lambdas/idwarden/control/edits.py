@@ -84,7 +84,7 @@ class Consequences:
         if not (kind := kind_of(edit.resource)) or not any(each.kind == "Rule" for each in self.policies):
             return []
         policy, earlier = self.policy_of(edit.new), {each.slot: each for each in edit.old.documents}
-        last_read, now = self.state_of(edit.resource).values, self._runtime.clock.now()
+        last_read, now = self.state_of(edit.resource).read.values, self._runtime.clock.now()
         return [
             finding
             for each in edit.put
@@ -101,16 +101,16 @@ class Consequences:
         account, state = Place.of(config.resource).account, self.state_of(config.resource)
         declared, current = (
             KINDS[config.kind].documents.name_of(config.resource, values)
-            for values in (config.main.values if config.main else {}, state.values)
+            for values in (config.main.values if config.main else {}, state.read.values)
         )
         ous = directory(self._runtime.cloud).account(account).ous if needs_ous(self.policies) else ()
-        return Subject(config.kind, account, declared or state.name, ous, current or state.name)
+        return Subject(config.kind, account, declared or state.read.name, ous, current or state.read.name)
 
     def policy_of(self, config: Config) -> Policy:
         return resolve(self.policies, self.subject_of(config), config.main)
 
     def _weakened(self, edit: Edit) -> Iterator[str]:
-        gone = edit.new.main is None and not self.state_of(edit.resource).values.get(EXISTS)
+        gone = edit.new.main is None and not self.state_of(edit.resource).read.values.get(EXISTS)
         if gone or edit.old.main == edit.new.main:
             return
         before, after = (

@@ -12,6 +12,7 @@ from idwarden.deployment import names
 from idwarden.engine.messages.intake import message
 from idwarden.kinds import kind_of
 from idwarden.model import Cause, Change, Finding, Outcome, Record, Severity
+from idwarden.notices.rules import Why
 from idwarden.primitives.clock import MINUTE, epoch, iso
 from idwarden.primitives.codec import encode
 from idwarden.primitives.durations import parse_duration
@@ -98,10 +99,10 @@ def order(runtime: Runtime, request: Request) -> dict[str, Any]:
 def test_alert(runtime: Runtime, request: Request) -> dict[str, Any]:
     finding = Finding("test", Severity.LOW, "This is a test of idwarden's alerts. Nothing is wrong.")
     record = deployment_record(
-        runtime, "alerts", Outcome.IN_SYNC, request.trigger(Cause.TEST), finding, actor=request.actor
+        runtime, "alerts", Outcome.IN_SYNC, request.trigger(Cause.TEST), finding, actor=request.actor, why=Why.GUARD
     )
     runtime.audit.add(
-        replace(record, alert=True, incident_id=record.id, incident_state="resolved", incident_opened=record.time)
+        replace(record, incident_id=record.id, incident_state="resolved", incident_opened=record.time)
     )
     return {"id": record.id}
 

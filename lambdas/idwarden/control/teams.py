@@ -24,12 +24,14 @@ def teams_of(runtime: Runtime, actor: Actor, command: str) -> tuple[Body, ...]:
     teams = [each.body for each in runtime.policies() if each.kind == "Team"]
     if not teams or actors.matches(settings.operators, actor, settings.account):
         return ()
-    own = tuple(team for team in teams if actors.matches(team["roles"], actor, settings.account))
-    if not own:
+    callers_teams = tuple(team for team in teams if actors.matches(team["roles"], actor, settings.account))
+    if not callers_teams:
         raise Forbidden(f"{actor.arn} is in no Team, and is not among the operators setting.")
     if command not in _COMMANDS:
-        raise Forbidden(f"The team {own[0]['name']} may {series(_COMMANDS, 5)}. Only an operator may {command}.")
-    return own
+        raise Forbidden(
+            f"The team {callers_teams[0]['name']} may {series(_COMMANDS, 5)}. Only an operator may {command}."
+        )
+    return callers_teams
 
 
 def admitting_team(runtime: Runtime, request: Request, edit: Edit, seen: Consequences) -> str:
@@ -92,7 +94,7 @@ class _Limits:
         """A permission set or a group lives in one account, and lets people into others."""
         if not (self._kind.access and self._kind.access.reach):
             return
-        if not self._state.values:
+        if not self._state.read.values:
             self._refuse("idwarden has not read which accounts it gives access to")
         settings, organization = self._runtime.settings, directory(self._runtime.cloud)
         in_charge = organization.in_charge(settings)
@@ -105,11 +107,11 @@ class _Limits:
     def _reached(self) -> Iterator[Subject]:
         kind, organization = self._kind, directory(self._runtime.cloud)
         documents = (*self._edit.old.documents, *self._edit.new.documents)
-        values = (self._state.values, *(each.values for each in documents))
+        values = (self._state.read.values, *(each.values for each in documents))
         members = [member for each in values for member in each.get(kind.field_in_parts or "", ())]
         ous = kind.parts.ous_of(documents) if kind.parts else set()
         accounts = {
-            *(kind.access.reach(self._state.memory) if kind.access and kind.access.reach else ()),
+            *(kind.access.reach(self._state.read.memory) if kind.access and kind.access.reach else ()),
             *(where for member in members if (where := member.partition("/")[0]).isdigit()),
             *organization.under(sorted(ous)),
             *self._request.arguments.get("parts", ()),
@@ -146,7 +148,7 @@ class _Limits:
         if taken := [each.slot for each in foreign if each in edit.dropped]:
             self._refuse(f"the {taken[0]} is not this team's, so an operator must remove it first")
         claims = [each.slot for each in foreign]
-        claims += [f"claim {each}" for each in self._kind.claimed_by(self._state.memory) if each in others]
+        claims += [f"claim {each}" for each in self._kind.claimed_by(self._state.read.memory) if each in others]
         only_claims = self._request.command == "apply" and edit.old.main == edit.new.main
         if claims and not (only_claims or self._request.command == "restore"):
             self._refuse(f"others rely on it, as the {claims[0]} shows")

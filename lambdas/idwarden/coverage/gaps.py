@@ -7,9 +7,10 @@ from json import dumps
 from idwarden.aws.directory import Directory, account_name
 from idwarden.coverage.forwarding import COVERAGE, checked_regions
 from idwarden.deployment.settings import Settings
-from idwarden.engine.record.incidents import advance
-from idwarden.model import GLOBAL, Cause, Finding, Outcome, Place, Severity, Trigger
+from idwarden.model import GLOBAL, Cause, Finding, Mode, Outcome, Place, Severity, Trigger
 from idwarden.model.records import shortened
+from idwarden.notices.facts import Facts
+from idwarden.notices.rules import about_incident
 from idwarden.primitives.codec import encode
 from idwarden.primitives.frozen import frozen, replace
 from idwarden.primitives.text import count, series
@@ -127,20 +128,22 @@ def _change(
         if places == stored.value.places:
             return
         findings = findings_of(places)
-        update = advance(stored.value.incident, findings, runtime.clock.now())
+        notice = about_incident(
+            stored.value.incident, Facts(findings=tuple(findings)), Mode.ALERT, runtime.clock.now()
+        )
         record = deployment_record(
             runtime, topic, Outcome.ERROR if places else Outcome.IN_SYNC, Trigger(Cause.SWEEP), *findings
         )
         record = replace(
-            update.stamp(record),
+            notice.told_by(record),
             kind=COVERAGE,
             resource=stored.pk,
             name=f"coverage ({topic})",
             account_name=account_name(runtime.cloud, record.account),
         )
-        view = dumps(encode(shortened(replace(record, alert=False), 30_000))) if places else None
+        view = dumps(encode(shortened(replace(record, alert=False, why=None), 30_000))) if places else None
         shelf = index_key(STATUS, stored.pk) if places else None
-        saving = stored.setting(Gap(places, update.remaining), shelf=shelf, view=view)
-        runtime.table.write(saving, *([runtime.audit.adding(record)] if update.news else []))
+        saving = stored.setting(Gap(places, notice.still_open), shelf=shelf, view=view)
+        runtime.table.write(saving, *([runtime.audit.adding(record)] if notice.changed else []))
 
     compare_and_swap(lambda: _stored(runtime, topic), write)

@@ -12,9 +12,10 @@ from idwarden.coverage.forwarding import (
 from idwarden.coverage.gaps import UPGRADES
 from idwarden.coverage.scopes import sweep_scopes
 from idwarden.deployment import names
-from idwarden.engine.record.incidents import advance
-from idwarden.model import GLOBAL, Actor, Cause, Finding, Outcome, Place, Record, Severity, Trigger, worst
+from idwarden.model import GLOBAL, Actor, Cause, Finding, Mode, Outcome, Place, Record, Severity, Trigger, worst
 from idwarden.model.records import new_id, shortened
+from idwarden.notices.facts import Facts
+from idwarden.notices.rules import IncidentNotice, Why, about_incident
 from idwarden.primitives.clock import MINUTE, iso
 from idwarden.primitives.codec import encode
 from idwarden.primitives.frozen import frozen, replace
@@ -44,7 +45,7 @@ class Health:
     grace_until: float = 0  # CloudFormation has removed something, and may be about to make it anew
 
     @property
-    def standing(self) -> tuple[Finding, ...]:
+    def all_findings(self) -> tuple[Finding, ...]:
         return tuple(finding for findings in self.findings.values() for finding in findings)
 
     @property
@@ -81,19 +82,21 @@ def report(
             grace_until = now + GRACE
         judged = [_excused(each, grace_until) if now < grace_until else each for each in findings]
         earlier = old.findings.get(check or "", ())[-20:]
-        own = (*earlier, *judged) if event_id else _after_check(earlier, judged, now)
+        of_check = (*earlier, *judged) if event_id else _after_check(earlier, judged, now)
         if check == ACCOUNT_CHECK and any(
             each.matters and _a_stack_can_cause(each) for each in judged
         ):  # so no region can be checked
             kept = {key: _blamed(each, now) for key, each in kept.items()}
-        new = replace(old, findings=kept | ({check: own} if check and own else {}), grace_until=grace_until)
+        new = replace(
+            old, findings=kept | ({check: of_check} if check and of_check else {}), grace_until=grace_until
+        )
         if event_id in old.seen or new == old:
             return
-        update = advance(old.incident, new.standing, runtime.clock.now())
-        new = replace(new, incident=update.remaining, seen=(*old.seen[-50:], event_id) if event_id else old.seen)
-        record = update.stamp(_record(runtime, stored, new, trigger, actor or _newly_accused(old, new)))
+        notice = about_incident(old.incident, Facts(findings=new.all_findings), Mode.ALERT, runtime.clock.now())
+        new = replace(new, incident=notice.still_open, seen=(*old.seen[-50:], event_id) if event_id else old.seen)
+        record = notice.told_by(_record(runtime, stored, new, trigger, actor or _newly_accused(old, new)))
         record = record if check else replace(record, outcome=Outcome.RETIRED)
-        _save(runtime, stored, new, record, recorded=update.news or bool(event_id))
+        _save(runtime, stored, new, record, recorded=notice.changed or bool(event_id))
 
     compare_and_swap(lambda: health_of(runtime, account), write)
 
@@ -136,7 +139,9 @@ def _as_tampering(call: Finding) -> Finding:
 
 
 def _newly_accused(old: Health, new: Health) -> Actor | None:
-    return next((each.actor for each in new.standing if each.code == TAMPERED and each not in old.standing), None)
+    return next(
+        (each.actor for each in new.all_findings if each.code == TAMPERED and each not in old.all_findings), None
+    )
 
 
 def _excused(finding: Finding, until: float) -> Finding:
@@ -162,7 +167,7 @@ def daily_record(runtime: Runtime, account: str, swept: dict[str, float]) -> Non
         "restores_paused": read_fleet(runtime.table).value.pause_at(now) is not None,
     }
     record = replace(_record(runtime, stored, stored.value, Trigger(Cause.SWEEP, "daily"), None), details=details)
-    record = replace(advance(stored.value.incident, stored.value.standing, now).stamp(record), alert=False)
+    record = IncidentNotice(Why.BOOKKEEPING, stored.value.incident).told_by(record)
     with suppress(Conflict):  # the next tick tries again
         _save(runtime, stored, replace(stored.value, recorded_day=iso(now)[:10]), record, recorded=True)
 
@@ -184,7 +189,7 @@ def check_after(runtime: Runtime, account: str, time: float) -> None:
 def _record(
     runtime: Runtime, stored: Versioned[Health], health: Health, trigger: Trigger, actor: Actor | None
 ) -> Record:
-    now, account, findings = runtime.clock.now(), Place.of(stored.pk).account, health.standing
+    now, account, findings = runtime.clock.now(), Place.of(stored.pk).account, health.all_findings
     outcome = Outcome.ERROR if any(map(is_hole, findings)) else Outcome.IN_SYNC
     record = Record(new_id(now), iso(now), COVERAGE, stored.pk, account, GLOBAL, outcome, trigger, worst(findings))
     return replace(
@@ -193,6 +198,6 @@ def _record(
 
 
 def _save(runtime: Runtime, stored: Versioned[Health], health: Health, record: Record, *, recorded: bool) -> None:
-    view = dumps(encode(shortened(replace(record, alert=False), 30_000))) if health.incident else None
+    view = dumps(encode(shortened(replace(record, alert=False, why=None), 30_000))) if health.incident else None
     saving = stored.setting(health, shelf=index_key(STATUS, stored.pk) if view else None, view=view)
     runtime.table.write(saving, *([runtime.audit.adding(record)] if recorded else []))

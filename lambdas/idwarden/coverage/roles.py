@@ -66,11 +66,11 @@ def changes_to_role(role: Role, live: dict[str, Any]) -> Iterator[str]:
 
 
 def changes_to_policies(iam: Api, role: Role) -> Iterator[str]:
-    own = iam.find("GetRolePolicy", "NoSuchEntity", RoleName=role.name, PolicyName=ROLE_POLICY)
-    if own is None:
+    policy = iam.find("GetRolePolicy", "NoSuchEntity", RoleName=role.name, PolicyName=ROLE_POLICY)
+    if policy is None:
         yield f"The role {role.name} has lost its policy."
     else:
-        yield from _compared(f"The policy of {role.name}", role.rights, own["PolicyDocument"])
+        yield from _compared(f"The policy of {role.name}", role.rights, policy["PolicyDocument"])
     inline = iam.items("ListRolePolicies", "PolicyNames", "Marker", RoleName=role.name)
     attached = iam.items("ListAttachedRolePolicies", "AttachedPolicies", "Marker", RoleName=role.name)
     if others := [*(name for name in inline if name != ROLE_POLICY), *(each["PolicyArn"] for each in attached)]:

@@ -7,7 +7,7 @@ from idwarden.engine.compare.assessment import MISSED_EVENT, Assessment
 from idwarden.engine.decide.brakes import losing_accounts, recent_removals
 from idwarden.engine.decide.decision import Decision
 from idwarden.engine.inputs import Inputs
-from idwarden.engine.record.call_findings import call_findings, field_changes
+from idwarden.engine.record.calls import field_changes, remarks_on
 from idwarden.engine.record.finding_notes import with_notes
 from idwarden.engine.restore_progress import after_writes, with_next_attempt
 from idwarden.model import Change, Finding
@@ -17,7 +17,7 @@ from idwarden.primitives.frozen import frozen, replace
 from idwarden.runtime import Runtime
 from idwarden.store.fleet import Fleet, fleet_key, read_fleet
 from idwarden.store.resources import Lease
-from idwarden.store.state import Attempt, Intent, Overwrite, State, change_id
+from idwarden.store.state import Attempt, Intent, Overwrite, Restoring, State, change_id
 from idwarden.store.versioned import Versioned
 
 _LONGEST_CALL = 30
@@ -60,10 +60,12 @@ def act(
             failure = error
             break
         tokens += [step.token(reply)] if step.token else []
-    if state.overwrite and state.overwrite.start == plan.read_at and not failure:
-        state = replace(state, overwrite=replace(state.overwrite, end=runtime.clock.now()))
-    assert state.intent
-    return replace(state, intent=after_writes(state.intent, tokens, skipped, failure)), failure
+    overwrite = state.restoring.overwrite
+    if overwrite and overwrite.start == plan.read_at and not failure:
+        overwrite = replace(overwrite, end=runtime.clock.now())
+    assert state.restoring.intent
+    intent = after_writes(state.restoring.intent, tokens, skipped, failure)
+    return replace(state, restoring=replace(state.restoring, intent=intent, overwrite=overwrite)), failure
 
 
 def _is_outdated(runtime: Runtime, inputs: Inputs, decided_under: Fleet) -> bool:
@@ -86,19 +88,19 @@ def _state_before_writing(plan: Plan, now: float) -> State:
     losing = losing_accounts(inputs.kind, [each for each in decision.restoring if each.atom in wrote])
     resent = {name: plan.assessment.live.values[name] for step in decision.steps for name in step.resends}
     overwrite = Overwrite(plan.read_at, now + _LONGEST_CALL, resent, intent.known, wrote)
-    return replace(
-        state,
-        # The new attempt forgets what the last one wrote, so that goes into the ledger now.
-        ledger=restored(state.ledger, earlier.written, earlier.intent)
-        if earlier and earlier.written
-        else state.ledger,
+    restoring = Restoring(
         intent=with_next_attempt(earlier, intent) if earlier else intent,
         attempts=_attempts(plan, intent, now),
-        overwrite=overwrite if resent else state.overwrite,
+        overwrite=overwrite if resent else state.restoring.overwrite,
         block=decision.block,
-        removals_held_at=0 if decision.ordered else state.removals_held_at,
+        removals_held_at=0 if decision.ordered else state.restoring.removals_held_at,
         removals={} if decision.ordered else recent_removals(state, now) | dict.fromkeys(sorted(losing), now),
     )
+    # The new attempt forgets what the last one wrote, so that goes into the ledger now.
+    ledger = (
+        restored(state.ledger, earlier.written, earlier.intent) if earlier and earlier.written else state.ledger
+    )
+    return replace(state, ledger=ledger, restoring=restoring)
 
 
 def _findings(plan: Plan) -> list[Finding]:
@@ -107,32 +109,41 @@ def _findings(plan: Plan) -> list[Finding]:
 
 
 def _intent(plan: Plan, now: float) -> Intent:
-    inputs, assessment, decision, findings = plan.inputs, plan.assessment, plan.decision, _findings(plan)
+    inputs, assessment, decision = plan.inputs, plan.assessment, plan.decision
+    wanted = {each.atom: each for each in decision.restoring if each.field not in inputs.kind.derived}
+    stepped = {atom for step in decision.steps for atom in step.atoms}
+    known = (*(entry.id for entry in assessment.authorship.ledger.entries), *map(change_id, inputs.changes))
+    return replace(
+        _story(plan, now),
+        wanted={atom: each.desired for atom, each in wanted.items()},
+        before={atom: each.live for atom, each in wanted.items()},
+        known=tuple(dict.fromkeys(known)),
+        outstanding=len(wanted),
+        unwritten=tuple(atom for atom in wanted if atom not in stepped),
+        early=_early(plan, stepped),
+        edited=MAIN_PART in map(inputs.kind.part_of, stepped.intersection(wanted)),
+        ordered_at=plan.order.time if plan.order else 0,
+    )
+
+
+def _story(plan: Plan, now: float) -> Intent:
+    """The part of the intent from which the restore's record is made, perhaps by another worker."""
+    inputs, assessment, findings = plan.inputs, plan.assessment, _findings(plan)
     author = plan.order or assessment.origin(findings)
     trigger, actor = (author.trigger, author.actor) if author and author.trigger else inputs.cause
     call = next((change for change in inputs.changes if change.trigger == trigger), None)
     findings += [replace(each, about_call=True) for each in assessment.others if each.code == MISSED_EVENT]
-    findings += call_findings(inputs, assessment, call, now) if call else ()
-    wanted = [each for each in decision.restoring if each.field not in inputs.kind.derived]
-    stepped = {atom for step in decision.steps for atom in step.atoms}
-    written = [] if decision.ordered else sorted(stepped.intersection(each.atom for each in decision.restoring))
-    known = (*(entry.id for entry in assessment.authorship.ledger.entries), *map(change_id, inputs.changes))
-    return Intent(
-        time=now,
-        wanted={each.atom: each.desired for each in wanted},
-        before={each.atom: each.live for each in wanted},
-        findings=tuple(findings),
-        trigger=trigger,
-        actor=actor,
-        changes=field_changes(assessment, call) if call else (),
-        actions=tuple(step.description for step in decision.steps),
-        known=tuple(dict.fromkeys(known)),
-        outstanding=len(wanted),
-        unwritten=tuple(each.atom for each in wanted if each.atom not in stepped),
-        early=tuple(atom for atom in written if assessment.deadlines[atom].early),
-        edited=any(each.atom in stepped and inputs.kind.part_of(each.atom) == MAIN_PART for each in wanted),
-        ordered_at=plan.order.time if plan.order else 0,
-    )
+    findings += remarks_on(inputs, assessment, call, now) if call else ()
+    changes = field_changes(assessment, call) if call else ()
+    actions = tuple(step.description for step in plan.decision.steps)
+    return Intent(now, {}, {}, tuple(findings), trigger, actor, changes, actions)
+
+
+def _early(plan: Plan, stepped: set[str]) -> tuple[str, ...]:
+    if plan.decision.ordered:
+        return ()
+    written = sorted(stepped.intersection(each.atom for each in plan.decision.restoring))
+    return tuple(atom for atom in written if plan.assessment.deadlines[atom].early)
 
 
 def _attempts(plan: Plan, intent: Intent, now: float) -> tuple[Attempt, ...]:
@@ -141,7 +152,7 @@ def _attempts(plan: Plan, intent: Intent, now: float) -> tuple[Attempt, ...]:
     forgiven = plan.inputs.kind.derived if intent.edited else frozenset()
     attempts = [
         replace(each, atoms=kept)
-        for each in plan.inputs.state.attempts
+        for each in plan.inputs.state.restoring.attempts
         if each.time > now - HOUR and not plan.order
         if (kept := tuple(atom for atom in each.atoms if atom not in forgiven)) or not each.atoms
     ]

@@ -39,7 +39,9 @@ class Inputs:
     @property
     def foreign(self) -> list[Change]:
         """The changes that are not idwarden's own writes."""
-        return [change for change in self.changes if not is_own(change.actor, self.settings, self.place.account)]
+        return [
+            change for change in self.changes if not is_idwarden(change.actor, self.settings, self.place.account)
+        ]
 
     @property
     def calls(self) -> list[Change]:
@@ -68,11 +70,11 @@ class Inputs:
 
     @property
     def cause(self) -> tuple[Trigger, Actor | None]:
-        """What to credit with this look, where no finding has an author."""
+        """Whom to name for this look, where no finding has an author."""
         latest = max(self.foreign, key=lambda each: (each.trigger.type not in HINTS, each.time), default=None)
         return (latest.trigger, latest.actor) if latest else (Trigger(Cause.FOLLOW_UP), None)
 
 
-def is_own(actor: Actor | None, settings: Settings, account: str) -> bool:
+def is_idwarden(actor: Actor | None, settings: Settings, account: str) -> bool:
     role = actor.role if actor else None
     return bool(role and role.endswith(MEMBER_ROLE)) and role == settings.role_arn(account, MEMBER_ROLE)

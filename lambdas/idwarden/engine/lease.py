@@ -14,7 +14,7 @@ from idwarden.engine.messages import follow_ups
 from idwarden.engine.messages.follow_ups import FollowUp
 from idwarden.engine.read.request import policy_for, unseen
 from idwarden.engine.record import floods
-from idwarden.engine.record.failed_look import could_not_look
+from idwarden.engine.record.without_read import could_not_look
 from idwarden.kinds.protocol import Kind
 from idwarden.model import Cause, Change, Place, Record
 from idwarden.policy.resolution import Policy
@@ -36,9 +36,7 @@ def reconcile(runtime: Runtime, changes: Sequence[Change], cloud: Cloud | None =
     resources.journal([change for change in changes if change.trigger.type not in HINTS])
     resources.journal([change for change in changes if change.searched])
     kind = runtime.kinds[changes[0].kind]
-    keys = floods.keys_of(kind, changes)
-    flood = resources.flood(resource) if keys else None
-    if keys and flood and runtime.clock.now() < flood.until and keys.issubset(flood.keys):
+    if _is_part_of_a_flood(runtime, kind, changes):
         return []
     while (lease := resources.take(resource)) is None:
         resources.journal(hints)
@@ -54,6 +52,13 @@ def reconcile(runtime: Runtime, changes: Sequence[Change], cloud: Cloud | None =
         with suppress(AwsError):
             resources.abandon(lease)
         raise
+
+
+def _is_part_of_a_flood(runtime: Runtime, kind: Kind, changes: Sequence[Change]) -> bool:
+    if not (keys := floods.keys_of(kind, changes)):
+        return False
+    flood = runtime.resources.flood(changes[0].resource)
+    return flood is not None and runtime.clock.now() < flood.until and keys.issubset(flood.keys)
 
 
 class LeaseHolder:
@@ -94,7 +99,7 @@ class LeaseHolder:
         runtime, resource = self._runtime, self._lease.resource
         state, config = runtime.resources.state(resource), Config(self._kind.name, resource)
         inputs = Inputs(
-            self._kind, runtime.settings, config, state, Policy(Place.of(resource).account), state.unread
+            self._kind, runtime.settings, config, state, Policy(Place.of(resource).account), state.read.unread
         )
         with suppress(Exception):  # these may be what failed, and then the defaults alert
             inputs = replace(inputs, config=runtime.configs.get([resource]).get(resource, config))
@@ -102,7 +107,7 @@ class LeaseHolder:
         # Only the error's type is kept, because its text could quote a secret.
         cause = error.code if isinstance(error, AwsError) else type(error).__name__
         failure = AwsError("LookFailed", f"it failed with {cause}. The log of idwarden-reconcile has more.")
-        result = could_not_look(inputs, failure, frozenset(state.wanted_parts), self._now())
+        result = could_not_look(inputs, failure, frozenset(state.schedule.wanted_parts), self._now())
         writes = [
             runtime.resources.saving(resource, result.state),
             runtime.resources.saving_flood(resource, None),
@@ -113,10 +118,9 @@ class LeaseHolder:
     def _round(self, stored: StoredResource, hints: list[Change]) -> tuple[list[Record], bool]:
         """Its records, and whether it released the lease."""
         runtime, resource = self._runtime, self._lease.resource
-        state = replace(stored.state, wake_at=None, search_at=None) if stored.unsent else stored.state
-        changes = unseen(state, (*stored.journal, *hints))
+        changes = unseen(stored.state, (*stored.journal, *hints))
         wakes = [change for change in changes if change.trigger.type is Cause.FOLLOW_UP]
-        state = follow_ups.delivered(state, wakes, self._now())
+        state = follow_ups.delivered(stored, wakes, self._now())
 
         look = Look(runtime, self._cloud, self._kind, self._lease)
         result = look.take(replace(stored, state=state), changes)

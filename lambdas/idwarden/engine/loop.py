@@ -1,5 +1,7 @@
 """One look at a resource, under its lease: read, compare, decide, act, record."""
 
+from typing import Any
+
 from idwarden.aws.calls import AwsError
 from idwarden.aws.cloud import Cloud
 from idwarden.aws.directory import CLOSED, account_name, directory, have_moved
@@ -13,9 +15,9 @@ from idwarden.engine.read.debounce import settles_at
 from idwarden.engine.read.request import policy_for, read_request, remembering, with_standings
 from idwarden.engine.read.roles import note_trusted_roles, with_suspect_roles
 from idwarden.engine.record import links
-from idwarden.engine.record.failed_look import account_closed, could_not_look
 from idwarden.engine.record.next_state import LookResult, record_look
-from idwarden.engine.record.other_accounts import records_of
+from idwarden.engine.record.summary import summarize
+from idwarden.engine.record.without_read import account_closed, call_elsewhere, could_not_look
 from idwarden.engine.restore_progress import Outlook, RestoreEnd, end_of
 from idwarden.kinds.exchange import Live, Watch
 from idwarden.kinds.protocol import Kind
@@ -74,8 +76,8 @@ class Look:
         except _ReadFailed as failed:
             result = could_not_look(failed.inputs, failed.error, failed.parts, self._now())
         records = [*map(self._with_account_names, (*records, *result.records))]
-        if status := result.state.status:
-            result = replace(result, state=replace(result.state, status=self._with_account_names(status)))
+        if status := result.state.shown.status:
+            result = _showing(result, status=self._with_account_names(status))
         return replace(result, records=records, access=[*entries, *result.access])
 
     def _steps(self, inputs: Inputs) -> LookResult:
@@ -96,7 +98,7 @@ class Look:
             reads.append(self._read_again(inputs, live))
             assessment = compare(inputs, reads[-1], self._now())
             ended = _restore_end(inputs, assessment, decision, error)
-        result = record_look(inputs, assessment, decision, ended, self._now(), obeyed=order)
+        result = record_look(summarize(inputs, assessment, decision, ended, order, self._now()))
         result = replace(result, records=[*result.records, *weakened])
         result = self._with_access(inputs, result, links.entries_of_look(inputs, assessment, reads, self._now()))
         return replace(result, writes=tripping(self._runtime, self._fleet)) if decision.trips_fleet else result
@@ -109,7 +111,7 @@ class Look:
             if kind.access and kind.access.gives is LinkType.MEMBERSHIP
         ]
         if links.is_relisting_due(inputs, self._now()):
-            result = replace(result, state=replace(result.state, links_listed_at=self._now()))
+            result = _showing(result, links_listed_at=self._now())
         return replace(result, access=entries, related=related)
 
     def _with_account_names(self, record: Record) -> Record:
@@ -134,12 +136,14 @@ class Look:
         """Also gives the inputs without those calls."""
         only = with_suspect_roles(self._runtime, replace(inputs, changes=calls))
         rest = tuple(change for change in inputs.changes if not change.made_in)
-        state = replace(
-            inputs.state,
-            seen=remembering(only),
-            unread=tuple(each for each in inputs.state.unread if not each.made_in),
-        )
-        return replace(inputs, state=state, changes=rest), [*records_of(only, self._now())]
+        unread = tuple(each for each in inputs.state.read.unread if not each.made_in)
+        state = replace(inputs.state, read=replace(inputs.state.read, seen=remembering(only), unread=unread))
+        records = [
+            call_elsewhere(only, call, call.actor, call.made_in, self._now())
+            for call in calls
+            if call.actor and call.made_in and inputs.watched
+        ]
+        return replace(inputs, state=state, changes=rest), records
 
     def _read(self, inputs: Inputs, read_at: float) -> tuple[Inputs, Live]:
         try:
@@ -191,28 +195,30 @@ class Look:
             raise _ReadFailed(inputs, error, assessment.live.parts) from None
 
 
+def _showing(result: LookResult, **changes: Any) -> LookResult:
+    return replace(result, state=replace(result.state, shown=replace(result.state.shown, **changes)))
+
+
 def _after_calls_elsewhere(inputs: Inputs, calls: tuple[Change, ...]) -> tuple[Inputs, list[AccessEntry]]:
-    entries = []
+    access, entries = inputs.kind.access, list[AccessEntry]()
+    if access is None:
+        return inputs, entries
     for call in calls:
-        memory = (
-            inputs.kind.access.after_call_elsewhere(inputs.state.memory, call)
-            if inputs.kind.access
-            else inputs.state.memory
-        )
-        entries += links.entries_of_call_elsewhere(inputs, call, memory)
-        inputs = replace(inputs, state=replace(inputs.state, memory=memory))
+        read = replace(inputs.state.read, memory=access.after_call_elsewhere(inputs.state.read.memory, call))
+        entries += links.entries_of_call_elsewhere(inputs, call, read.memory)
+        inputs = replace(inputs, state=replace(inputs.state, read=read))
     return inputs, entries
 
 
 def _is_closed(cloud: Cloud, inputs: Inputs) -> bool:
-    if inputs.state.closed and inputs.calls:
+    if inputs.state.read.closed and inputs.calls:
         return False  # a call shows that it is open again
-    reported = inputs.state.closed or any(each.trigger.type is Cause.ACCOUNT_CLOSED for each in inputs.changes)
+    reported = inputs.state.read.closed or any(each.trigger.type is Cause.ACCOUNT_CLOSED for each in inputs.changes)
     return reported and directory(cloud, MINUTE).account(inputs.place.account).state == CLOSED
 
 
 def _is_unwatched(inputs: Inputs, live: Live) -> bool:
-    known = inputs.config.documents or inputs.state.ledger.through or inputs.state.incident
+    known = inputs.config.documents or inputs.state.ledger.through or inputs.state.told.incident
     return live.watch is Watch.NOT_AT_ALL and not (known or inputs.policy.is_trusted_role)
 
 

@@ -11,8 +11,9 @@ from idwarden.engine.decide.rules import decide
 from idwarden.engine.inputs import CALLS, Inputs
 from idwarden.engine.read.request import policy_for, read_request, unseen
 from idwarden.engine.read.roles import with_suspect_roles
-from idwarden.engine.record.failed_look import could_not_look
 from idwarden.engine.record.next_state import record_look
+from idwarden.engine.record.summary import summarize
+from idwarden.engine.record.without_read import could_not_look
 from idwarden.kinds import whole_read_rates
 from idwarden.kinds.protocol import Kind
 from idwarden.model import Cause, Change, Place, Record, Trigger
@@ -41,7 +42,13 @@ def preview(
     runtime: Runtime | None = None,
 ) -> Preview:
     hint = Change(kind.name, config.resource, cloud.clock.now(), Trigger(Cause.CHECK))
-    state = replace(state, incident=None, intent=None, unread=(), search_failure=None)
+    state = replace(
+        state,
+        read=replace(state.read, unread=()),
+        restoring=replace(state.restoring, intent=None),
+        told=replace(state.told, incident=None),
+        schedule=replace(state.schedule, search_failure=None),
+    )
     calls = unseen(state, (change for change in journal if change.trigger.type in CALLS and not change.made_in))
     inputs = Inputs(kind, cloud.settings, config, state, Policy(Place.of(config.resource).account), (*calls, hint))
     look = replace(read_request(inputs), whole=True, thorough=True)
@@ -55,7 +62,7 @@ def preview(
     now = cloud.clock.now()
     assessment = compare(inputs, live, now)
     decision = decide(inputs, assessment, Fleet(), now)
-    record = _status(record_look(inputs, assessment, decision, None, now).state)
+    record = _status(record_look(summarize(inputs, assessment, decision, None, None, now)).state)
     return Preview(replace(record, trigger=hint.trigger), inputs, assessment, decision)
 
 
@@ -66,5 +73,5 @@ def preview_stored(runtime: Runtime, cloud: Cloud, kind: Kind, resource: str) ->
 
 
 def _status(state: State) -> Record:
-    assert state.status
-    return replace(state.status, incident_id=None, incident_state=None, incident_opened=None)
+    assert state.shown.status
+    return replace(state.shown.status, incident_id=None, incident_state=None, incident_opened=None)

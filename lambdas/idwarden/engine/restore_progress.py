@@ -71,7 +71,7 @@ class RestoreEnd:
 
 
 def restore_of(inputs: Inputs, live: Live) -> Restore | None:
-    if (intent := inputs.state.intent) is None:
+    if (intent := inputs.state.restoring.intent) is None:
         return None
     failures = (end.failure for end in live.requests.results if end.token in intent.tokens and not end.transient)
     following = not live.requests.under_way.isdisjoint(intent.tokens)

@@ -119,7 +119,9 @@ class _Batch:
         return None
 
     def _log(self, record: Record) -> None:
-        self._function.logger.info("recorded", resource=record.resource, outcome=record.outcome, record=record.id)
+        self._function.logger.info(
+            "recorded", resource=record.resource, outcome=record.outcome, why=record.why, record=record.id
+        )
         self._runtime.counts["Restores"] += bool(record.actions)
         self._runtime.counts["Alerts"] += record.alert
 

@@ -8,11 +8,15 @@ from idwarden.model import FieldChange, Finding
 
 
 def affected_accounts(
-    kind: Kind, own: str, reach: Collection[str], changes: Iterable[FieldChange], findings: Iterable[Finding]
+    kind: Kind,
+    account_of_resource: str,
+    reach: Collection[str],
+    changes: Iterable[FieldChange],
+    findings: Iterable[Finding],
 ) -> tuple[str, ...]:
     """Whatever names no account touches all that the resource can `reach`."""
     if kind.access is None or kind.access.reach is None:
-        return (own,)
+        return (account_of_resource,)
     named = [
         *(
             [*_accounts_in(each.before, each.after)] if each.field == kind.field_in_parts else []

@@ -38,7 +38,7 @@ class EventSource:
     names: tuple[str, ...]
     history: tuple[str, ...] = ()  # the names worth looking up in CloudTrail, at one call each
     request: Mapping[str, Any] | None = None  # an EventBridge pattern for `requestParameters`
-    traceless: tuple[str, ...] = ()  # the names of calls that no read can show, which every sweep looks up
+    evading_reads: tuple[str, ...] = ()  # the names of calls that no read can show, which every sweep looks up
 
 
 @frozen
@@ -184,7 +184,7 @@ class Kind(Generic[F]):
     events: Events
     reads: tuple[Grant, ...]
     list_page: Callable[[Cloud, Place, Any, float], Page]
-    """Given a cursor, and the time from which failures are news."""
+    """Given a cursor, and the time from which failures are reported."""
     read: Callable[[Cloud, ReadRequest], Live[F]]
     """Never writes to AWS. Raises `AwsError` if it could not look: that is never "absent"."""
     compare: Callable[[Comparison[F]], list[Finding]]

@@ -70,15 +70,16 @@ class Cause(StrEnum):
 
 
 class Standing(StrEnum):
-    """How far the author of a live value is trusted."""
+    """How far a caller, or the author of a live value, is trusted."""
 
     DEPLOYER = "deployer"
     BREAK_GLASS = "break_glass"
     GRANTOR = "grantor"
     OUTSIDER = "outsider"
-    DOUBT = "doubt"
+    SUSPECT = "suspect"  # its name is trusted, but an outsider made or opened that role
+    DOUBT = "doubt"  # trusted and untrusted callers both had a hand in it, or calls may be missing
     UNKNOWN = "unknown"  # it changed, and no event says who changed it
-    OWN = "own"  # idwarden wrote it
+    IDWARDEN = "own"
     FOUND = "found"  # it was there when idwarden first looked
 
 
@@ -221,6 +222,11 @@ class FieldChange:
     before: Any
     after: Any
 
+    @staticmethod
+    def of_member(atom: str, *, added: bool) -> "FieldChange":
+        name, _, member = atom.partition(":")
+        return FieldChange(name, None, member) if added else FieldChange(name, member, None)
+
 
 @frozen
 class Record:
@@ -252,9 +258,8 @@ class Record:
     details: dict[str, Any] = dataclasses.field(default_factory=dict)
     affected_accounts: tuple[str, ...] | None = None  # None if its writer did not work them out
     written: tuple[FieldChange, ...] = ()  # by a restore
-    names: dict[str, str] = dataclasses.field(
-        default_factory=dict
-    )  # of the people, groups and accounts in it, by ID
+    names: dict[str, str] = dataclasses.field(default_factory=dict)  # of its people, groups and accounts, by ID
+    why: str | None = None  # it did or did not alert. None in a status, and in records from before version 0.3.0
     # The rest is stored, and not published.
     snapshot: Values | None = None  # the live values, where they changed
     changed: bool | None = None  # it is the record of a call that changed something. None in those of version 0.1.0
@@ -266,6 +271,10 @@ class Record:
 
     def concerns(self, account: str) -> bool:
         return account == self.account or account in (self.affected_accounts or ())
+
+
+def graver(one: Severity, other: Severity) -> Severity:
+    return max(one, other, key=_SEVERITIES.index)
 
 
 def worst(findings: Iterable[Finding]) -> Severity:

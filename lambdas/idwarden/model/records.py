@@ -2,16 +2,19 @@
 
 import json
 import os
+from itertools import count
 from typing import Any
 
 from idwarden.model import SCHEMA, Actor, FieldChange, Finding, Record
 from idwarden.primitives.frozen import replace
 from idwarden.primitives.text import clip
 
+_serial = count()
+
 
 def new_id(now: float) -> str:
-    """Sorts by time, to the microsecond."""
-    return f"{round(now * 1e6):014x}{os.urandom(6).hex()}"
+    """Sorts by time and, within a microsecond, in the order in which one process made them."""
+    return f"{round(now * 1e6):014x}{next(_serial) % 0x10000:04x}{os.urandom(4).hex()}"
 
 
 def time_of(record: Record) -> float:
@@ -68,6 +71,7 @@ def record_json(record: Record) -> dict[str, Any]:
         "names": record.names,
         "would_restore": record.would_restore,
         "alert": record.alert,
+        "why": record.why,
         "details": record.details,
     }
 

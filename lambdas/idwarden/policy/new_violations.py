@@ -34,8 +34,8 @@ def added_by(
         found = violations(policy, kind, document.values, now)
         return {key: each for key, each in found.items() if each.rule in concerned and each.code != "rule_failed"}
 
-    standing = broken_by(earlier) if earlier and earlier.source != BASELINE_SOURCE else {}
-    return list({key[:3]: each for key, each in broken_by(document).items() if key not in standing}.values())
+    already_broken = broken_by(earlier) if earlier and earlier.source != BASELINE_SOURCE else {}
+    return list({key[:3]: each for key, each in broken_by(document).items() if key not in already_broken}.values())
 
 
 def _fields_of(rule: Body) -> set[str]:

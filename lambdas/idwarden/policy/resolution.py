@@ -60,17 +60,14 @@ class Policy:
             (Standing.DEPLOYER, self.trusted_deployers),
         ):
             if patterns and actors.matches(patterns, actor, self.account):
-                return (
-                    Standing.DOUBT
-                    if self.suspect_roles and actors.role_of(actor) in self.suspect_roles
-                    else standing
-                )
+                is_suspect = self.suspect_roles and actors.role_of(actor) in self.suspect_roles
+                return Standing.SUSPECT if is_suspect else standing
         trusted = self.trusted_services and actors.service_of(actor) in self.trusted_services
         return Standing.DEPLOYER if trusted else Standing.OUTSIDER
 
     def published_standing(self, actor: Actor) -> str:
         standing = self.standing(actor)
-        return str(Standing.OUTSIDER if standing is Standing.DOUBT else standing)
+        return str(Standing.OUTSIDER if standing is Standing.SUSPECT else standing)
 
     def longest_grant(self, actor: Actor | None) -> int:
         grantors = [each for each in self.temporary_grantors if actors.matches([each["role"]], actor, self.account)]
@@ -87,6 +84,9 @@ class Policy:
                 details = finding.details | {"waived_by": waiver["name"]}
                 return replace(finding, severity=Severity.INFO, restorable=False, details=details)
         return finding
+
+    def has_rule_for(self, kind: Kind) -> bool:
+        return any(rule.get("check") == each.code for rule in self.rules for each in kind.rules)
 
     def has_rule_on(self, field: str | None) -> bool:
         return field is not None and any(field in rule.get("violated_when", "") for rule in self.rules)

@@ -1,7 +1,8 @@
 """Frozen dataclasses to JSON and back.
 
 A field at its default is left out, and an unknown key is ignored. So a new field with a default needs no
-migration, and **a default must never change** once released.
+migration, and **a default must never change** once released. Nor may a stored name, which is the attribute's
+unless `stored_as` gives another.
 """
 
 import dataclasses
@@ -13,6 +14,17 @@ from typing import Any, TypeVar, get_args, get_origin
 
 T = TypeVar("T")
 _Convert = Callable[[Any], Any]
+_STORED_AS = "stored_as"
+FLAT = ""  # the stored name of a group whose fields are stored as if they were its parent's
+
+
+def stored_as(name: str) -> dict[str, str]:
+    """For a field's `metadata`."""
+    return {_STORED_AS: name}
+
+
+def stored_name(field: "dataclasses.Field[Any]") -> str:
+    return str(field.metadata.get(_STORED_AS, field.name))
 
 
 def encode(value: Any) -> Any:
@@ -51,19 +63,32 @@ def _build(annotation: Any, decoding: bool) -> _Convert:
 
 
 def _decoder(cls: Any) -> _Convert:
-    fields = {field.name: _converter(field.type, True) for field in dataclasses.fields(cls)}
-    return lambda data: cls(**{name: fields[name](value) for name, value in data.items() if name in fields})
+    every = [(stored_name(each), each.name, _converter(each.type, True)) for each in dataclasses.fields(cls)]
+    fields = {name: (attribute, convert) for name, attribute, convert in every if name != FLAT}
+    groups = {attribute: convert for name, attribute, convert in every if name == FLAT}
+
+    def decoder(data: dict[str, Any]) -> Any:
+        values = {attribute: convert(data) for attribute, convert in groups.items()}
+        for name in data.keys() & fields.keys():
+            attribute, convert = fields[name]
+            values[attribute] = convert(data[name])
+        return cls(**values)
+
+    return decoder
 
 
 def _encoder(cls: Any) -> _Convert:
-    fields = [(field.name, _default(field), _converter(field.type, False)) for field in dataclasses.fields(cls)]
+    fields = [
+        (each.name, stored_name(each), _default(each), _converter(each.type, False))
+        for each in dataclasses.fields(cls)
+    ]
 
     def encoder(instance: Any) -> dict[str, Any]:
-        return {
-            name: convert(value)
-            for name, default, convert in fields
-            if (value := getattr(instance, name)) != default
-        }
+        data: dict[str, Any] = {}
+        for attribute, name, default, convert in fields:
+            if (value := getattr(instance, attribute)) != default:
+                data |= convert(value) if name == FLAT else {name: convert(value)}
+        return data
 
     return encoder
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from idwarden.model import GLOBAL, Actor, Cause, Finding, Outcome, Place, Record, Severity, Trigger, worst
 from idwarden.model.records import new_id
+from idwarden.notices.rules import Why
 from idwarden.primitives.clock import iso
 from idwarden.primitives.frozen import replace
 from idwarden.primitives.text import clip, count
@@ -18,12 +19,18 @@ _MOST_WEAKENINGS = 50
 
 
 def deployment_record(
-    runtime: Runtime, topic: str, outcome: Outcome, trigger: Trigger, *findings: Finding, **more: Any
+    runtime: Runtime,
+    topic: str,
+    outcome: Outcome,
+    trigger: Trigger,
+    *findings: Finding,
+    why: Why = Why.BOOKKEEPING,
+    **more: Any,
 ) -> Record:
     now, account = runtime.clock.now(), runtime.settings.account
     resource = Place(account, GLOBAL, "idwarden").resource(topic)
     record = Record(new_id(now), iso(now), DEPLOYMENT, resource, account, GLOBAL, outcome, trigger, worst(findings))
-    return replace(record, findings=findings, **more)
+    return why.given_to(replace(record, findings=findings, **more))
 
 
 def guard_weakened(runtime: Runtime, trigger: Trigger, actor: Actor | None, sentences: Sequence[str]) -> Record:
@@ -34,7 +41,9 @@ def guard_weakened(runtime: Runtime, trigger: Trigger, actor: Actor | None, sent
     findings[-1] = replace(
         findings[-1], fix="Check that it was meant. If not, put it back, and revoke that access."
     )
-    return deployment_record(runtime, "guard", Outcome.CONFIG_CHANGED, trigger, *findings, actor=actor, alert=True)
+    return deployment_record(
+        runtime, "guard", Outcome.CONFIG_CHANGED, trigger, *findings, actor=actor, why=Why.GUARD
+    )
 
 
 def tripping(runtime: Runtime, fleet: Versioned[Fleet]) -> list[Write]:
@@ -52,7 +61,7 @@ def tripping(runtime: Runtime, fleet: Versioned[Fleet]) -> list[Write]:
         Outcome.CONFIG_CHANGED,
         Trigger(Cause.FOLLOW_UP, "pause", reason=reason),
         finding,
-        alert=True,
+        why=Why.GUARD,
     )
     pause = Pause(runtime.clock.now(), "idwarden", reason)
     return [fleet.setting(replace(fleet.value, pause=pause)), runtime.audit.adding(record)]

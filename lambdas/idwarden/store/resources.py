@@ -132,10 +132,10 @@ class Resources:
         )
 
     def saving(self, resource: str, state: State) -> Write:
-        view = json.dumps(encode(shortened(state.status, _VIEW_BYTES))) if state.status else None
-        place = index_key(STATUS if state.listed else GONE, resource) if view else None
+        view = json.dumps(encode(shortened(state.shown.status, _VIEW_BYTES))) if state.shown.status else None
+        place = index_key(STATUS if state.shown.listed else GONE, resource) if view else None
         retention = self._cloud.settings.retention_days * DAY
-        expires = None if state.listed or state.values else round(self._cloud.clock.now() + retention)
+        expires = None if state.shown.listed or state.read.values else round(self._cloud.clock.now() + retention)
         return self._table.put(make_item(resource, _STATE, encode(state), shelf=place, view=view, expires=expires))
 
     def consuming(self, changes: Sequence[Change]) -> list[Write]:

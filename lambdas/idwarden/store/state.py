@@ -5,6 +5,7 @@ from typing import Any
 
 from idwarden.model import Actor, Change, FieldChange, Finding, Record, Severity, Standing, Trigger
 from idwarden.model.values import Atoms, Values, digest
+from idwarden.primitives.codec import FLAT, stored_as
 from idwarden.primitives.frozen import frozen
 
 
@@ -31,6 +32,7 @@ class Entry:
     may_reset: Values = field(default_factory=dict)
     early: tuple[str, ...] = ()  # what idwarden's own write undid before CloudTrail had settled
     read_at: float = 0  # of the first read after its event arrived, where the kind has unlisted fields
+    omitted: tuple[str, ...] = ()  # the fields that its request left out
 
 
 @frozen
@@ -192,35 +194,76 @@ class KeptValue:
 
 
 @frozen
-class State:
+class LastRead:
     name: str | None = None  # as first seen
-    values: Values = field(default_factory=dict)  # as last read; empty while the resource does not exist
+    values: Values = field(default_factory=dict)  # empty while the resource does not exist
     last_known: Values = field(default_factory=dict)  # of a resource that has been deleted
-    memory: dict[str, Any] = field(default_factory=dict)
-    ledger: Ledger = Ledger()
-    incident: Incident | None = None
+    memory: dict[str, Any] = field(default_factory=dict)  # what the kind keeps from one read to the next
+    all_parts: tuple[str, ...] = ()
+    seen: tuple[str, ...] = ()  # the latest changes, by ID
+    unread: tuple[Change, ...] = ()  # recorded while the resource could not be read
+    failures: int = 0
+    closed: bool = False  # its account is closed
+
+    @property
+    def latest(self) -> Values:
+        return self.values or self.last_known
+
+
+@frozen
+class Restoring:
     intent: Intent | None = None
     overwrite: Overwrite | None = None
     attempts: tuple[Attempt, ...] = ()
     block: Block | None = None
-    seen: tuple[str, ...] = ()  # the latest changes, by ID
-    unread: tuple[Change, ...] = ()  # recorded while the resource could not be read
-    noticed: dict[str, float] = field(default_factory=dict)  # refusals that alerted in the last hour
-    failures: int = 0
-    wake_at: float | None = None
-    history_at: float | None = None
-    wanted_parts: tuple[str, ...] = ()
-    all_parts: tuple[str, ...] = ()
-    status: Record | None = None
-    listed: bool = False
-    due_at: float | None = None  # the next restore or alert that has a deadline, which no debounce may pass
-    search_at: float | None = None  # of the search that has been queued
-    search_failure: SearchFailure | None = None
-    gatherings: dict[str, Gathering] = field(default_factory=dict)
     removals: dict[str, float] = field(default_factory=dict)  # by account: when a restore last took access away
     removals_held_at: float = 0  # when a plan passed the limit on them
-    closed: bool = False  # its account is closed
+
+
+@frozen
+class Told:
+    """What has been alerted, so that it is not alerted again."""
+
+    incident: Incident | None = None
+    # When each refusal or effect of a call was last alerted, by a digest of it.
+    calls: dict[str, float] = field(default_factory=dict, metadata=stored_as("noticed"))
+    gatherings: dict[str, Gathering] = field(default_factory=dict)
+
+    @property
+    def marks(self) -> tuple[str, ...]:
+        return self.incident.marks if self.incident else ()
+
+
+@frozen
+class Schedule:
+    wake_at: float | None = None  # of the follow-up that has been queued
+    due_at: float | None = None  # the next restore or alert that has a deadline, which no debounce may pass
+    wanted_parts: tuple[str, ...] = ()  # for the next look to read
+    history_at: float | None = None  # when the next search is due
+    search_at: float | None = None  # of the search that has been queued
+    search_failure: SearchFailure | None = None
+
+
+@frozen
+class Shown:
+    """What the CLI reads."""
+
+    status: Record | None = None
+    listed: bool = False
     links_listed_at: float = 0  # when the history of access last got all of its links
-    taken: Origin | None = None  # of a trusted role: an outsider's change to it that nobody has accepted
     kept: tuple[KeptValue, ...] = ()
-    beside_kept: Atoms = field(default_factory=dict)  # what the other untrusted values replaced, while any is kept
+    # While any value is kept: the trusted values that the other, untrusted ones replaced.
+    displaced: Atoms = field(default_factory=dict, metadata=stored_as("beside_kept"))
+
+
+@frozen
+class State:
+    """In the order of the loop's steps, each of which owns its part."""
+
+    read: LastRead = field(default=LastRead(), metadata=stored_as(FLAT))
+    ledger: Ledger = Ledger()
+    taken: Origin | None = None  # of a trusted role: an outsider's change to it that nobody has accepted
+    restoring: Restoring = field(default=Restoring(), metadata=stored_as(FLAT))
+    told: Told = field(default=Told(), metadata=stored_as(FLAT))
+    shown: Shown = field(default=Shown(), metadata=stored_as(FLAT))
+    schedule: Schedule = field(default=Schedule(), metadata=stored_as(FLAT))

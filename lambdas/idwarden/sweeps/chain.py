@@ -89,7 +89,7 @@ def _search_history(runtime: Runtime, scope: SweepScope, progress: Progress) -> 
     since = progress.since - runtime.settings.timing.settle
     try:
         with _turn_to_search(runtime, scope.account):
-            lost = lost_calls.traceless(runtime, scope.account, scope.region, since, progress.bookmark)
+            lost = lost_calls.evading_reads(runtime, scope.account, scope.region, since, progress.bookmark)
     except _NotItsTurn:
         return progress, []
     except AwsError as error:
@@ -187,7 +187,7 @@ def _look(runtime: Runtime, cloud: Cloud, progress: Progress) -> Progress:
     if not (wanted and runtime.kinds[change.kind].parts) or change.parts:
         return replace(progress, pending=rest)
     # Each slice takes the lease anew, so an event never waits for more than one of them.
-    parts = runtime.resources.state(change.resource).all_parts if looked else ()
+    parts = runtime.resources.state(change.resource).read.all_parts if looked else ()
     slices = (
         replace(change, parts=parts[start : start + _PARTS_A_LOOK]) for start in range(0, len(parts), _PARTS_A_LOOK)
     )

@@ -7,7 +7,7 @@ from idwarden.aws.identity_center import administrators
 from idwarden.coverage.forwarding import appears_in
 from idwarden.engine.messages import history
 from idwarden.engine.messages.history import History, Lookup
-from idwarden.engine.read.request import unseen
+from idwarden.engine.read.request import never_seen
 from idwarden.kinds.protocol import EventSource, Kind, Where
 from idwarden.model import Change, Place
 from idwarden.primitives.frozen import frozen, replace
@@ -35,14 +35,14 @@ def on_resources(
     )
 
 
-def traceless(runtime: Runtime, account: str, region: str, since: float, rest: Bookmark | None) -> Lost:
+def evading_reads(runtime: Runtime, account: str, region: str, since: float, rest: Bookmark | None) -> Lost:
     """Those made in one account and region that change no field, such as a new client secret."""
     lookups, covered = [], {}
     for kind in runtime.kinds.values():
         sources = [each for each in kind.events.sources if _may_log(runtime.cloud, each, account, region)]
         if covered_since := sources and _covered_since(runtime, kind, account, region):
             covered[kind.name] = covered_since
-            names = dict.fromkeys(name for each in sources for name in each.traceless)
+            names = dict.fromkeys(name for each in sources for name in each.evading_reads)
             lookups += [Lookup(kind, account, region, name) for name in names]
     found = history.scan(runtime.cloud, lookups, max(since, min(covered.values(), default=0)), rest, _SECONDS)
     return _unseen(runtime, found, lambda change, state: change.time >= covered[change.kind])
@@ -56,13 +56,13 @@ def _unseen(runtime: Runtime, found: History, counts: Callable[[Change, State], 
             by_resource.setdefault(change.resource, []).append(change)
     calls = []
     for resource, changes in by_resource.items():
-        state = replace(runtime.resources.state(resource), unread=())
-        calls.append([*unseen(state, (each for each in changes if counts(each, state)))])
+        state = runtime.resources.state(resource)
+        calls.append(never_seen(state, (each for each in changes if counts(each, state))))
     return Lost([*filter(None, calls)], found.rest)
 
 
 def _may_log(cloud: Cloud, source: EventSource, account: str, region: str) -> bool:
-    if not (source.traceless and appears_in(cloud.settings, source.where, region)):
+    if not (source.evading_reads and appears_in(cloud.settings, source.where, region)):
         return False
     center = Place(*cloud.settings.identity_center, "")
     return source.where is not Where.IDENTITY_CENTER or account in administrators(cloud, center)

@@ -21,7 +21,7 @@ def _dropped(forecast: Forecast) -> Iterator[Finding]:
     edit = Edit(PROVIDER.terraform[0], IGNORE_AUDIENCES, main=True)
     patch = "\n".join(written([edit], Tool.TERRAFORM, config.resource, forecast.address))
     verb = "may" if AUDIENCES in forecast.unknown else "would"
-    for audience, owners in other_owners(config.documents, forecast.known.state.memory).items():
+    for audience, owners in other_owners(config.documents, forecast.known.state.read.memory).items():
         if audience in forecast.live.get(AUDIENCES, ()) and (
             audience not in forecast.after.get(AUDIENCES, ()) or AUDIENCES in forecast.unknown
         ):

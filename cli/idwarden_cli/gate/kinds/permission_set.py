@@ -35,7 +35,7 @@ def _preflight(forecast: Forecast) -> Iterator[Finding]:
         return
     known, needs = forecast.known, Needs.of(forecast.after)
     reach = known.kind.access.reach if known and known.kind.access else None
-    provisioned = set(reach(known.state.memory)) if known and reach else set()
+    provisioned = set(reach(known.state.read.memory)) if known and reach else set()
     assigned, already = (
         {each.partition("/")[0] for each in side.get(ASSIGNMENTS, ())} for side in (forecast.after, forecast.live)
     )

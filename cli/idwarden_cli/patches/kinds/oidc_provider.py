@@ -17,7 +17,7 @@ def edits(wanted: Wanted, tool: Tool) -> Iterator[Edit]:
     if THUMBPRINTS in wanted.fields:
         attributes["thumbprint_list" if terraform else "ThumbprintList"] = wanted.values[THUMBPRINTS]
     if AUDIENCES in wanted.fields:
-        theirs = other_owners(wanted.config.documents, wanted.state.memory)
+        theirs = other_owners(wanted.config.documents, wanted.state.read.memory)
         own = [each for each in wanted.values[AUDIENCES] if each not in theirs]
         attributes["client_id_list" if terraform else "ClientIdList"] = (
             own if terraform else wanted.values[AUDIENCES]

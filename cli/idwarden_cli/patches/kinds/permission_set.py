@@ -36,7 +36,7 @@ def edits(wanted: Wanted, tool: Tool) -> Iterator[Edit]:
             name if terraform else _PROPERTIES[name]: _own_value(name, wanted.values[name]) for name in own
         }
         yield Edit(type_in(types.SET, tool), attributes, main=True)
-    arn = (wanted.state.status.arn if wanted.state.status else None) or ""
+    arn = (wanted.state.shown.status.arn if wanted.state.shown.status else None) or ""
     names = {
         "instance_arn": arn.replace(":permissionSet/", ":instance/").rpartition("/")[0],
         "permission_set_arn": arn,

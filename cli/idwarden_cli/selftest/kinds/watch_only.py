@@ -145,13 +145,15 @@ def check_kinds(scratch: Scratch, results: Results, identity_center: Cloud | Non
 
 
 def _check_read(scratch: Scratch, results: Results, name: str, resource: str, expected: Values) -> None:
-    scratch.wait("a read", lambda: (status := scratch.state(resource).status) and status.owner == scratch.name)
+    scratch.wait(
+        "a read", lambda: (status := scratch.state(resource).shown.status) and status.owner == scratch.name
+    )
     state = scratch.state(resource)
-    findings = state.status.findings if state.status else ()
+    findings, values = state.shown.status.findings if state.shown.status else (), state.read.values
     problems = [each.message for each in findings if each.code.endswith("unreadable")] or [
-        f"{field} is {show(state.values[field]) if field in state.values else 'unknown'}, not {show(value)}."
+        f"{field} is {show(values[field]) if field in values else 'unknown'}, not {show(value)}."
         for field, value in expected.items()
-        if state.values.get(field, ...) != value
+        if values.get(field, ...) != value
     ]
     results.judge(name, not problems, "The deployment read what was made.", " ".join(problems))
 
@@ -174,7 +176,10 @@ def _check_instance(scratch: Scratch, results: Results) -> None:
     started = scratch.connection.control("sweep", kinds=[_INSTANCE], accounts=[scope.account])["started"]
     swept = scratch.wait("a sweep", lambda: progress_of(runtime.table, scope).value.finished >= started)
     place = Place(scope.account, scope.region, runtime.kinds[_INSTANCE].segment)
-    error, status = progress_of(runtime.table, scope).value.error, scratch.state(place.resource("instance")).status
+    error, status = (
+        progress_of(runtime.table, scope).value.error,
+        scratch.state(place.resource("instance")).shown.status,
+    )
     statuses = [status] if status else []
     problems = [each.message for status in statuses if status.outcome is Outcome.ERROR for each in status.findings]
     if swept and not (error or statuses):

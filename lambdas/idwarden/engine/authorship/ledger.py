@@ -57,11 +57,11 @@ def _time_of(change: Change, ledger: Ledger, context: ReplayContext) -> float:
     def is_live(atom: str) -> bool:
         return bool(value_at(sent, atom) == value_at(context.live, atom))
 
-    for own in ledger.entries:
+    for write in ledger.entries:
         # Events have whole seconds, so one from the second of a restore may have come after it.
-        same_second = own.standing is Standing.OWN and change.time == math.floor(own.time)
-        if same_second and (written := named(own.values)) and all(map(is_live, written)):
-            return own.time + _MOMENT
+        same_second = write.standing is Standing.IDWARDEN and change.time == math.floor(write.time)
+        if same_second and (written := named(write.values)) and all(map(is_live, written)):
+            return write.time + _MOMENT
     return change.time
 
 
@@ -135,7 +135,7 @@ def with_sighting(ledger: Ledger, atoms: Atoms, standing: Standing, now: float, 
 
 
 def with_resets_confirmed(ledger: Ledger) -> Ledger:
-    """Credits a sighted default to the first call that left its field out, since the last call that set it.
+    """Puts a sighted default down to the first call that left its field out, since the last call that set it.
 
     AWS resets some omitted fields and keeps others, so only a read can tell what such a call did.
     """
@@ -192,16 +192,16 @@ def _was(origin: Origin, value: object) -> bool:
 
 def restored(ledger: Ledger, atoms: Atoms, intent: Intent) -> Ledger:
     """Enters idwarden's own write. Its event is not waited for, because the intent says it all."""
-    id, early = f"{Standing.OWN}-{intent.time}", tuple(atom for atom in intent.early if atom in atoms)
+    id, early = f"{Standing.IDWARDEN}-{intent.time}", tuple(atom for atom in intent.early if atom in atoms)
     unheard = next((entry.unheard for entry in ledger.entries if entry.id == id and entry.early), bool(early))
-    own = Entry(id, intent.time, atoms, standing=Standing.OWN, unheard=unheard, early=early)
+    write = Entry(id, intent.time, atoms, standing=Standing.IDWARDEN, unheard=unheard, early=early)
 
     def placed(entry: Entry) -> Entry:
         # Events have whole seconds. One from the second of the write that had not arrived by then comes after it.
         after = not entry.standing and entry.id not in intent.known and entry.time == math.floor(intent.time)
         return replace(entry, time=intent.time + _MOMENT) if after else entry
 
-    return replace(ledger, entries=(*(placed(entry) for entry in ledger.entries if entry.id != own.id), own))
+    return replace(ledger, entries=(*(placed(entry) for entry in ledger.entries if entry.id != write.id), write))
 
 
 def heard(ledger: Ledger, ids: Collection[str]) -> Ledger:
@@ -247,7 +247,7 @@ def _bounded(origins: dict[str, Origin], context: ReplayContext) -> dict[str, Or
 
 def tidied(ledger: Ledger, context: ReplayContext, wanted: Atoms, fresh: Callable[[str], bool]) -> Ledger:
     """Forgets the authors of values that are as desired, once no call or early restore is left to check."""
-    if any(entry.standing is not Standing.OWN or entry.early for entry in ledger.entries):
+    if any(entry.standing is not Standing.IDWARDEN or entry.early for entry in ledger.entries):
         return ledger
     replayed = replay(ledger, context)
     base, origins = replayed.atoms, replayed.origins

@@ -3,18 +3,18 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from enum import Enum, auto
 from functools import cache
 from typing import Any
 
 from idwarden.config.documents import Accepted
 from idwarden.model import Actor, Standing, Trigger
 from idwarden.model.values import EXISTS, Atoms, Difference, Values, field_of, flatten, is_member, put, value_at
+from idwarden.notices.facts import Reason
 from idwarden.policy.resolution import Policy
 from idwarden.primitives.frozen import frozen, replace
 from idwarden.store.state import Entry, FormerValue, Ledger, Origin, StoppedClock
 
-_HELD = (Standing.BREAK_GLASS, Standing.DOUBT, Standing.UNKNOWN)
+_HELD = (Standing.BREAK_GLASS, Standing.SUSPECT, Standing.DOUBT, Standing.UNKNOWN)
 _MOST_FORMER = 6
 
 
@@ -39,6 +39,11 @@ class ReplayContext:
     watch_only: bool = False
     trusting: bool = True  # false where calls may be missing, so that nothing is adopted
 
+    @property
+    def searching(self) -> bool:
+        """Whether a lost event would matter, so that CloudTrail's history must be searched after each call."""
+        return self.watched or any(map(self.guarded, self.target))
+
     def decided_at(self, atom: str) -> float:
         """When somebody last applied this field, or accepted this member. Nothing older is adopted."""
         return max(self.applied_at.get(field_of(atom), 0), self.applied_at.get(atom, 0))
@@ -60,16 +65,8 @@ class ReplayContext:
         return atom == EXISTS and value is True and time < self.declared_at
 
 
-class Reason(Enum):
-    """Why a change must be alerted."""
-
-    UNTRUSTED = auto()  # neither a deployer nor a grantor made it
-    REVERTED_FIX = auto()  # a deployer overwrote a responder's value, or an accepted one
-    WRONG_RESTORE = auto()  # an early restore undid a trusted role's value
-
-
 @frozen
-class NotableChange:
+class Move:
     """A change to one atom that somebody must be told of."""
 
     reason: Reason
@@ -99,7 +96,7 @@ class Replayed:
     adopted: dict[str, tuple[Any, Entry]] = field(default_factory=dict)
     vindicated: dict[str, tuple[Any, Entry]] = field(default_factory=dict)  # drift whose author is now a deployer
     replaced: dict[str, Atoms] = field(default_factory=dict)  # by entry: the values that it found, and changed
-    moves: dict[str, list[NotableChange]] = field(default_factory=dict)  # by entry that no alert has told of
+    moves: dict[str, list[Move]] = field(default_factory=dict)  # by entry that no alert has told of
     ended_values: list[EndedValue] = field(default_factory=list)
 
 
@@ -147,16 +144,11 @@ class OriginTracker:
         if value != previous:
             result.replaced.setdefault(entry.id, {})[atom] = previous
             put(result.atoms, atom, value)
-        if result.origins.pop(atom, None) and origin and origin.former and not origin.owed_to:
+        result.origins.pop(atom, None)
+        if origin and origin.former and not origin.owed_to:
             result.ended_values.append(EndedValue(atom, origin, previous, entry))
         before = FormerValue(not value if atom == EXISTS else previous, _stored(entry.actor), known)
-        if origin and origin.owed_to and value == origin.former[0].value:
-            successor = _given_back(origin, previous)
-        elif standing is Standing.OWN:
-            successor = self._after_restore(atom, value, before, origin, entry)
-        else:
-            successor = self._after_change(atom, value, before, origin, entry, standing)
-        if successor:
+        if successor := self._successor(atom, value, before, origin, entry, standing):
             result.origins[atom] = successor
         if standing is Standing.DEPLOYER and self._manages(atom) and entry.time > self._context.decided_at(atom):
             result.adopted[atom] = value, entry
@@ -167,14 +159,23 @@ class OriginTracker:
         before = FormerValue(value_at(self.result.atoms, atom))
         self.set(atom, value, sighting, Standing.DOUBT)
         for call in calls if atom in self.result.origins and sighting.watched else ():
-            self._tell(call, NotableChange(Reason.UNTRUSTED, atom, before, value, call.actor, call.trigger))
+            self._tell(call, Move(Reason.UNTRUSTED, atom, before, value, call.actor, call.trigger))
 
     def _manages(self, atom: str) -> bool:
         return field_of(atom) in self._context.target
 
-    def _tell(self, entry: Entry, move: NotableChange) -> None:
+    def _tell(self, entry: Entry, move: Move) -> None:
         if entry.unheard:
             self.result.moves.setdefault(entry.id, []).append(move)
+
+    def _successor(
+        self, atom: str, value: Any, before: FormerValue, origin: Origin | None, entry: Entry, standing: Standing
+    ) -> Origin | None:
+        if origin and origin.owed_to and value == origin.former[0].value:
+            return _given_back(origin, before.value)
+        if standing is Standing.IDWARDEN:
+            return self._after_restore(atom, value, before, origin, entry)
+        return self._after_change(atom, value, before, origin, entry, standing)
 
     def _after_restore(
         self, atom: str, value: Any, before: FormerValue, origin: Origin | None, entry: Entry
@@ -195,48 +196,60 @@ class OriginTracker:
             owner, actor, trigger, since = Standing.DEPLOYER, call.actor, call.trigger, call.time
         else:
             return None
-        self._tell(entry, NotableChange(Reason.WRONG_RESTORE, atom, before, value, actor, trigger))
-        return Origin(Standing.OWN, entry.time, actor, trigger, since=since, former=(before,), owed_to=owner)
+        self._tell(entry, Move(Reason.WRONG_RESTORE, atom, before, value, actor, trigger))
+        return Origin(Standing.IDWARDEN, entry.time, actor, trigger, since=since, former=(before,), owed_to=owner)
 
     def _after_change(
         self, atom: str, value: Any, before: FormerValue, origin: Origin | None, entry: Entry, standing: Standing
     ) -> Origin | None:
         caller, managed = self.standing(entry.actor), self._manages(atom)
         if caller is Standing.DEPLOYER and self._is_fix(atom, before.value, origin, entry):
-            self._tell(entry, NotableChange(Reason.REVERTED_FIX, atom, before, value, entry.actor, entry.trigger))
+            self._tell(entry, Move(Reason.REVERTED_FIX, atom, before, value, entry.actor, entry.trigger))
         if standing is Standing.DEPLOYER or self._context.approves(atom, value, entry.time):
             return None
         if not managed and standing is not Standing.GRANTOR and not self._needs_an_author(atom, entry, caller):
             return None
 
         former = _extended(origin, before)
-        if managed:
-            undone = value == value_at(self._wanted, atom) and not (
-                entry.watched and (atom, value) == (EXISTS, True)
-            )
-        else:
-            undone = bool(origin) and _is_back(value, former) and not entry.creates
-        untrusted = origin is not None and origin.standing is not Standing.GRANTOR
-        if undone:
-            is_news = caller is Standing.OUTSIDER and self._gives_back(atom, value, before, origin)
-        else:
-            is_news = self._is_news(atom, entry, standing, caller)
-        if is_news and entry.actor:
-            self._tell(
-                entry, NotableChange(Reason.UNTRUSTED, atom, before, value, entry.actor, entry.trigger, untrusted)
-            )
-        if undone:
-            if managed and origin and origin.standing is standing is Standing.OUTSIDER:
-                self.result.lapses[_clock_of(atom, entry)] = StoppedClock(origin.started, entry.time)
+        move = Move(Reason.UNTRUSTED, atom, before, value, entry.actor, entry.trigger, _is_repeated(origin))
+        if self._goes_back(atom, value, former, origin, entry):
+            self._after_going_back(move, origin, entry, standing)
             return None
+        if entry.actor and self._is_untrusted(atom, entry, standing, caller):
+            self._tell(entry, move)
+        return self._new_origin(move, former, origin, entry, standing)
+
+    def _goes_back(
+        self, atom: str, value: Any, former: tuple[FormerValue, ...], origin: Origin | None, entry: Entry
+    ) -> bool:
+        """To the desired value or, where there is none, to the last trusted one."""
+        if not self._manages(atom):
+            return origin is not None and _is_back(value, former) and not entry.creates
+        made_again = entry.watched and (atom, value) == (EXISTS, True)
+        return value == value_at(self._wanted, atom) and not made_again
+
+    def _after_going_back(self, move: Move, origin: Origin | None, entry: Entry, standing: Standing) -> None:
+        """That is an edit only if it undoes a responder's value, or grants access."""
+        undoes_responder = origin is not None and origin.standing is Standing.BREAK_GLASS
+        grants = self._context.watched and self._context.is_grant(
+            Difference(move.atom, move.before.value, move.after)
+        )
+        if entry.actor and self.standing(entry.actor) is Standing.OUTSIDER and (undoes_responder or grants):
+            self._tell(entry, move)
+        if self._manages(move.atom) and origin and origin.standing is standing is Standing.OUTSIDER:
+            self.result.lapses[_clock_of(move.atom, entry)] = StoppedClock(origin.started, entry.time)
+
+    def _new_origin(
+        self, move: Move, former: tuple[FormerValue, ...], origin: Origin | None, entry: Entry, standing: Standing
+    ) -> Origin:
         unexplained = standing is Standing.UNKNOWN
         # Restoring this would also undo the held value that it replaced.
         replaces_held = origin and (origin.standing in _HELD or origin.owed_to is Standing.BREAK_GLASS)
-        if managed and replaces_held and standing in (Standing.OUTSIDER, Standing.FOUND):
+        if self._manages(move.atom) and replaces_held and standing in (Standing.OUTSIDER, Standing.FOUND):
             standing = Standing.DOUBT
-        since = self._clock_start(atom, origin, entry) if standing is Standing.OUTSIDER else 0
-        if (atom, value) == (EXISTS, True):
-            former = (before,)
+        since = self._clock_start(move.atom, origin, entry) if standing is Standing.OUTSIDER else 0
+        if (move.atom, move.after) == (EXISTS, True):
+            former = (move.before,)
         return Origin(standing, entry.time, entry.actor, entry.trigger, unexplained, since, former, entry.watched)
 
     def _needs_an_author(self, atom: str, entry: Entry, caller: Standing) -> bool:
@@ -248,13 +261,7 @@ class OriginTracker:
             return entry.watched and caller is not Standing.GRANTOR
         return True
 
-    def _gives_back(self, atom: str, value: Any, before: FormerValue, origin: Origin | None) -> bool:
-        """Going back to the earlier or the desired value is news only if that undoes a responder's, or grants."""
-        if origin and origin.standing is Standing.BREAK_GLASS:
-            return True
-        return self._context.watched and self._context.is_grant(Difference(atom, before.value, value))
-
-    def _is_news(self, atom: str, entry: Entry, standing: Standing, caller: Standing) -> bool:
+    def _is_untrusted(self, atom: str, entry: Entry, standing: Standing, caller: Standing) -> bool:
         if caller is Standing.DEPLOYER or standing is Standing.GRANTOR or (entry.creates and atom != EXISTS):
             return False
         if entry.watched and self._context.watched:
@@ -321,6 +328,10 @@ class OriginTracker:
         self.result.adopted[atom] = self.result.vindicated[atom] = value, call
         self._wanted[atom] = value
         return None
+
+
+def _is_repeated(origin: Origin | None) -> bool:
+    return origin is not None and origin.standing is not Standing.GRANTOR
 
 
 def _is_back(value: Any, former: tuple[FormerValue, ...]) -> bool:

@@ -93,7 +93,7 @@ class _Replay:
                 and (atom, value) != (EXISTS, True)
             }
             if any(value != value_at(self._result.atoms, atom) for atom, value in unread.items()):
-                continue  # the read did not show this call, so it shows what the call found
+                continue  # the read was stale, so it already has the values from before this call
             for atom, value in unread.items():
                 named = atom == EXISTS or (is_member(atom) and field_of(atom) not in call.whole)
                 self._tracker.assume_changed(atom, value, known=named)
@@ -119,7 +119,7 @@ class _Replay:
         known = value == value_at(self._result.atoms, atom)
         if known and sighting.standing is Standing.DEPLOYER:
             return  # it was taken for a sync's, and a call has since turned up
-        if known or sighting.standing is Standing.OWN:
+        if known or sighting.standing is Standing.IDWARDEN:
             self._tracker.set(atom, value, sighting.entry, sighting.standing)
             return
         if is_unlisted(atom) and sighting.standing is Standing.UNKNOWN:
@@ -136,7 +136,7 @@ class _Replay:
             self._tracker.set(atom, value, sighting.entry, sighting.standing)
         else:
             standing = Standing.UNKNOWN if self._context.guarded(field_of(atom)) else Standing.OUTSIDER
-            # Where nothing is ever written, it is safe to credit the only sort of caller that there has been.
+            # Where nothing is ever written, it is safe to name the only sort of caller that there has been.
             if self._context.watch_only and len({call.standing for call in self._vague}) == 1:
                 standing = vague.standing
             elif self._context.watch_only:
@@ -144,7 +144,7 @@ class _Replay:
             self._tracker.set(atom, value, replace(vague.entry, time=time), standing)
 
     def _apply_unlisted(self, atom: str, value: Any, sighting: Entry) -> None:
-        """No event gives a digest, so the change is credited to a call that no earlier read came after."""
+        """No event gives a digest, so the change is put down to a call that was made since the last read."""
         earlier = [call for call in self._calls if call.entry.time <= sighting.time + _CLOCK_SKEW]
         unread = [call for call in earlier if call.entry.read_at >= sighting.time]
         # With no such call, the read after the last one may have been stale.

@@ -2,10 +2,9 @@
 
 import math
 from collections.abc import Callable
-from enum import Enum, auto
+from enum import Enum, StrEnum, auto
 from typing import Any
 
-from idwarden.config.documents import Config
 from idwarden.engine.authorship import ledger as ledgers
 from idwarden.engine.authorship.origins import ReplayContext, Replayed
 from idwarden.engine.authorship.replay import replay
@@ -33,10 +32,20 @@ _RECENT_ENTRIES = 10
 
 class Verdict(Enum):
     DRIFT = auto()
-    HELD = auto()  # left for a person: a responder's, of doubtful author, or older than the baseline
     TEMPORARY = auto()  # granted by a just-in-time tool
     WAITING = auto()  # its event may still be on its way, or its tool may not have finished
     OWED = auto()  # a trusted role's value, which an early restore undid
+
+
+class Hold(StrEnum):
+    """The verdict that leaves a value to a person. Where a finding's values differ, the first of these counts."""
+
+    CREATED = auto()  # restoring it would give access through a resource that an outsider made
+    BREAK_GLASS = auto()
+    SUSPECT_ROLE = auto()
+    UNEXPLAINED = auto()
+    DOUBT = auto()
+    OUTSIDER = auto()  # from before the baseline
 
 
 @frozen
@@ -46,13 +55,17 @@ class Authorship:
     replayed: Replayed
     target: Values  # with deployers' changes, final or not, and with the values that are owed
     final: dict[str, tuple[Any, Entry]]  # the adoptions to store
-    verdicts: list[tuple[Difference, Verdict]]
+    verdicts: list[tuple[Difference, Verdict | Hold]]
     history_at: float | None
     entries: tuple[Entry, ...]  # all that this look replayed, including those that it then folded in
     finishes_at: float | None  # when a tool that has left work unpublished can be taken to have finished
 
     def of(self, verdict: Verdict) -> list[Difference]:
         return [difference for difference, given in self.verdicts if given is verdict]
+
+    @property
+    def holds(self) -> dict[str, Hold]:
+        return {difference.atom: given for difference, given in self.verdicts if isinstance(given, Hold)}
 
 
 def judge_authorship(inputs: Inputs, live: Live, written: Atoms, context: ReplayContext, now: float) -> Authorship:
@@ -62,54 +75,57 @@ def judge_authorship(inputs: Inputs, live: Live, written: Atoms, context: Replay
         return kind.part_of(atom) in live.parts if live.exists else atom == EXISTS
 
     ledger, replayed = _observe(inputs, live, written, context, fresh, now)
-    entries = ledger.entries
-    provisional = {
-        atom: value for atom, (value, _) in replayed.adopted.items() if atom != EXISTS or not live.exists
-    }
-    owed = {atom: origin.former[0].value for atom, origin in replayed.origins.items() if _is_owed(origin)}
-    target = overlay(context.target, provisional | owed)
+    entries, target = ledger.entries, _target(live, context, replayed)
     found = [
         each
         for each in differences(target, overlay(live.values, live.requests.will_set))
         if (kind.part_of(each.atom) in ledger.parts if live.exists else each.atom == EXISTS)
     ]
-    unexplained = [
-        origin.time
-        for each in found
-        if (origin := replayed.origins.get(each.atom)) and origin.unexplained and origin.time >= ledger.through
-    ]
-    searching = context.watched or any(map(context.guarded, context.target))
-    horizon = _horizon(inputs, ledger, now, needs_history=searching or bool(unexplained))
+    unexplained = _unexplained_times(found, replayed, ledger)
+    horizon = _horizon(inputs, ledger, now, needs_history=context.searching or bool(unexplained))
     ledger, folded = ledgers.closed(ledger, context, horizon, searched=inputs.history_through is not None)
     ledger = ledgers.tidied(ledger, context, flatten(target), fresh)
 
+    derived = [each for each in found if each.field in kind.derived]
     verdicts = [
         (each, _verdict(each, inputs, ledger, replayed, context))
         for each in found
         if each.field not in kind.derived
     ]
     verdicts += [(each, Verdict.WAITING) for each in _being_mended(live, context)]
-    derived = [each for each in found if each.field in kind.derived]
-    guarded = bool(inputs.policy.trusted_deployers) or any(map(context.guarded, context.target))
-    verdict, finishes_at = _derived_verdict(inputs, ledger, verdicts, guarded, now)
-    settled = replayed.vindicated | (folded.adopted if folded else {})
-    final = {atom: adoption for atom, adoption in settled.items() if atom != EXISTS}
-    if EXISTS in provisional and not provisional[EXISTS]:
-        final[EXISTS] = replayed.adopted[EXISTS]  # no late event can change who deleted it
-    open_times = (
-        [entry.time for entry in ledger.entries] if searching else [t for t in unexplained if t >= ledger.through]
-    )
+    verdict, finishes_at = _derived_verdict(inputs, ledger, verdicts, context, now)
     return Authorship(
         ledger,
         context,
         replayed,
         target,
-        final,
+        _final_adoptions(live, replayed, folded),
         [*verdicts, *((each, verdict) for each in derived)],
-        _history_at(open_times, context.settle),
+        _history_at(ledger, context, unexplained),
         entries,
         finishes_at if derived else None,
     )
+
+
+def _target(live: Live, context: ReplayContext, replayed: Replayed) -> Values:
+    provisional = {
+        atom: value for atom, (value, _) in replayed.adopted.items() if atom != EXISTS or not live.exists
+    }
+    owed = {atom: origin.former[0].value for atom, origin in replayed.origins.items() if _is_owed(origin)}
+    return overlay(context.target, provisional | owed)
+
+
+def _unexplained_times(found: list[Difference], replayed: Replayed, ledger: Ledger) -> list[float]:
+    origins = filter(None, (replayed.origins.get(each.atom) for each in found))
+    return [origin.time for origin in origins if origin.unexplained and origin.time >= ledger.through]
+
+
+def _final_adoptions(live: Live, replayed: Replayed, folded: Replayed | None) -> dict[str, tuple[Any, Entry]]:
+    final = replayed.vindicated | (folded.adopted if folded else {})
+    final.pop(EXISTS, None)
+    if not live.exists and EXISTS in replayed.adopted and not replayed.adopted[EXISTS][0]:
+        final[EXISTS] = replayed.adopted[EXISTS]  # no late event can change who deleted it
+    return final
 
 
 def searchable_at(time: float, settle: float) -> float:
@@ -117,13 +133,17 @@ def searchable_at(time: float, settle: float) -> float:
     return math.ceil(time) + 1 + settle
 
 
-def _history_at(open_times: list[float], settle: float) -> float | None:
+def _history_at(ledger: Ledger, context: ReplayContext, unexplained: list[float]) -> float | None:
+    if context.searching:
+        times = [entry.time for entry in ledger.entries]
+    else:
+        times = [time for time in unexplained if time >= ledger.through]
     # Waiting for the last entry saves lookups, but steady edits must not put it off for ever.
-    return searchable_at(min(max(open_times), min(open_times) + settle), settle) if open_times else None
+    return searchable_at(min(max(times), min(times) + context.settle), context.settle) if times else None
 
 
 def _is_owed(origin: Origin) -> bool:
-    return bool(origin.owed_to and origin.standing is Standing.OWN)
+    return bool(origin.owed_to and origin.standing is Standing.IDWARDEN)
 
 
 def _horizon(inputs: Inputs, ledger: Ledger, now: float, *, needs_history: bool) -> float:
@@ -141,41 +161,48 @@ def _observe(
 ) -> tuple[Ledger, Replayed]:
     """Enters the new calls, then whatever is live and no call accounts for."""
     ledger = _opened(inputs, live, now)
-    calls = [ledgers.without_overwritten(each, inputs.state.overwrite, context) for each in inputs.foreign]
+    calls = [
+        ledgers.without_overwritten(each, inputs.state.restoring.overwrite, context) for each in inputs.foreign
+    ]
     ledger = ledgers.answered(ledgers.entered(ledger, calls, context, now), live.requests.results)
     if live.exists:
         ledger = ledgers.with_digests_rebased(ledgers.discovered(ledger, context, live, now), live.digests)
     if context.watched and _is_newer_than_coverage(inputs, live):
         ledger = replace(ledger, base=ledger.base | {EXISTS: False})  # so that its creation needs an author
-    if written and inputs.state.intent:
-        ledger = ledgers.restored(ledger, written, inputs.state.intent)
+    if written and inputs.state.restoring.intent:
+        ledger = ledgers.restored(ledger, written, inputs.state.restoring.intent)
     replayed = replay(ledger, context)
     surprises = ledgers.unexpected(ledger, replayed, context, fresh)
-    creation = next((change for change in inputs.foreign if change.creates), None)
-
-    def needs_no_author(name: str) -> bool:
-        """A field that was only just declared may have differed for long. AWS fills some in at a creation."""
-        filled_in = creation is not None and name not in (*creation.values, *context.target)
-        never_there = name == EXISTS and not (live.exists or ledger.parts or ledger.entries)
-        return filled_in or never_there or context.applied_at.get(name, 0) > ledger.applied
-
-    old = {atom: value for atom, value in surprises.items() if needs_no_author(field_of(atom))}
-    routine = {
-        atom: value for atom, value in surprises.items() if atom not in old and live.needs_no_call(atom, value)
-    }
-    new = {atom: value for atom, value in surprises.items() if atom not in old and atom not in routine}
-    latest = max([ledger.through, *(entry.time for entry in ledger.entries)])
-    guarded = context.watched or any(map(context.guarded, context.target))
-    touched = live.modified is not None and live.modified > latest + 2 and guarded
-    if old:
-        ledger = ledgers.with_sighting(ledger, old, Standing.FOUND, now)
-    if routine:
-        ledger = ledgers.with_sighting(ledger, routine, Standing.DEPLOYER, now, watched=context.watched)
-    if new or touched:
-        ledger = ledgers.with_sighting(ledger, new, Standing.UNKNOWN, now, watched=context.watched)
+    ledger = _with_sightings(inputs, live, ledger, context, surprises, now)
     ledger = replace(ledger, applied=max([ledger.applied, *context.applied_at.values()]))
     confirmed = ledgers.with_resets_confirmed(ledger)
     return confirmed, replay(confirmed, context) if surprises or confirmed is not ledger else replayed
+
+
+def _with_sightings(
+    inputs: Inputs, live: Live, ledger: Ledger, context: ReplayContext, surprises: Atoms, now: float
+) -> Ledger:
+    creation = next((change for change in inputs.foreign if change.creates), None)
+
+    def standing_of(atom: str, value: Any) -> Standing:
+        """A field that was only just declared may have differed for long. AWS fills some in at a creation."""
+        name = field_of(atom)
+        filled_in = creation is not None and name not in (*creation.values, *context.target)
+        never_there = name == EXISTS and not (live.exists or ledger.parts or ledger.entries)
+        if filled_in or never_there or context.applied_at.get(name, 0) > ledger.applied:
+            return Standing.FOUND
+        return Standing.DEPLOYER if live.needs_no_call(atom, value) else Standing.UNKNOWN
+
+    sighted: dict[Standing, Atoms] = {Standing.FOUND: {}, Standing.DEPLOYER: {}, Standing.UNKNOWN: {}}
+    for atom, value in surprises.items():
+        sighted[standing_of(atom, value)][atom] = value
+    latest = max([ledger.through, *(entry.time for entry in ledger.entries)])
+    touched = context.searching and live.modified is not None and live.modified > latest + 2
+    for standing, atoms in sighted.items():
+        if atoms or (touched and standing is Standing.UNKNOWN):
+            watched = context.watched and standing is not Standing.FOUND
+            ledger = ledgers.with_sighting(ledger, atoms, standing, now, watched=watched)
+    return ledger
 
 
 def _opened(inputs: Inputs, live: Live, now: float) -> Ledger:
@@ -209,48 +236,58 @@ def _being_mended(live: Live, context: ReplayContext) -> list[Difference]:
 
 def _verdict(
     difference: Difference, inputs: Inputs, ledger: Ledger, replayed: Replayed, context: ReplayContext
-) -> Verdict:
+) -> Verdict | Hold:
     origin, guarded = replayed.origins.get(difference.atom), context.guarded(difference.field)
     if difference.atom == EXISTS and not ledger.parts:
         return Verdict.DRIFT  # it was never there
     if value_at(replayed.atoms, difference.atom) != difference.live:
         return Verdict.WAITING
-    if would_equip_outsider(inputs.kind, difference, replayed, context):
-        return Verdict.HELD
+    if _would_equip_outsider(inputs.kind, difference, replayed, context):
+        return Hold.CREATED
     if origin is None:
         return Verdict.DRIFT  # the desired value is what changed
     if _is_owed(origin):
         return Verdict.OWED
     if origin.standing is Standing.BREAK_GLASS:
-        return Verdict.HELD
+        return Hold.BREAK_GLASS
     if origin.standing is Standing.GRANTOR:
         return Verdict.TEMPORARY
     if origin.time < context.applied_at.get(difference.field, 0):
         return Verdict.DRIFT
     if origin.time >= ledger.through and (origin.unexplained or (guarded and origin.standing is Standing.FOUND)):
         return Verdict.WAITING
-    if predates_baseline(inputs.config, difference.atom, origin):
-        return Verdict.HELD
-    return Verdict.HELD if guarded and origin.standing in (Standing.DOUBT, Standing.UNKNOWN) else Verdict.DRIFT
+    return _hold(inputs, difference.atom, origin, guarded) or Verdict.DRIFT
 
 
-def would_equip_outsider(kind: Kind, difference: Difference, replayed: Replayed, context: ReplayContext) -> bool:
-    """Whether the restore would give access through a resource that an outsider made in place of the real one."""
+def _hold(inputs: Inputs, atom: str, origin: Origin, guarded: bool) -> Hold | None:
+    config = inputs.config
+    predates_baseline = config.baseline and atom in config.left_out and origin.started <= config.baselined_at
+    may_be_trusted = guarded and origin.standing in (Standing.SUSPECT, Standing.DOUBT, Standing.UNKNOWN)
+    if not (predates_baseline or may_be_trusted):
+        return None
+    if inputs.policy.standing(origin.actor) is Standing.SUSPECT:
+        return Hold.SUSPECT_ROLE
+    if origin.standing in (Standing.UNKNOWN, Standing.FOUND):
+        return Hold.UNEXPLAINED
+    return Hold.OUTSIDER if predates_baseline else Hold.DOUBT
+
+
+def _would_equip_outsider(kind: Kind, difference: Difference, replayed: Replayed, context: ReplayContext) -> bool:
     creator = replayed.origins.get(EXISTS)
     if not (context.watched and creator and creator.watched and difference.desired and difference.atom != EXISTS):
         return False
     return kind.effect(Difference(difference.atom, difference.live, difference.desired)) is not Effect.OTHER
 
 
-def predates_baseline(config: Config, atom: str, origin: Origin) -> bool:
-    return bool(config.baseline) and atom in config.left_out and origin.started <= config.baselined_at
-
-
 def _derived_verdict(
-    inputs: Inputs, ledger: Ledger, verdicts: list[tuple[Difference, Verdict]], guarded: bool, now: float
+    inputs: Inputs,
+    ledger: Ledger,
+    verdicts: list[tuple[Difference, Verdict | Hold]],
+    context: ReplayContext,
+    now: float,
 ) -> tuple[Verdict, float | None]:
     """A derived field follows from the main part, so only work on that part makes it wait."""
-    if inputs.state.intent and inputs.state.intent.edited:
+    if inputs.state.restoring.intent and inputs.state.restoring.intent.edited:
         return Verdict.DRIFT, None  # idwarden's own edits are published as part of their restore
 
     def is_main(atom: str) -> bool:
@@ -259,8 +296,9 @@ def _derived_verdict(
     edits = [
         entry
         for entry in ledger.entries
-        if entry.standing is not Standing.OWN and (entry.vague or any(map(is_main, entry.values)))
+        if entry.standing is not Standing.IDWARDEN and (entry.vague or any(map(is_main, entry.values)))
     ]
+    guarded = inputs.policy.trusted_deployers or any(map(context.guarded, context.target))
     if (guarded and edits) or any(given is Verdict.WAITING and is_main(each.atom) for each, given in verdicts):
         return Verdict.WAITING, None
     timing = inputs.settings.timing

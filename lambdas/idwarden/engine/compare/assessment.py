@@ -8,21 +8,12 @@ from idwarden.engine.authorship.verdicts import Authorship, Verdict, judge_autho
 from idwarden.engine.compare import holds, outsiders, reversals, taken_trust
 from idwarden.engine.compare.baseline import with_baseline
 from idwarden.engine.compare.deadlines import Deadline, Deadlines
+from idwarden.engine.compare.grants import next_grant_due, overdue_grants
 from idwarden.engine.inputs import Inputs
 from idwarden.engine.restore_progress import Restore, restore_of
 from idwarden.kinds.exchange import Author, Comparison, Effect, Live, Target
-from idwarden.model import Cause, Finding, Severity, Standing
-from idwarden.model.values import (
-    EXISTS,
-    Difference,
-    Values,
-    digest,
-    field_of,
-    flatten,
-    overlay,
-    value_at,
-)
-from idwarden.primitives.clock import iso
+from idwarden.model import Cause, Finding, Severity, worst
+from idwarden.model.values import EXISTS, Atoms, Difference, Values, digest, field_of, flatten, overlay, value_at
 from idwarden.primitives.frozen import frozen, replace
 from idwarden.primitives.text import command
 from idwarden.store.state import Origin
@@ -52,7 +43,7 @@ class Assessment:
     @property
     def open(self) -> list[Difference]:
         """Every difference that an operator would be shown."""
-        atoms = {atom for finding in (*self.drift, *self.waiting) for atom in finding.atoms}
+        atoms = _atoms((*self.drift, *self.waiting))
         return [difference for difference, _ in self.authorship.verdicts if difference.atom in atoms]
 
     def comparison(self, found: list[Difference]) -> Comparison:
@@ -66,64 +57,30 @@ class Assessment:
 
 
 def compare(inputs: Inputs, live: Live, now: float) -> Assessment:
-    kind, policy, restore = inputs.kind, inputs.policy, restore_of(inputs, live)
-    written = restore.written if restore else {}
+    policy, restore = inputs.policy, restore_of(inputs, live)
+    config, authorship, settled = _desired_and_authors(inputs, live, restore.written if restore else {}, now)
+    inputs = replace(inputs, config=config)
 
-    def authorship_if_unmanaged() -> Authorship:
-        return judge_authorship(inputs, live, written, _replay_context(inputs, live, Target({}), {}), now)
+    def described(found: Iterable[Difference]) -> tuple[Finding, ...]:
+        return policy.waive(_describe(inputs, config, live, authorship, [*found]), now)
 
-    config = with_baseline(inputs, live, authorship_if_unmanaged, now)
-    # A new baseline must be stored before any restore relies on it.
-    settled = config.documents == inputs.config.documents
-    declared = kind.documents.target(config.documents, live) if config.documents else Target({})
-    inputs = replace(inputs, config=_without_stale_adoptions(config, declared, live))
-    expected = config.main or (config.documents and (inputs.state.values or inputs.state.last_known))
-    target = overlay(declared.values | ({EXISTS: True} if expected else {}), inputs.config.adopted)
-    authorship = judge_authorship(inputs, live, written, _replay_context(inputs, live, declared, target), now)
-    config = _with_adoptions(inputs.config, declared, live, authorship)
-
-    def described(found: list[Difference]) -> tuple[Finding, ...]:
-        return policy.waive(_describe(inputs, config, live, authorship, found), now)
-
-    restorable = [*authorship.of(Verdict.DRIFT), *authorship.of(Verdict.OWED)]
+    drifted, on_hold = authorship.of(Verdict.DRIFT), authorship.holds
+    restorable = [*drifted, *authorship.of(Verdict.OWED)]
     broken = holds.rule_breakers(inputs, live, restorable, now) | holds.team_breakers(
         inputs, authorship, restorable
     )
-    drift = described([each for each in authorship.of(Verdict.DRIFT) if each.atom not in broken])
+    drift = described(each for each in drifted if each.atom not in broken)
     drift += policy.waive(reversals.findings(inputs, live, authorship, broken), now)
-    held = [
-        *(holds.held_for_its_author(each, inputs, authorship) for each in described(authorship.of(Verdict.HELD))),
-        *(
-            holds.held_for_a_rule(each, inputs, broken)
-            for each in described([each for each in authorship.of(Verdict.DRIFT) if each.atom in broken])
-        ),
-    ]
+    for_author = described(each for each, _ in authorship.verdicts if each.atom in on_hold)
+    for_rule = described(each for each in drifted if each.atom in broken)
+    held = [holds.held_for_its_author(each, inputs, on_hold) for each in for_author]
+    held += [holds.held_for_a_rule(each, inputs, broken) for each in for_rule]
     waiting = described(authorship.of(Verdict.WAITING))
-    covered = {atom for each in (*drift, *held, *waiting, *live.findings) for atom in each.atoms}
-    outside = outsiders.standing_changes(inputs, live, authorship, covered)
-    grants = list(_grants(inputs, live, authorship))
-    approved = (accepted := config.accepted.get(EXISTS)) and accepted.value
-    violations = policy.violations(kind, live.values, live, now) if live.exists and not live.ephemeral else []
-    # A deployer's new resource is routine only where a rule says which ones are allowed.
-    judged = any(rule.get("check") == each.code for rule in policy.rules for each in kind.rules)
-    in_order = (
-        judged
-        and EXISTS not in authorship.replayed.origins
-        and not any(each.matters for each in policy.waive(violations, now))
-    )
-    others = [
-        *(
-            replace(each, severity=Severity.INFO, fix=None) if each.routine and in_order else each
-            for each in live.findings
-            if not (approved and each.atoms == (EXISTS,))
-        ),
-        *outsiders.standing_findings(inputs, live, authorship, outside),
-        *violations,
-        *(_overdue(inputs, atom, origin, due) for atom, origin, due in grants if due <= now),
-    ]
+
+    outside = outsiders.lasting_changes(inputs, live, authorship, _atoms((*drift, *held, *waiting, *live.findings)))
     taken = taken_trust.unaccepted(inputs, authorship)
     takeover = policy.waive([taken_trust.finding(inputs, taken)] if taken else (), now)
-    others = [*takeover, *policy.waive(others, now)]
+    others = [*takeover, *policy.waive(_other_findings(inputs, live, authorship, outside, now), now)]
     others += policy.waive(_missed_event(authorship, [*drift, *held, *others]), now)
     deadlines = _deadlines(inputs, live, authorship, restorable, drift)
     return Assessment(
@@ -135,20 +92,63 @@ def compare(inputs: Inputs, live: Live, now: float) -> Assessment:
         others=tuple(others),
         outside=outside,
         deadlines=deadlines,
-        ready=[
-            each
-            for each in restorable
-            if settled
-            and each.atom in deadlines
-            and deadlines[each.atom].is_due(now)
-            and each.atom not in live.requests.will_set
-            # The rest of the journal may hold a trusted role's call.
-            and not (inputs.more and authorship.context.guarded(each.field))
-        ],
+        ready=_ready(inputs, live, authorship, restorable, deadlines, now) if settled else [],
         restore=restore,
-        taken=taken if any(each.matters for each in takeover) else None,
-        next_grant_due=min((due for _, _, due in grants if due > now), default=None),
+        taken=taken if worst(takeover) is not Severity.INFO else None,
+        next_grant_due=next_grant_due(inputs, live, authorship, now),
     )
+
+
+def _desired_and_authors(inputs: Inputs, live: Live, written: Atoms, now: float) -> tuple[Config, Authorship, bool]:
+    """Also says whether the documents are the stored ones: no restore may rely on a baseline that is not."""
+
+    def authorship_if_unmanaged() -> Authorship:
+        return judge_authorship(inputs, live, written, _replay_context(inputs, live, Target({}), {}), now)
+
+    config = with_baseline(inputs, live, authorship_if_unmanaged, now)
+    settled = config.documents == inputs.config.documents
+    declared = inputs.kind.documents.target(config.documents, live) if config.documents else Target({})
+    inputs = replace(inputs, config=_without_stale_adoptions(config, declared, live))
+    expected = config.main or (config.documents and inputs.state.read.latest)
+    target = overlay(declared.values | ({EXISTS: True} if expected else {}), inputs.config.adopted)
+    authorship = judge_authorship(inputs, live, written, _replay_context(inputs, live, declared, target), now)
+    return _with_adoptions(inputs.config, declared, live, authorship), authorship, settled
+
+
+def _other_findings(
+    inputs: Inputs, live: Live, authorship: Authorship, outside: list[Difference], now: float
+) -> Iterator[Finding]:
+    kind, policy, accepted = inputs.kind, inputs.policy, inputs.config.accepted.get(EXISTS)
+    violations = policy.violations(kind, live.values, live, now) if live.exists and not live.ephemeral else []
+    # A deployer's new resource is routine only where a rule says which ones are allowed.
+    is_allowed = policy.has_rule_for(kind) and worst(policy.waive(violations, now)) is Severity.INFO
+    for finding in live.findings:
+        if accepted and accepted.value and finding.atoms == (EXISTS,):
+            continue
+        in_order = finding.routine and is_allowed and EXISTS not in authorship.replayed.origins
+        yield replace(finding, severity=Severity.INFO, fix=None) if in_order else finding
+    yield from outsiders.lasting_findings(inputs, live, authorship, outside)
+    yield from violations
+    yield from overdue_grants(inputs, live, authorship, now)
+
+
+def _ready(
+    inputs: Inputs,
+    live: Live,
+    authorship: Authorship,
+    found: list[Difference],
+    deadlines: dict[str, Deadline],
+    now: float,
+) -> list[Difference]:
+    due = {atom for atom, deadline in deadlines.items() if deadline.is_due(now)}.difference(live.requests.will_set)
+    # The rest of the journal may hold a trusted role's call.
+    return [
+        each for each in found if each.atom in due and not (inputs.more and authorship.context.guarded(each.field))
+    ]
+
+
+def _atoms(findings: Iterable[Finding]) -> set[str]:
+    return {atom for finding in findings for atom in finding.atoms}
 
 
 def _replay_context(inputs: Inputs, live: Live, declared: Target, target: Values) -> ReplayContext:
@@ -251,10 +251,10 @@ def _describe(
 
 def _absence(inputs: Inputs) -> Finding:
     noun, forget = inputs.kind.noun, command("idwarden", "forget", inputs.resource)
-    if not (last := inputs.state.values or inputs.state.last_known):
+    if not (last := inputs.state.read.latest):
         message = f"The desired config names a resource that does not exist: there is no such {noun}."
         return Finding("not_found", Severity.HIGH, message, fix=f"Check its ID, or run: {forget}", atoms=(EXISTS,))
-    named = f"{noun} {inputs.state.name}" if inputs.state.name else noun
+    named = f"{noun} {inputs.state.read.name}" if inputs.state.read.name else noun
     return Finding(
         "deleted",
         Severity.CRITICAL,
@@ -273,24 +273,3 @@ def _missed_event(authorship: Authorship, findings: list[Finding]) -> Iterator[F
             message = "No event arrived for this change, so the account's events may not be reaching idwarden."
             yield Finding(MISSED_EVENT, Severity.MEDIUM, message, fix="Run: idwarden doctor")
             return
-
-
-def _grants(inputs: Inputs, live: Live, authorship: Authorship) -> Iterator[tuple[str, Origin, float]]:
-    for atom, origin in authorship.replayed.origins.items():
-        if origin.standing is Standing.GRANTOR and live.exists and authorship.context.live.get(atom):
-            yield atom, origin, origin.time + inputs.policy.longest_grant(origin.actor)
-
-
-def _overdue(inputs: Inputs, atom: str, origin: Origin, due: float) -> Finding:
-    name, _, member = atom.partition(":")
-    return Finding(
-        "grant_overdue",
-        Severity.HIGH,
-        f"Temporary access {member} was granted at {iso(origin.time)} and should have ended by {iso(due)}.",
-        name,
-        live=member,
-        fix="Revoke it, and find out why the tool that granted it did not.",
-        details={"by": [origin.actor.arn]} if origin.actor else {},
-        marks=(f"overdue {atom}",),
-        atoms=(atom,),
-    )

@@ -31,7 +31,7 @@ class Deadlines:
         self._live = live
         self._authorship = authorship
         self._timing = inputs.settings.timing
-        foreign = [entry for entry in authorship.ledger.entries if entry.standing is not Standing.OWN]
+        foreign = [entry for entry in authorship.ledger.entries if entry.standing is not Standing.IDWARDEN]
         self._vague = any(entry.vague for entry in foreign)
         self._open = {key for entry in foreign for key in (*entry.values, *flatten(entry.values), *entry.perhaps)}
         self._creations = {entry.trigger for entry in foreign if entry.creates}
@@ -42,15 +42,15 @@ class Deadlines:
         applied_at = context.applied_at.get(difference.field, 0)
         if origin and origin.owed_to:
             return self._once_settled(origin.time, early=False)
-        own_call = origin is not None and origin.time >= applied_at
+        set_since_apply = origin is not None and origin.time >= applied_at
         start = max(origin.started if origin else 0, applied_at)
         if difference.field in self._inputs.kind.derived or not context.guarded(difference.field):
             return Deadline(0, start + timing.longest_wait)
         unsettled = self._vague or not self._open.isdisjoint((difference.atom, field_of(difference.atom)))
-        if not (unsettled or own_call):
+        if not (unsettled or set_since_apply):
             return Deadline(0, start + timing.longest_wait)
-        settled = self._once_settled(start, early=unsettled and own_call)
-        if settled.needs_history and origin and own_call:
+        settled = self._once_settled(start, early=unsettled and set_since_apply)
+        if settled.needs_history and origin and set_since_apply:
             return self._shortened(difference, origin, severity, start) or settled
         return settled
 

@@ -2,53 +2,36 @@
 
 from collections.abc import Iterable
 
-from idwarden.engine.authorship.verdicts import Authorship, Verdict, predates_baseline, would_equip_outsider
+from idwarden.engine.authorship.verdicts import Authorship, Hold
 from idwarden.engine.inputs import Inputs
 from idwarden.kinds.exchange import Live
-from idwarden.model import Finding, Mode, Severity, Standing
-from idwarden.model.values import EXISTS, Difference, overlay
+from idwarden.model import Finding, Mode, Severity
+from idwarden.model.values import EXISTS, Difference, field_of, overlay
 from idwarden.policy.new_violations import violations
 from idwarden.primitives.frozen import replace
 from idwarden.primitives.text import command, series
 
-REASONS = {
-    "break_glass": "a break-glass role made this change",
-    "unexplained": "no event says who made this change, and it may have been a trusted role",
-    "outsider": "an outsider made this change before the baseline was taken, so the baseline leaves it out",
-    "suspect_role": "an outsider made or changed the trusted role that made this change, and nobody has "
+REASONS: dict[str, str] = {
+    Hold.CREATED: "nobody has accepted this {noun}, which no trusted deployer created",
+    Hold.BREAK_GLASS: "a break-glass role made this change",
+    Hold.SUSPECT_ROLE: "an outsider made or changed the trusted role that made this change, and nobody has "
     "accepted that",
-    "doubt": "trusted and untrusted roles both had a hand in this value",
+    Hold.UNEXPLAINED: "no event says who made this change, and it may have been a trusted role",
+    Hold.DOUBT: "trusted and untrusted roles both had a hand in this value",
+    Hold.OUTSIDER: "an outsider made this change before the baseline was taken, so the baseline leaves it out",
 }
 
 
-def held_for_its_author(finding: Finding, inputs: Inputs, authorship: Authorship) -> Finding:
+def held_for_its_author(finding: Finding, inputs: Inputs, holds: dict[str, Hold]) -> Finding:
     if EXISTS in finding.atoms:
         return finding
-    if any(
-        would_equip_outsider(inputs.kind, each, authorship.replayed, authorship.context)
-        for each in authorship.of(Verdict.HELD)
-        if each.atom in finding.atoms
-    ):
-        why = f"nobody has accepted this {inputs.kind.noun}, which no trusted deployer created"
-        return _held(finding, inputs, "created", why)
-    origins = {atom: authorship.replayed.origins[atom] for atom in finding.atoms}
-    standings = {origin.standing for origin in origins.values()}
-    if Standing.BREAK_GLASS in standings:
-        held = "break_glass"
-    elif any(inputs.policy.standing(origin.actor) is Standing.DOUBT for origin in origins.values()):
-        held = "suspect_role"
-    elif standings & {Standing.UNKNOWN, Standing.FOUND}:
-        held = "unexplained"
-    elif all(predates_baseline(inputs.config, atom, origin) for atom, origin in origins.items()):
-        held = "outsider"
-    else:
-        held = "doubt"
-    if held == "outsider" and inputs.policy.outsider_changes == "record":
+    hold = min((holds[atom] for atom in finding.atoms), key=list(Hold).index)
+    if hold is Hold.OUTSIDER and inputs.policy.outsider_changes == "record":
         finding = replace(finding, severity=Severity.INFO)
-    if held == "doubt" and inputs.policy.mode is Mode.ENFORCE:
+    if hold is Hold.DOUBT and inputs.policy.mode is Mode.ENFORCE:
         # An earlier alert may have promised its restore.
         finding = replace(finding, marks=(*finding.identity, f"held {finding.code} {finding.field}"))
-    return _held(finding, inputs, held, REASONS[held])
+    return _held(finding, inputs, str(hold), REASONS[hold].format(noun=inputs.kind.noun))
 
 
 def held_for_a_rule(finding: Finding, inputs: Inputs, broken: dict[str, list[str]]) -> Finding:
@@ -65,21 +48,24 @@ def rule_breakers(inputs: Inputs, live: Live, found: list[Difference], now: floa
     candidates = [each for each in found if each.atom != EXISTS and each.field not in kind.derived]
     if not (candidates and policy.rules and live.exists):
         return {}
-    standing = violations(policy, kind, live.values, now, live).keys()
+    earlier = violations(policy, kind, live.values, now, live).keys()
 
     def added(written: Iterable[Difference]) -> list[str]:
         values = overlay(live.values, {each.atom: each.desired for each in written})
-        return sorted({rule for rule, *_ in violations(policy, kind, values, now, live).keys() - standing})
+        return sorted({rule for rule, *_ in violations(policy, kind, values, now, live).keys() - earlier})
 
     if not (together := added(candidates)):
         return {}
     alone = {each.atom: rules for each in candidates if (rules := added([each]))}
     rest = [each for each in candidates if each.atom not in alone]
-    # Half of an exchange must not leave a list empty, which would end every sign-in.
-    left = overlay(live.values, {each.atom: each.desired for each in rest})
-    emptied = {each.field for each in candidates if each.atom in alone and left.get(each.field) == []}
-    held = rest if added(rest) else [each for each in rest if each.field in emptied - {kind.field_in_parts}]
+    held = rest if added(rest) else _emptying(live, rest, set(map(field_of, alone)) - {kind.field_in_parts})
     return alone | dict.fromkeys((each.atom for each in held), together)
+
+
+def _emptying(live: Live, written: list[Difference], half_held: set[str]) -> list[Difference]:
+    """Half of an exchange must not leave a list empty, which would end every sign-in."""
+    left = overlay(live.values, {each.atom: each.desired for each in written})
+    return [each for each in written if each.field in half_held and left.get(each.field) == []]
 
 
 def team_breakers(inputs: Inputs, authorship: Authorship, found: list[Difference]) -> dict[str, list[str]]:

@@ -21,7 +21,7 @@ def shown(kind: Kind, assessment: Assessment, parts: tuple[str, ...]) -> str:
 
 
 def still_holds(inputs: Inputs, assessment: Assessment, order: Change) -> bool:
-    return inputs.state.intent is None and order.shown == shown(inputs.kind, assessment, order.parts)
+    return inputs.state.restoring.intent is None and order.shown == shown(inputs.kind, assessment, order.parts)
 
 
 def accepted(inputs: Inputs, assessment: Assessment, order: Change) -> Config:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 
+from idwarden.engine.authorship.origins import EndedValue
 from idwarden.engine.authorship.verdicts import Authorship
 from idwarden.engine.compare.baseline import wants_baseline
 from idwarden.engine.compare.holds import patch_advice
@@ -9,6 +10,7 @@ from idwarden.engine.inputs import Inputs
 from idwarden.kinds.exchange import Comparison, Live
 from idwarden.model import Actor, Finding, Severity, Standing
 from idwarden.model.values import EXISTS, MAIN_PART, UNLISTED, Difference, field_of, is_unlisted, overlay, value_at
+from idwarden.primitives.durations import spell_duration
 from idwarden.primitives.frozen import replace
 from idwarden.primitives.text import command, series
 from idwarden.store.state import Origin
@@ -17,7 +19,7 @@ CREATED, CHANGED, BREAK_GLASS = "outsider_created", "outsider_changed", "break_g
 CODES = (CREATED, CHANGED, BREAK_GLASS)
 
 
-def standing_changes(
+def lasting_changes(
     inputs: Inputs, live: Live, authorship: Authorship, described: Collection[str]
 ) -> list[Difference]:
     """The untrusted values that are still live, apart from those that a more exact finding has `described`."""
@@ -29,21 +31,19 @@ def standing_changes(
     found = []
     for atom, origin in sorted(authorship.replayed.origins.items()):
         value = value_at(authorship.context.live, atom)
-        as_desired = (
-            field_of(atom) in authorship.target and atom not in differing and (atom, value) != (EXISTS, True)
-        )
-        if (
-            atom not in described
-            and (origin.watched or baselining)
-            and (live.exists or atom == EXISTS)
-            and value == value_at(authorship.replayed.atoms, atom)
-            and not as_desired
-            and _is_untrusted(inputs, origin, authorship.ledger.through)
-            # A deployer's deletion stays one when the document that trusted it is forgotten.
-            and (live.exists or not origin.actor or origin.actor.standing != Standing.DEPLOYER)
-        ):
+        if atom in described or value != value_at(authorship.replayed.atoms, atom):
+            continue
+        is_managed = field_of(atom) in authorship.target and (atom, value) != (EXISTS, True)
+        if (is_managed and atom not in differing) or not (live.exists or _is_untrusted_deletion(atom, origin)):
+            continue
+        if (origin.watched or baselining) and _is_untrusted(inputs, origin, authorship.ledger.through):
             found.append(Difference(atom, origin.former[0].value, value))
     return found
+
+
+def _is_untrusted_deletion(atom: str, origin: Origin) -> bool:
+    """A deployer's deletion stays one when the document that trusted it is forgotten."""
+    return atom == EXISTS and not (origin.actor and origin.actor.standing == Standing.DEPLOYER)
 
 
 def _is_untrusted(inputs: Inputs, origin: Origin, through: float) -> bool:
@@ -54,7 +54,7 @@ def _is_untrusted(inputs: Inputs, origin: Origin, through: float) -> bool:
     return inputs.policy.standing(origin.actor) is not Standing.DEPLOYER
 
 
-def standing_findings(
+def lasting_findings(
     inputs: Inputs, live: Live, authorship: Authorship, found: list[Difference]
 ) -> Iterator[Finding]:
     origins, accept = authorship.replayed.origins, command("idwarden", "accept", inputs.resource)
@@ -106,7 +106,7 @@ def _unlisted_meanings(atoms: list[str]) -> Iterator[Finding]:
 
 
 def _listed_meanings(inputs: Inputs, live: Live, differences: list[Difference]) -> list[Finding]:
-    values = live.values if live.exists else inputs.state.values or inputs.state.last_known
+    values = live.values if live.exists else inputs.state.read.latest
     main = [each for each in differences if inputs.kind.part_of(each.atom) == MAIN_PART]
     before = overlay(values, {each.atom: each.desired for each in main})
     after = replace(live, values=overlay(values, {each.atom: each.live for each in main}))
@@ -121,7 +121,7 @@ def attributed(inputs: Inputs, finding: Finding, actor: Actor | None) -> Finding
         author = "No event says who did this."
     elif inputs.policy.standing(actor) is Standing.BREAK_GLASS:
         code, author = BREAK_GLASS, f"The break-glass role {actor.arn} did this."
-    elif inputs.policy.standing(actor) is Standing.DOUBT:
+    elif inputs.policy.standing(actor) is Standing.SUSPECT:
         author = f"{actor.arn} did this. Its name is trusted, but an outsider made or changed that role."
     else:
         author = f"{actor.arn} did this, and is not a trusted deployer."
@@ -136,8 +136,18 @@ def attributed(inputs: Inputs, finding: Finding, actor: Actor | None) -> Finding
     )
 
 
+def with_lifetime(finding: Finding, ended: EndedValue) -> Finding:
+    seconds = round(ended.entry.time - ended.origin.time)
+    ender = f", until {ended.entry.actor.arn} changed it" if ended.entry.actor else ""
+    return replace(
+        finding,
+        message=f"{finding.message} It is no longer so: it was live for {spell_duration(seconds)}{ender}.",
+        details=finding.details | {"live_seconds": seconds},
+    )
+
+
 def _existence(inputs: Inputs, live: Live, difference: Difference) -> Finding:
-    noun, name = inputs.kind.noun, live.name or inputs.state.name
+    noun, name = inputs.kind.noun, live.name or inputs.state.read.name
     subject = f"The {noun} {name}" if name else f"The {noun}"
     if difference.live:
         return Finding(
@@ -147,7 +157,7 @@ def _existence(inputs: Inputs, live: Live, difference: Difference) -> Finding:
             fix="Otherwise delete it.",
             atoms=(EXISTS,),
         )
-    last = inputs.state.values or inputs.state.last_known
+    last = inputs.state.read.latest
     return Finding(
         CHANGED,
         Severity.HIGH,

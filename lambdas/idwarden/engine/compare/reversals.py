@@ -22,7 +22,7 @@ def findings(
         now = value_at(authorship.context.live, atom)
         if not (origin.owed_to and live.exists and now == value_at(authorship.replayed.atoms, atom)):
             continue
-        if origin.standing is not Standing.OWN:
+        if origin.standing is not Standing.IDWARDEN:
             sequel, held = "Another call has touched it since, so it is not written back.", {"held": "doubt"}
         elif atom in rule_breakers:
             sequel, held = "Writing it back would break a rule, so it is held.", {"held": "rule"}

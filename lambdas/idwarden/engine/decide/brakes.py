@@ -39,7 +39,7 @@ def later_brake(config: Config, fleet: Fleet, ordered_at: float, now: float) -> 
 
 
 def refusal(inputs: Inputs, assessment: Assessment) -> Decision | None:
-    block = inputs.state.block
+    block = inputs.state.restoring.block
     if block and not block.atoms and block.fingerprint in (fingerprint(assessment), _fighting(assessment)):
         return Decision(block.finding, Outcome.RESTORE_FAILED, block)
     return None
@@ -65,7 +65,7 @@ def losing_accounts(kind: Kind, found: list[Difference]) -> set[str]:
 
 
 def recent_removals(state: State, now: float) -> dict[str, float]:
-    return {account: time for account, time in state.removals.items() if time > now - HOUR}
+    return {account: time for account, time in state.restoring.removals.items() if time > now - HOUR}
 
 
 def removal_limit(inputs: Inputs, assessment: Assessment, now: float) -> Decision | None:
@@ -88,7 +88,7 @@ def removal_limit(inputs: Inputs, assessment: Assessment, now: float) -> Decisio
 
 def removals_held_at(inputs: Inputs, assessment: Assessment) -> float:
     """When removals were held, or 0. Only `restore`, a new `apply` or the end of the drift lifts the hold."""
-    since = inputs.state.removals_held_at
+    since = inputs.state.restoring.removals_held_at
     declared = assessment.config.applied_at.get(inputs.kind.field_in_parts or "", 0)
     return since if since > declared and losing_accounts(inputs.kind, assessment.open) else 0
 
@@ -109,7 +109,9 @@ def countable(inputs: Inputs, assessment: Assessment, due: list[Difference], now
 
 def attempts_at(state: State, now: float) -> Counter[str]:
     """In the last hour, by atom. Version 0.1.0 counted for the whole resource, and its attempts are under ""."""
-    return Counter(atom for each in state.attempts if each.time > now - HOUR for atom in each.atoms or ("",))
+    return Counter(
+        atom for each in state.restoring.attempts if each.time > now - HOUR for atom in each.atoms or ("",)
+    )
 
 
 def subject_of(inputs: Inputs, difference: Difference) -> str:
@@ -119,7 +121,7 @@ def subject_of(inputs: Inputs, difference: Difference) -> str:
 
 def is_attempt(inputs: Inputs, assessment: Assessment, difference: Difference) -> bool:
     """Whether a write counts towards the limit on fights. The first write of a new desired value does not."""
-    intent, origin = inputs.state.intent, assessment.authorship.replayed.origins.get(difference.atom)
+    intent, origin = inputs.state.restoring.intent, assessment.authorship.replayed.origins.get(difference.atom)
     if difference.field in inputs.kind.derived:
         return True
     if intent and difference.atom in intent.wanted and difference.atom not in intent.unwritten:
@@ -134,7 +136,11 @@ def is_attempt(inputs: Inputs, assessment: Assessment, difference: Difference) -
 def fight(inputs: Inputs, assessment: Assessment, now: float) -> tuple[Decision | None, list[Difference]]:
     """Gives up on each value that keeps coming back. Also gives the values that are still to be restored."""
     state, attempts = inputs.state, attempts_at(inputs.state, now)
-    earlier = state.block if state.block and state.block.fingerprint == _fighting(assessment) else None
+    earlier = (
+        state.restoring.block
+        if state.restoring.block and state.restoring.block.fingerprint == _fighting(assessment)
+        else None
+    )
     differing = {subject_of(inputs, each) for each in assessment.open}
     given_up = differing.intersection(earlier.atoms if earlier else ())
     exhausted = {
@@ -153,7 +159,9 @@ def fight(inputs: Inputs, assessment: Assessment, now: float) -> tuple[Decision 
         finding = earlier.finding
     else:
         origins = assessment.authorship.replayed.origins
-        rivals = {each.against for each in state.attempts if not each.atoms or fought.intersection(each.atoms)}
+        rivals = {
+            each.against for each in state.restoring.attempts if not each.atoms or fought.intersection(each.atoms)
+        }
         rivals |= {origin.actor.arn for atom in fought if (origin := origins.get(atom)) and origin.actor}
         finding = _restore_loop(inputs, sorted(fought), sorted(filter(None, rivals)))
     return Decision(

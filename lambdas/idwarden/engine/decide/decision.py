@@ -32,7 +32,7 @@ class Decision:
 
 
 def with_steps(inputs: Inputs, assessment: Assessment, restoring: list[Difference], decision: Decision) -> Decision:
-    kind, live, intent = inputs.kind, assessment.live, inputs.state.intent
+    kind, live, intent = inputs.kind, assessment.live, inputs.state.restoring.intent
     if intent:  # what was begun is finished first, however much more keeps coming
         restoring = sorted(restoring, key=lambda each: each.atom not in intent.wanted)
     fresh = [each for each in restoring if kind.part_of(each.atom) in live.parts]

@@ -38,7 +38,7 @@ def _new_order(question: Question) -> Decision | None:
 
 def _order_under_way(question: Question) -> Decision | None:
     """An order that takes several rounds goes on for what it covered, as long as it is getting somewhere."""
-    intent = question.inputs.state.intent
+    intent = question.inputs.state.restoring.intent
     if not intent or intent.trigger.type is not Cause.RESTORE:
         return None
     left = [each for each in _restorable(question.assessment) if intent.before.get(each.atom, ...) == each.live]

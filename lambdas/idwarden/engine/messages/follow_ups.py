@@ -9,6 +9,7 @@ from idwarden.deployment.settings import FUNCTION_TIMEOUT, Timing
 from idwarden.engine.messages import intake, search
 from idwarden.model import Cause, Change, Trigger
 from idwarden.primitives.frozen import frozen, replace
+from idwarden.store.resources import StoredResource
 from idwarden.store.state import State
 
 # Lambda's own loop detection is off, because settling and polling requeue on purpose. The sweep starts afresh.
@@ -29,12 +30,15 @@ def look_at(kind: str, resource: str, time: float, hops: int = 0) -> FollowUp:
     return FollowUp(time, intake.message(change))
 
 
-def delivered(state: State, wakes: list[Change], now: float) -> State:
-    """Without the messages that have now arrived."""
-    woken = any(not wake.searched and wake.time >= (state.wake_at or 0) for wake in wakes)
-    if state.wake_at and (state.wake_at <= now or woken):
-        state = replace(state, wake_at=None)
-    return replace(state, search_at=None) if any(wake.searched for wake in wakes) else state
+def delivered(stored: StoredResource, wakes: list[Change], now: float) -> State:
+    """Without the messages that have now arrived, or that were never sent."""
+    wake_at, search_at = stored.state.schedule.wake_at, stored.state.schedule.search_at
+    woken = any(not wake.searched and wake.time >= (wake_at or 0) for wake in wakes)
+    if stored.unsent or woken or (wake_at or 0) <= now:
+        wake_at = None
+    if stored.unsent or any(wake.searched for wake in wakes):
+        search_at = None
+    return replace(stored.state, schedule=replace(stored.state.schedule, wake_at=wake_at, search_at=search_at))
 
 
 def scheduled(
@@ -44,14 +48,15 @@ def scheduled(
     hops, messages = min((wake.hops for wake in wakes), default=0), []
     if hops >= _MOST_HOPS:
         return state, []
+    queued = state.schedule
     if wanted is not None:
         wanted = min(wanted, now + queues.LONGEST_DELAY)
-        if state.wake_at is None or wanted < state.wake_at:
+        if queued.wake_at is None or wanted < queued.wake_at:
             messages.append(look_at(kind, resource, wanted, hops + 1))
-            state = replace(state, wake_at=wanted)
+            queued = replace(queued, wake_at=wanted)
     if (due := search.due_at(state, timing, now)) is not None:
         due = max(due, now)
-        if state.search_at is None or not now - FUNCTION_TIMEOUT < state.search_at <= due:
+        if queued.search_at is None or not now - FUNCTION_TIMEOUT < queued.search_at <= due:
             messages.append(FollowUp(due, search.message(search.Search(kind, resource, due, hops + 1))))
-            state = replace(state, search_at=due)
-    return state, messages
+            queued = replace(queued, search_at=due)
+    return replace(state, schedule=queued), messages

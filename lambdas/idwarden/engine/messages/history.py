@@ -44,11 +44,11 @@ def look_up(
 ) -> History:
     """One deployment changes many resources of a place, so a lookup made at or after `due` serves them all."""
     place, name_of = Place.of(resource), kind.events.history_name
-    own = [Lookup(kind, place.account, place.region, name_of(resource), "ResourceName")] if name_of else None
-    key = "history", resource if own else place
+    by_name = [Lookup(kind, place.account, place.region, name_of(resource), "ResourceName")] if name_of else None
+    key = "history", resource if by_name else place
 
     def fetch() -> History:
-        return scan(cloud, own or lookups_in(cloud, kind, place), since, rest, _SEARCH_SECONDS, _MOST_EVENTS)
+        return scan(cloud, by_name or lookups_in(cloud, kind, place), since, rest, _SEARCH_SECONDS, _MOST_EVENTS)
 
     history = fetch() if rest else cloud.cached(key, 300, fetch)
     if not rest and (history.start > since or history.read_at < due):

@@ -15,7 +15,7 @@ from idwarden.deployment import names
 from idwarden.deployment.settings import Timing
 from idwarden.engine.inputs import Inputs
 from idwarden.engine.messages import history
-from idwarden.engine.read.request import unseen
+from idwarden.engine.read.request import never_seen
 from idwarden.engine.read.roles import role_kind, role_resource
 from idwarden.model import GLOBAL, Cause, Change, Finding, Refusal, Searched, Severity, Standing, Trigger
 from idwarden.model.actors import role_matches, role_of
@@ -54,10 +54,14 @@ def search(runtime: Runtime, request: Search) -> list[Change]:
     due, found, searched = due_at(state, runtime.settings.timing, now), [], Searched()
     if due is not None and due <= now:
         kind = runtime.kinds[request.kind]
-        since = min(state.ledger.through, int(state.overwrite.start)) if state.overwrite else state.ledger.through
+        since = (
+            min(state.ledger.through, int(state.restoring.overwrite.start))
+            if state.restoring.overwrite
+            else state.ledger.through
+        )
         try:
             result = history.look_up(runtime.cloud, kind, request.resource, since, due, request.rest)
-            found = [*unseen(replace(state, unread=()), result.changes)]
+            found = never_seen(state, result.changes)
             if result.rest:
                 queue(runtime.cloud, replace(request, rest=result.rest))
                 return found
@@ -99,29 +103,31 @@ def _calls_on_trusted_roles(
         if any(entry.standing is Standing.UNKNOWN for entry in state.ledger.entries):
             since = min(since, state.ledger.through)
         result = history.look_up(cloud, kind, resource, since, due)
-        found += unseen(
-            replace(state, unread=()), (each for each in result.changes if each.time >= state.ledger.through)
-        )
+        found += never_seen(state, (each for each in result.changes if each.time >= state.ledger.through))
         whole &= result.whole and not result.rest
     return found, whole
 
 
 def due_at(state: State, timing: Timing, now: float) -> float | None:
     # A write is checked for overlaps after whichever look comes next, to spare every restore a follow-up.
-    checked_at = state.overwrite.end + timing.settle + 1 if state.overwrite else None
-    times = [time for time in (state.history_at, checked_at if checked_at and checked_at <= now else None) if time]
+    checked_at = state.restoring.overwrite.end + timing.settle + 1 if state.restoring.overwrite else None
+    times = [
+        time
+        for time in (state.schedule.history_at, checked_at if checked_at and checked_at <= now else None)
+        if time
+    ]
     if not times:
         return None
     passed = [time for time in times if time <= now]
     due = max(passed) if passed else min(times)
-    if failure := state.search_failure:
+    if failure := state.schedule.search_failure:
         return max(due, failure.time + timing.retry * 2 ** min(failure.count, _MOST_RETRIES))
     return due
 
 
 def failure_after(inputs: Inputs, now: float) -> SearchFailure | None:
     """Nothing is adopted, and what waits for the history is not restored, until it can be read."""
-    earlier, searched = inputs.state.search_failure, inputs.searched
+    earlier, searched = inputs.state.schedule.search_failure, inputs.searched
     if searched is None or searched.read_at is None:
         return earlier
     if searched.error is None:

@@ -11,12 +11,12 @@ def settles_at(inputs: Inputs, now: float) -> float | None:
     timing, state = inputs.settings.timing, inputs.state
     calls = [change.time for change in inputs.changes if change.trigger.type in CALLS and not change.refusal]
     commanded = any(change.trigger.type not in (*CALLS, *HINTS) or change.searched for change in inputs.changes)
-    if not inputs.kind.events.debounced or not calls or commanded or inputs.more or state.intent:
+    if not inputs.kind.events.debounced or not calls or commanded or inputs.more or state.restoring.intent:
         return None
     if is_urgent(inputs) or _may_be_overdue(inputs):
         return None
     settled = min(max(calls) + timing.debounce, min(calls) + timing.longest_wait)
-    settled = min(settled, state.due_at or settled)
+    settled = min(settled, state.schedule.due_at or settled)
     return settled if now < settled <= now + 2 * timing.debounce else None
 
 
@@ -24,7 +24,7 @@ def is_urgent(inputs: Inputs) -> bool:
     """Whether an untrusted call may have widened access, in a way that would be alerted."""
     if not (inputs.watched or inputs.config.documents):
         return False
-    current = dict(inputs.state.values)
+    current = dict(inputs.state.read.values)
     for change in inputs.foreign:
         if change.trigger.type in CALLS and not change.refusal:
             if _may_widen(inputs, change, current):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from idwarden.aws.cloud import Cloud
 from idwarden.aws.directory import directory
 from idwarden.config.documents import Document
-from idwarden.engine.inputs import CALLS, HINTS, Inputs, is_own
+from idwarden.engine.inputs import CALLS, HINTS, Inputs, is_idwarden
 from idwarden.engine.read.debounce import is_urgent
 from idwarden.kinds.exchange import Live, ReadRequest
 from idwarden.model import Cause, Change, Place, Standing, path_of
@@ -66,21 +66,28 @@ def first_name(inputs: Inputs, live: Live | None) -> str | None:
     created = (
         inputs.kind.documents.name_of(inputs.resource, change.values) for change in inputs.changes if change.creates
     )
-    return inputs.state.name or (live.name if live else None) or next(created, None)
+    return inputs.state.read.name or (live.name if live else None) or next(created, None)
 
 
-def unseen(state: State, changes: Iterable[Change]) -> tuple[Change, ...]:
-    known = {*state.seen, *(entry.id for entry in state.ledger.entries)}
-    fresh: dict[str, Change] = {change_id(change): change for change in state.unread}
+def never_seen(state: State, changes: Iterable[Change]) -> list[Change]:
+    known = {*state.read.seen, *(entry.id for entry in state.ledger.entries)}
+    fresh: dict[str, Change] = {}
     for change in changes:
         if (id := change_id(change)) not in known:
             fresh.setdefault(id, change)
-    return tuple(sorted(fresh.values(), key=lambda change: change.time))
+    return sorted(fresh.values(), key=lambda change: change.time)
+
+
+def unseen(state: State, changes: Iterable[Change]) -> tuple[Change, ...]:
+    """With those that were recorded while the resource could not be read."""
+    unread = set(map(change_id, state.read.unread))
+    fresh = [each for each in never_seen(state, changes) if change_id(each) not in unread]
+    return tuple(sorted((*state.read.unread, *fresh), key=lambda change: change.time))
 
 
 def remembering(inputs: Inputs) -> tuple[str, ...]:
     new = [change_id(change) for change in inputs.changes if change.trigger.type not in HINTS]
-    return tuple(dict.fromkeys((*inputs.state.seen, *new)))[-_REMEMBERED_CHANGES:]
+    return tuple(dict.fromkeys((*inputs.state.read.seen, *new)))[-_REMEMBERED_CHANGES:]
 
 
 def with_standings(inputs: Inputs) -> Inputs:
@@ -90,8 +97,8 @@ def with_standings(inputs: Inputs) -> Inputs:
         actor = change.actor
         if actor is None or actor.standing or change.trigger.type not in CALLS:
             return change
-        own = is_own(actor, inputs.settings, inputs.place.account)
-        standing = "idwarden" if own else inputs.policy.published_standing(actor)
+        by_idwarden = is_idwarden(actor, inputs.settings, inputs.place.account)
+        standing = "idwarden" if by_idwarden else inputs.policy.published_standing(actor)
         # Anyone can name a session after a real run, so only a deployer's gets the link.
         url = run_url(inputs.policy.run_links, actor) if standing == Standing.DEPLOYER else None
         return replace(change, actor=replace(actor, standing=standing, run_url=url))
@@ -112,10 +119,10 @@ def read_request(inputs: Inputs) -> ReadRequest:
     if (
         MAIN_PART in parts
         or not parts
-        or state.intent
+        or state.restoring.intent
         or any(each.trigger.type is Cause.FOLLOW_UP for each in inputs.changes)
     ):
-        parts.update(state.wanted_parts)
+        parts.update(state.schedule.wanted_parts)
     return ReadRequest(
         resource=inputs.resource,
         documents=inputs.config.documents,
@@ -126,9 +133,9 @@ def read_request(inputs: Inputs) -> ReadRequest:
         ),
         listing_parts=inputs.policy.has_rule_on(inputs.kind.field_in_parts)
         or any(change.trigger.type is Cause.SWEEP for change in inputs.changes),
-        previous=state.values,
-        memory=state.memory,
-        tokens=state.intent.tokens if state.intent else (),
+        previous=state.read.values,
+        memory=state.read.memory,
+        tokens=state.restoring.intent.tokens if state.restoring.intent else (),
         searched=inputs.history_through is not None,
         urgent=urgent,
     )

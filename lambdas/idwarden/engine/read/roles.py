@@ -37,9 +37,9 @@ def with_suspect_roles(runtime: Runtime, inputs: Inputs) -> Inputs:
         stored = runtime.resources.load(kind.name, role_resource(kind, role))
         # An adoption is about to be final, and another worker may still be busy with what the search found.
         waiting = (each for each in stored.journal if inputs.searched and each.values and not each.refusal)
-        own = stored.config.resource == inputs.resource
+        is_this_role = stored.config.resource == inputs.resource
         return bool(stored.state.taken) or (
-            not own and any(policy.standing(each.actor) is Standing.OUTSIDER for each in waiting)
+            not is_this_role and any(policy.standing(each.actor) is Standing.OUTSIDER for each in waiting)
         )
 
     return replace(inputs, policy=replace(policy, suspect_roles=frozenset(filter(is_suspect, sorted(roles)))))

@@ -1,11 +1,13 @@
-"""What every finding tells its reader: whose value it is, whether it is news, and what to do about it. Pure."""
+"""What every finding tells its reader: whose value it is, whether it is new, and what to do about it. Pure."""
 
 from collections.abc import Iterable
 
 from idwarden.engine.compare.assessment import Assessment
 from idwarden.engine.inputs import HINTS, Inputs
-from idwarden.model import Actor, Finding
+from idwarden.model import Actor, Finding, Standing
+from idwarden.model.actors import principal_of, shared_role_warning
 from idwarden.model.values import EXISTS, MAIN_PART, field_of, member_atom
+from idwarden.policy.resolution import Policy
 from idwarden.primitives.frozen import replace
 from idwarden.primitives.text import command
 from idwarden.store.state import Entry
@@ -17,7 +19,7 @@ def with_notes(inputs: Inputs, assessment: Assessment) -> Assessment:
     authors = _Authors(inputs, assessment)
 
     def noted(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-        return tuple(replace(each, actor=each.actor or authors.of(each)) for each in as_news(inputs, findings))
+        return tuple(replace(each, actor=each.actor or authors.of(each)) for each in marked_new(inputs, findings))
 
     return replace(
         assessment,
@@ -29,8 +31,8 @@ def with_notes(inputs: Inputs, assessment: Assessment) -> Assessment:
     )
 
 
-def as_news(inputs: Inputs, findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    told = set(inputs.state.incident.marks if inputs.state.incident else ())
+def marked_new(inputs: Inputs, findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    told = set(inputs.state.told.marks)
     return tuple(replace(each, new=each.matters and not told.issuperset(each.identity)) for each in findings)
 
 
@@ -49,6 +51,21 @@ def with_fix(finding: Finding, *, restored: bool = False) -> Finding:
     else:
         fix = "Check with its author that it was meant."
     return replace(finding, fix=fix)
+
+
+def with_trust_advice(policy: Policy, actor: Actor | None, findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
+    """It goes with the finding that the alert leads with."""
+    told = [each for each in findings if each.matters]
+    if not (told and actor and policy.standing(actor) is Standing.OUTSIDER):
+        return findings
+    arn = actor.role or actor.arn
+    if principal_of(arn) is None or ":federated-user/" in actor.arn or shared_role_warning(arn):
+        advice = "Nobody is trusted yet. Name your pipelines' own roles in the trusted_deployers of a Defaults."
+    else:
+        advice = f"Nobody is trusted yet. If this is a pipeline, add {arn} to the trusted_deployers of a Defaults."
+    first = min(told, key=lambda each: (not each.new, -each.severity.rank))
+    advised = replace(first, fix="  ".join(filter(None, (first.fix, advice))))
+    return tuple(advised if each is first else each for each in findings)
 
 
 def _with_way_back(inputs: Inputs, finding: Finding) -> Finding:
@@ -102,7 +119,7 @@ class _Authors:
 
     def _earlier_author(self, finding: Finding) -> Actor | None:
         """The ledger forgets a deployer's call, and a rule that it broke stays broken."""
-        status = self._inputs.state.status
+        status = self._inputs.state.shown.status
         same = (
             each.actor
             for each in (status.findings if status else ())

@@ -17,7 +17,7 @@ WAITING = "waiting"  # its event has not come, and may be a responder's
 def kept_values(inputs: Inputs, assessment: Assessment) -> tuple[KeptValue, ...]:
     if not (assessment.drift or assessment.waiting or assessment.outside or assessment.config.accepted):
         return ()
-    earlier = {each.atom: each for each in inputs.state.kept}
+    earlier = {each.atom: each for each in inputs.state.shown.kept}
     calls = [each for each in inputs.calls if inputs.policy.standing(each.actor) is Standing.DEPLOYER]
 
     def with_past(kept: KeptValue) -> KeptValue:
@@ -34,7 +34,7 @@ def kept_values(inputs: Inputs, assessment: Assessment) -> tuple[KeptValue, ...]
     return tuple(with_past(found[atom]) for atom in sorted(found))
 
 
-def beside_kept(assessment: Assessment, kept: tuple[KeptValue, ...]) -> Atoms:
+def displaced_values(assessment: Assessment, kept: tuple[KeptValue, ...]) -> Atoms:
     """So that a patch of a whole list never carries an outsider's member into the code."""
     atoms = {each.atom for each in kept if each.why != WAITING}
     others = (*assessment.outside, *assessment.open) if kept else ()

@@ -20,8 +20,8 @@ _LATEST_CALLS = 3  # of a link, which are entered again in case that a read has 
 def is_relisting_due(inputs: Inputs, now: float) -> bool:
     state = inputs.state
     sweeping = any(change.trigger.type is Cause.SWEEP for change in inputs.changes)
-    due = not state.links_listed_at or now - state.links_listed_at > relisting_interval(inputs.settings)
-    return inputs.kind.access is not None and due and (sweeping or not state.values)
+    due = not state.shown.links_listed_at or now - state.shown.links_listed_at > relisting_interval(inputs.settings)
+    return inputs.kind.access is not None and due and (sweeping or not state.read.values)
 
 
 def entries_of_look(inputs: Inputs, assessment: Assessment, reads: Sequence[Live], now: float) -> list[AccessEntry]:
@@ -31,11 +31,11 @@ def entries_of_look(inputs: Inputs, assessment: Assessment, reads: Sequence[Live
     if access is None or not (
         relisting
         or inputs.calls
-        or any((state.values, state.memory) != (each.values, each.memory) for each in reads)
+        or any((state.read.values, state.read.memory) != (each.values, each.memory) for each in reads)
     ):
         return []
     versions = [access.links(inputs.resource, each.values, each.memory) for each in reads]
-    versions.insert(0, access.links(inputs.resource, state.values, state.memory))
+    versions.insert(0, access.links(inputs.resource, state.read.values, state.read.memory))
     parts_read = set(state.ledger.parts)
     changes = [
         (link, replace(change, found=change.present and _part_of(inputs, link) not in parts_read))
@@ -56,7 +56,9 @@ def entries_of_look(inputs: Inputs, assessment: Assessment, reads: Sequence[Live
 def entries_of_call_elsewhere(inputs: Inputs, call: Change, after: Memory) -> list[AccessEntry]:
     if (access := inputs.kind.access) is None or call.actor is None:
         return []
-    old, new = (access.links(inputs.resource, inputs.state.values, each) for each in (inputs.state.memory, after))
+    old, new = (
+        access.links(inputs.resource, inputs.state.read.values, each) for each in (inputs.state.read.memory, after)
+    )
     by = call.actor.arn
     return _by_scope(
         inputs.resource, [(link, replace(each, by=by)) for link, each in _differences(old, new, call.time)]
@@ -75,7 +77,7 @@ def newly_assigned_groups(inputs: Inputs, entries: Iterable[AccessEntry]) -> lis
         each.trigger.type in (Cause.SWEEP, Cause.APPLY) for each in inputs.changes
     ):
         return []
-    earlier = inputs.kind.access.links(inputs.resource, inputs.state.values, inputs.state.memory)
+    earlier = inputs.kind.access.links(inputs.resource, inputs.state.read.values, inputs.state.read.memory)
     return sorted(key.removeprefix("GROUP/") for key in keys - {link.key for link in earlier})
 
 

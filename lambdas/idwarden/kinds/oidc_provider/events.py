@@ -24,7 +24,9 @@ _ROLE_EVENTS = ("CreateRole", "DeleteRole", "UpdateAssumeRolePolicy")
 _RELEASES = ("DeleteParameter", "DeleteParameters")
 _OURS = [{"prefix": "/idwarden/"}]
 
-IAM = EventSource("oidc", "iam", Where.GLOBAL, (*_VALUED, *_OTHERS, *_ROLE_EVENTS), _VALUED, traceless=(_UPDATE,))
+IAM = EventSource(
+    "oidc", "iam", Where.GLOBAL, (*_VALUED, *_OTHERS, *_ROLE_EVENTS), _VALUED, evading_reads=(_UPDATE,)
+)
 PARAMETERS = EventSource(
     "claims",
     "ssm",
@@ -119,8 +121,8 @@ def locate(cloud: Cloud, change: Change) -> list[Change]:
             index(cloud, url, [f"{account}{name}"])
         urls = {*(cloud.memo.get(f"{account}{name}") or ()), *named}
         # A claim that names no provider is a resource of its own, until it is corrected.
-        own = [change] if not urls or cloud.memo.known(change.resource) else []
-        return [*own, *(replace(change, resource=resource_id(account, url)) for url in sorted(urls))]
+        as_resource = [change] if not urls or cloud.memo.known(change.resource) else []
+        return [*as_resource, *(replace(change, resource=resource_id(account, url)) for url in sorted(urls))]
     if path or change.refusal:
         return [change]
     if "role" in change.details:

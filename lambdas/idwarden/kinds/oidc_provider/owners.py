@@ -28,9 +28,9 @@ def owners_of(claims: list[tuple[str, list[str]]]) -> Owners:
 def other_owners(documents: Documents, memory: Memory) -> Owners:
     """Of each audience that somebody claims besides the provider's own document. `memory` is the last read's."""
     main = main_document(documents)
-    own = {(_owner(main), audience) for audience in main.values.get(AUDIENCES, ())} if main else set()
+    declared = {(_owner(main), audience) for audience in main.values.get(AUDIENCES, ())} if main else set()
     others = {
-        audience: [owner for owner in owners if (owner, audience) not in own]
+        audience: [owner for owner in owners if (owner, audience) not in declared]
         for audience, owners in memory.get("owners", {}).items()
     }
     return {audience: owners for audience, owners in others.items() if owners}

@@ -19,8 +19,8 @@ class Trust:
 
 
 def trusted_urls(statement: Statement, account: str) -> list[str]:
-    own, federated = f":iam::{account}:oidc-provider/", statement.principals("Federated")
-    return [each.partition(own)[2] or each for each in federated if own in each or each in BUILT_IN_ISSUERS]
+    prefix, federated = f":iam::{account}:oidc-provider/", statement.principals("Federated")
+    return [each.partition(prefix)[2] or each for each in federated if prefix in each or each in BUILT_IN_ISSUERS]
 
 
 def trusts(roles: list[dict[str, Any]], account: str, url: str) -> Iterator[Trust]:

@@ -117,9 +117,9 @@ def describe(instance: Instance, token: str) -> Reply | None:
     return reply[request.status] if reply else None
 
 
-def noted(requests: Requests, changes: Iterable[Change], own: Iterable[str], now: float) -> Requests:
+def noted(requests: Requests, changes: Iterable[Change], our_tokens: Iterable[str], now: float) -> Requests:
     pending, throttled, retried = dict(requests.pending), dict(requests.throttled), dict(requests.retried)
-    for token in own:
+    for token in our_tokens:
         pending.setdefault(token, Pending(now))
     for change in changes:
         if "request" in change.details:

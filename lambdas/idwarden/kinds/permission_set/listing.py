@@ -27,7 +27,7 @@ def list_page(cloud: Cloud, place: Place, cursor: Any, since: float) -> Page:
     else:
         type, status = listed
         reply = instance.api.call(f"List{REQUESTS[type].status}", Filter={"Status": status}, **params)
-        # Sweeps overlap by a day, and each set knows which requests it has seen. Older history is not news.
+        # Sweeps overlap by a day, and each set knows which requests it has seen. Older history has been reported.
         oldest = max(since - DAY, cloud.memo.installed() - 15 * MINUTE)
         recent = [each for each in reply.get(REQUESTS[type].list_key, ()) if epoch(each["CreatedDate"]) >= oldest]
         changes = [change for each in recent if (change := _request(cloud, instance, place, type, each))]

@@ -153,7 +153,7 @@ class _Reading:
             self._memory = replace(self._memory, administrator=True)
         self._note_administrators(provisioned=bool(finished))
         reported = {(each.code, each.facts.get("policy")) for each in requests.failures.values()}
-        standing = [
+        lasting = [
             *async_requests.findings(requests, found, self._name, timing, self._now),
             *predictions(found, reported),
         ]
@@ -161,7 +161,7 @@ class _Reading:
         past = [
             replace(end.failure, severity=Severity.INFO)
             for end in results
-            if end.failure and not any(each.marks == end.failure.marks for each in standing)
+            if end.failure and not any(each.marks == end.failure.marks for each in lasting)
         ]
         put_off_until = self._now + timing.debounce if put_off else None
         once_empty, lapsed = self._note_parts_read(parts - {MAIN_PART}), self._lapsed(desired, accounts_known)
@@ -174,7 +174,7 @@ class _Reading:
             parts=frozenset(parts),
             all_parts=tuple(accounts) if len(accounts) > _FEW_ACCOUNTS else (),
             memory=encode(replace(self._memory, requests=requests)),
-            findings=(*standing, *past[:5], *self._remarks(busy or bool(requests.failures))),
+            findings=(*lasting, *past[:5], *self._remarks(busy or bool(requests.failures))),
             requests=AsyncRequests(
                 under_way=frozenset(running),
                 will_set={
@@ -366,8 +366,8 @@ class _Reading:
         }
         accounts = sorted(provisioned | failed | {member[:12] for member in desired})
         signature, earlier = digest(encode(needs)), self._memory.survey
-        news = bool(failed) or bool(earlier.obstacles)
-        if self._asked.thorough or (not busy and signature != earlier.signature) or (forced and news):
+        has_trouble = bool(failed) or bool(earlier.obstacles)
+        if self._asked.thorough or (not busy and signature != earlier.signature) or (forced and has_trouble):
             if self._asked.urgent and len(accounts) > _FEW_ACCOUNTS and not self._asked.thorough:
                 return True
             found = survey(self._cloud, needs, accounts, set(accounts) - provisioned, inactive)

@@ -22,7 +22,7 @@ from idwarden.primitives.frozen import replace
 from idwarden.primitives.text import clip, command
 
 _CALLS = ("CreatePolicyVersion", "SetDefaultPolicyVersion")
-SOURCE = EventSource("referenced-policies", "iam", Where.GLOBAL, _CALLS, traceless=_CALLS)
+SOURCE = EventSource("referenced-policies", "iam", Where.GLOBAL, _CALLS, evading_reads=_CALLS)
 _HEARD_IN = "policy calls in "  # then an account: the IDs of its latest events
 _SETS_OF = "sets that refer to "  # then a policy's name in lower case, since IAM takes any
 

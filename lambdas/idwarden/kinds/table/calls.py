@@ -40,7 +40,7 @@ class Call:
     sent: Callable[[Event], Sent] | None = None  # where the table cannot read the request
     notice: Finding | None = None  # raised whenever an outsider makes the call
     fields: Collection[str] | None = None  # those that it can set, if not all
-    may_be_traceless: bool = False  # in some form it sets what no read shows
+    may_evade_reads: bool = False  # in some form it sets what no read shows
 
 
 @frozen
@@ -57,9 +57,9 @@ class Calls:
 
     def source(self, where: Where) -> EventSource:
         history = tuple(call.name for call in self.calls if call.does is not Does.OTHER)
-        traceless = tuple(call.name for call in self.calls if call.does is Does.OTHER or call.may_be_traceless)
+        evading_reads = tuple(call.name for call in self.calls if call.does is Does.OTHER or call.may_evade_reads)
         names = tuple(call.name for call in self.calls)
-        return EventSource(self.rule, self.service, where, names, history, self.request, traceless)
+        return EventSource(self.rule, self.service, where, names, history, self.request, evading_reads)
 
 
 def notices(sources: Sequence[Calls], change: Change, before: Values, target: Values) -> list[Finding]:
@@ -88,12 +88,14 @@ def changes(sources: Sequence[Calls], identity: Identity, fields: FieldTable, ev
 def sent_by(call: Call, fields: FieldTable, request: dict[str, Any]) -> Sent:
     if call.does in (Does.DELETE, Does.OTHER):
         return Sent({EXISTS: False} if call.does is Does.DELETE else {})
-    own = FieldTable(*(field for name, field in fields.items() if call.fields is None or name in call.fields))
-    values = own.from_api(request, defaults=False)
-    omitted = {name: field.default for name, field in own.items() if field.given_in(request) is None}
-    hidden = len(values) + len(omitted) < len(own) or not request or "omitted" in request  # as for a very large one
+    settable = FieldTable(*(field for name, field in fields.items() if call.fields is None or name in call.fields))
+    values = settable.from_api(request, defaults=False)
+    omitted = {name: field.default for name, field in settable.items() if field.given_in(request) is None}
+    hidden = (
+        len(values) + len(omitted) < len(settable) or not request or "omitted" in request
+    )  # as for a very large one
     # Only whether a secret is set is kept, so nothing would show that it is another.
-    secret = any(isinstance(own[name].type, Secret) and value for name, value in values.items())
+    secret = any(isinstance(settable[name].type, Secret) and value for name, value in values.items())
     return Sent(values, may_reset={} if call.does is Does.UPDATE else omitted, vague=hidden or secret)
 
 

@@ -168,7 +168,7 @@ _TABLE = table_kind(
                 Call("CreateUserPool", Does.CREATE, fields=SETTINGS),
                 Call("UpdateUserPool", Does.REPLACE, fields=SETTINGS),
                 Call("SetUserPoolMfaConfig", Does.REPLACE, fields=["mfa_configuration"]),
-                replace(_SET_RISKS, sent=_risks_sent, may_be_traceless=True),
+                replace(_SET_RISKS, sent=_risks_sent, may_evade_reads=True),
                 Call("SetUserPoolSessionConfiguration", Does.OTHER, notice=_SESSIONS),
                 Call("DeleteUserPool", Does.DELETE),
             ),

@@ -5,16 +5,15 @@ from collections.abc import Iterator
 from idwarden.engine.compare import outsiders
 from idwarden.engine.compare.assessment import Assessment
 from idwarden.engine.inputs import CALLS, Inputs
-from idwarden.engine.record.call_reports import with_lifetime
 from idwarden.kinds.exchange import Effect
 from idwarden.model import Change, FieldChange, Finding, Severity, Standing
 from idwarden.model.values import EXISTS, UNLISTED, Atoms, Difference, field_of, is_unlisted, overlay
 from idwarden.primitives.frozen import replace
 from idwarden.primitives.text import show
-from idwarden.store.state import change_id
+from idwarden.store.state import Entry, change_id
 
 
-def call_findings(inputs: Inputs, assessment: Assessment, change: Change, now: float) -> tuple[Finding, ...]:
+def remarks_on(inputs: Inputs, assessment: Assessment, change: Change, now: float) -> tuple[Finding, ...]:
     findings = _findings(inputs, assessment, change) if change.trigger.type in CALLS else ()
     waived = inputs.policy.waive((replace(each, about_call=True) for each in findings), now)
     return tuple(replace(each, actor=each.actor or change.actor, new=each.matters) for each in waived)
@@ -23,19 +22,16 @@ def call_findings(inputs: Inputs, assessment: Assessment, change: Change, now: f
 def _findings(inputs: Inputs, assessment: Assessment, change: Change) -> list[Finding]:
     authorship, standing = assessment.authorship, inputs.policy.standing(change.actor)
     before = overlay(change.values, _replaced(assessment, change))
-    findings = inputs.kind.events.notices(change, before, authorship.target)
+    findings = [*inputs.kind.events.notices(change, before, authorship.target)]
     if change.refusal:
         refusal = f"AWS refused {change.trigger.event_name}: {change.refusal.code}: {change.refusal.message}"
         details = {"error_code": change.refusal.code, "reason": change.refusal.message}
         return findings or [Finding("rejected", Severity.INFO, refusal, details=details)]
-    # On an unmanaged resource a changed field already has a finding, so only notices about no field alert.
-    traceless = authorship.context.watched and inputs.policy.outsider_changes == "alert"
-    findings = [
-        finding
-        if standing is not Standing.DEPLOYER and (assessment.managed or (traceless and not finding.field))
-        else replace(finding, severity=Severity.INFO)
-        for finding in findings
-    ]
+    for index, finding in enumerate(findings):
+        # On an unmanaged resource a changed field already has a finding, so only a remark about no field counts.
+        counts = assessment.managed or (not finding.field and _alerts_of_outsiders(inputs, assessment))
+        if standing is Standing.DEPLOYER or not counts:
+            findings[index] = replace(finding, severity=Severity.INFO)
     adopting = {
         field_of(atom) for atom, (_, entry) in authorship.replayed.adopted.items() if entry.id == change_id(change)
     }
@@ -44,6 +40,10 @@ def _findings(inputs: Inputs, assessment: Assessment, change: Change) -> list[Fi
         findings.append(Finding("awaiting_adoption", Severity.INFO, message))
     findings += _ended_grants(inputs, assessment, change)
     return [*findings, *_overlap(inputs, assessment, change, standing)]
+
+
+def _alerts_of_outsiders(inputs: Inputs, assessment: Assessment) -> bool:
+    return assessment.authorship.context.watched and inputs.policy.outsider_changes == "alert"
 
 
 def _ended_grants(inputs: Inputs, assessment: Assessment, change: Change) -> Iterator[Finding]:
@@ -69,7 +69,7 @@ def _ended_grants(inputs: Inputs, assessment: Assessment, change: Change) -> Ite
                     fix=None,
                     actor=origin.actor,
                 )
-                yield with_lifetime(replace(finding, desired=None), ended)
+                yield outsiders.with_lifetime(replace(finding, desired=None), ended)
 
 
 def field_changes(assessment: Assessment, change: Change) -> tuple[FieldChange, ...]:
@@ -88,10 +88,12 @@ def field_changes(assessment: Assessment, change: Change) -> tuple[FieldChange, 
             after = assessment.authorship.context.live.get(atom)
             changes[atom] = FieldChange(atom.removeprefix(UNLISTED), replaced[atom], after)
         elif member:
-            changes[atom] = FieldChange(
-                name, member if replaced[atom] else None, None if replaced[atom] else member
-            )
+            changes[atom] = FieldChange.of_member(atom, added=not replaced[atom])
     return tuple(changes.values())
+
+
+def lost_protections(inputs: Inputs, assessment: Assessment, entry: Entry) -> tuple[Finding, ...]:
+    return ()
 
 
 def _replaced(assessment: Assessment, change: Change) -> Atoms:
@@ -100,7 +102,7 @@ def _replaced(assessment: Assessment, change: Change) -> Atoms:
 
 def _overlap(inputs: Inputs, assessment: Assessment, change: Change, standing: Standing) -> list[Finding]:
     """AWS has no conditional write, so a call between our read and our write is undone without a trace."""
-    write, live = inputs.state.overwrite, assessment.live.values
+    write, live = inputs.state.restoring.overwrite, assessment.live.values
     if not (write and write.overlaps(change)) or change_id(change) in write.known:
         return []
     lost = {

@@ -1,0 +1,119 @@
+"""The record step without a read: it failed, the account is closed, or the call was elsewhere. Pure."""
+
+from itertools import accumulate
+
+from idwarden.aws.calls import AwsError
+from idwarden.engine.inputs import CALLS, HINTS, ORDERS, Inputs
+from idwarden.engine.read.request import remembering
+from idwarden.engine.record.draft import Draft
+from idwarden.engine.record.finding_notes import marked_new
+from idwarden.engine.record.next_state import LookResult
+from idwarden.engine.record.rendering import record_of, with_advice
+from idwarden.kinds.exchange import Live
+from idwarden.model import Actor, Change, Finding, Mode, Outcome, Record, Severity, Standing
+from idwarden.model.values import EXISTS
+from idwarden.notices.facts import Call, Facts
+from idwarden.notices.rules import IncidentNotice, Why, about_incident, what_to_tell
+from idwarden.primitives.frozen import replace
+from idwarden.store.state import LastRead, Told, change_id
+
+_MOST_CALLS, _MOST_LETTERS = 1500, 1_000_000
+_PASSING_FAILURES = 2
+_MOST_RETRIES = 10  # which take some hours. Then the sweep takes over
+_UNSEEN = Live[object]({EXISTS: True}, None)
+
+
+def could_not_look(inputs: Inputs, error: AwsError, parts: frozenset[str], now: float) -> LookResult:
+    """Never "in sync", and never "deleted": earlier findings stand, and the changes wait for the next read."""
+    state, read = inputs.state, _after_failure(inputs)
+    message = f"idwarden could not read this {inputs.kind.noun}: {error}"
+    finding = Finding(
+        "unreadable", Severity.HIGH, message, fix="Run: idwarden doctor", details={"error_code": error.code}
+    )
+    findings = marked_new(inputs, [finding])
+    if error.transient and read.failures <= _PASSING_FAILURES:
+        notice = IncidentNotice(Why.NOT_READ, state.told.incident)
+    else:
+        notice = about_incident(
+            state.told.incident, Facts(findings=findings, complete=False), inputs.policy.mode, now
+        )
+    recorded = set(map(change_id, state.read.unread))
+    calls = [each for each in inputs.foreign if each.trigger.type not in HINTS and change_id(each) not in recorded]
+    records = _error_records(inputs, calls, findings, notice, now)
+    state = replace(
+        state,
+        read=read,
+        told=replace(state.told, incident=notice.still_open),
+        shown=replace(state.shown, status=_as_status(records[-1]), listed=True),
+        schedule=replace(state.schedule, wanted_parts=tuple(sorted(parts))),
+    )
+    wake_at = now + inputs.settings.timing.retry * 2**read.failures if read.failures <= _MOST_RETRIES else None
+    return LookResult(
+        state, inputs.config, records if calls or notice.changed or read.failures == 1 else [], wake_at
+    )
+
+
+def _error_records(
+    inputs: Inputs, calls: list[Change], findings: tuple[Finding, ...], notice: IncidentNotice, now: float
+) -> list[Record]:
+    causes = [(change.trigger, change.actor) for change in calls] or [inputs.cause]
+    drafts = [Draft(Outcome.ERROR, *cause, findings, Why.NOT_READ, notice) for cause in causes]
+    if notice.why.alerts:
+        drafts[-1].why = notice.why
+    made = {each.trigger for each in calls if each.trigger.type in CALLS and not (each.refusal or each.rescan)}
+    return [replace(record_of(inputs, _UNSEEN, draft, now), changed=draft.trigger in made) for draft in drafts]
+
+
+def _after_failure(inputs: Inputs) -> LastRead:
+    """The oldest calls are dropped if there is no room. They do not count as seen, so a search finds them again."""
+    waiting = [change for change in inputs.changes if change.trigger.type not in (*HINTS, *ORDERS)]
+    sizes = accumulate(len(str([each.values, each.perhaps, each.refusal])) for each in reversed(waiting))
+    first_kept = len(waiting) - min(sum(size <= _MOST_LETTERS for size in sizes), _MOST_CALLS)
+    dropped = set(map(id, waiting[:first_kept]))
+    seen = remembering(replace(inputs, changes=tuple(each for each in inputs.changes if id(each) not in dropped)))
+    last = inputs.state.read
+    return replace(last, seen=seen, unread=tuple(waiting[first_kept:]), failures=last.failures + 1)
+
+
+def account_closed(inputs: Inputs, now: float) -> LookResult:
+    """The config and the ledger stay, because an account can be reopened."""
+    state = inputs.state
+    if state.read.closed:
+        return LookResult(state, inputs.config, [])
+    message = "The account is closed. If it is reopened, its resources are guarded again."
+    # An incident that was alerted must end with an alert, whatever the mode is now.
+    notice, intent = about_incident(state.told.incident, Facts(), Mode.ALERT, now), state.restoring.intent
+    draft = Draft(
+        Outcome.RETIRED, *inputs.cause, (Finding("account_closed", Severity.INFO, message),), notice.why, notice
+    )
+    draft.actions = intent.actions if intent else ()
+    record = record_of(inputs, _UNSEEN, draft, now)
+    state = replace(
+        state,
+        read=replace(state.read, closed=True, seen=remembering(inputs)),
+        restoring=replace(state.restoring, intent=None, overwrite=None),
+        told=replace(state.told, incident=None),
+        shown=replace(state.shown, status=_as_status(record), listed=False),
+        schedule=replace(state.schedule, history_at=None, due_at=None),
+    )
+    return LookResult(state, inputs.config, [record])
+
+
+def call_elsewhere(inputs: Inputs, change: Change, actor: Actor, account: str, now: float) -> Record:
+    """It gets no look, so that an event from one account never leads to a write in another (G10)."""
+    policy, managed = replace(inputs.policy, account=account), bool(inputs.config.documents)
+    standing, remarks = policy.standing(actor), inputs.kind.events.notices(change, {}, {})
+    if standing is Standing.DEPLOYER or not (managed or policy.outsider_changes == "alert"):
+        remarks = [replace(each, severity=Severity.INFO) for each in remarks]
+    actor = replace(actor, standing=policy.published_standing(actor))
+    findings = tuple(replace(each, actor=actor, new=each.matters) for each in policy.waive(remarks, now))
+    facts = Facts(calls=(Call(change.trigger, actor, standing, remarks=findings),))
+    [notice] = what_to_tell(facts, policy, Told(), 0, now).calls[:1]
+    outcome = Outcome.DRIFTED if any(each.matters for each in findings) else Outcome.IN_SYNC
+    draft = Draft(outcome if managed else Outcome.UNMANAGED, change.trigger, actor, findings, notice.why)
+    record = replace(record_of(inputs, _UNSEEN, draft, now), affected_accounts=(account,), changed=True)
+    return with_advice(replace(inputs, policy=policy), record)
+
+
+def _as_status(record: Record) -> Record:
+    return replace(record, alert=False, why=None)
