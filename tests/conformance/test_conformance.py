@@ -196,7 +196,7 @@ def test_the_declared_permissions_are_the_ones_that_it_uses(lab, driver):
     assert "error" not in {record["outcome"] for record in lab.records("--resource", driver.resource)}
 
 
-def test_only_its_own_places_and_the_registry_import_a_kind(name):
+def test_only_its_own_folders_and_the_registry_import_a_kind(name):
     package = next(
         each.name
         for each in iter_modules(kinds.__path__)
@@ -205,5 +205,5 @@ def test_only_its_own_places_and_the_registry_import_a_kind(name):
     graph = grimp.build_graph("idwarden", "idwarden_cdk", "idwarden_cli", cache_dir=None)
     own = {f"idwarden.kinds.{package}", *graph.find_descendants(f"idwarden.kinds.{package}")}
     importers = {importer for module in own for importer in graph.find_modules_that_directly_import(module)} - own
-    places = tuple(f"idwarden_cli.{each}.kinds.{package}" for each in ("gate", "importers", "patches", "selftest"))
-    assert {each for each in importers if not each.startswith(places)} == {"idwarden.kinds"}
+    place = f"idwarden_cli.kinds.{package}."
+    assert {each for each in importers if not each.startswith(place)} == {"idwarden.kinds"}

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from idwarden_cli.importers.kinds import IMPORTERS
+from idwarden_cli.importers.registry import IMPORTERS
 from tests.conformance.driver import SECRET
 from tests.conformance.drivers.role_trust import policy, way_in
 from tests.conformance.drivers.user_pool import TRIGGER, UserPool

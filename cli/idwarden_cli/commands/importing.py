@@ -14,7 +14,7 @@ from idwarden_cli.document_output import print_documents
 from idwarden_cli.errors import FINE, Failure
 from idwarden_cli.importers.drafts import Defaults, Draft, finish
 from idwarden_cli.importers.formats import Reader
-from idwarden_cli.importers.kinds import IMPORTERS
+from idwarden_cli.importers.registry import IMPORTERS
 from idwarden_cli.importers.stack import Stack, read_stack
 from idwarden_cli.options import (
     DocumentFormat,

@@ -14,9 +14,9 @@ from idwarden.primitives.frozen import replace
 from idwarden.primitives.text import series
 from idwarden.runtime import Runtime
 from idwarden_cli.gate.findings import Forecast, GateFinding
-from idwarden_cli.gate.kinds import CHECKS
 from idwarden_cli.gate.matching import Planned, values_after
 from idwarden_cli.gate.plan import Plan
+from idwarden_cli.gate.registry import CHECKS
 from idwarden_cli.gate.undoing import undone_values
 from idwarden_cli.patches.kept import Known
 

@@ -8,7 +8,7 @@ from idwarden_cli.gate.checks import unmatched
 from idwarden_cli.gate.findings import GateFinding
 from idwarden_cli.gate.matching import Planned
 from idwarden_cli.gate.plan import Plan
-from idwarden_cli.importers.kinds import IMPORTERS
+from idwarden_cli.importers.registry import IMPORTERS
 from idwarden_cli.importers.resources import Unknown
 from idwarden_cli.importers.unread import UNREAD
 

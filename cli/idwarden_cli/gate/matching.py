@@ -10,10 +10,10 @@ from idwarden.model import Place, Record, path_of
 from idwarden.model.values import EXISTS, Values
 from idwarden.policy.parsing import parse_document
 from idwarden.runtime import Runtime
-from idwarden_cli.gate.kinds import CHECKS
 from idwarden_cli.gate.plan import Plan
+from idwarden_cli.gate.registry import CHECKS
 from idwarden_cli.importers.drafts import Defaults, Draft, Importer, unknown_in
-from idwarden_cli.importers.kinds import IMPORTERS
+from idwarden_cli.importers.registry import IMPORTERS
 from idwarden_cli.importers.resources import Resource, Unknown
 
 

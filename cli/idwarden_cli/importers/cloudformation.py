@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from idwarden.primitives.text import clip
-from idwarden_cli.importers.kinds import CLOUDFORMATION
+from idwarden_cli.importers.registry import CLOUDFORMATION
 from idwarden_cli.importers.resources import Json, Malformed, Resource, Type, Unknown, folded, mapping_in, text_of
 from idwarden_cli.importers.stack import Stack
 from idwarden_cli.importers.unread import left_out, unread

@@ -5,7 +5,7 @@ from typing import Any
 
 from idwarden_cli.files.trees import Tree
 from idwarden_cli.files.yaml_trees import Flaw
-from idwarden_cli.importers.kinds import CLOUDFORMATION
+from idwarden_cli.importers.registry import CLOUDFORMATION
 from idwarden_cli.importers.resources import Type, Unknown, text_of
 
 _CONSULTED = ("Parameters", "Mappings", "Conditions", "Resources")

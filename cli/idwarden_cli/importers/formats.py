@@ -10,7 +10,7 @@ from idwarden_cli.files.trees import read_trees
 from idwarden_cli.importers import pulumi, terraform, terraform_plan
 from idwarden_cli.importers.cloudformation import Template
 from idwarden_cli.importers.flaws import judge_flaws
-from idwarden_cli.importers.kinds import IMPORTERS
+from idwarden_cli.importers.registry import IMPORTERS
 from idwarden_cli.importers.resources import Json, Malformed, Resource, mapping_in
 from idwarden_cli.importers.stack import Stack
 from idwarden_cli.importers.unread import warn_of_unread

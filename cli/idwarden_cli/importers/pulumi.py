@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from idwarden_cli.importers.kinds import PULUMI
+from idwarden_cli.importers.registry import PULUMI
 from idwarden_cli.importers.resources import (
     ABSENT,
     PENDING,

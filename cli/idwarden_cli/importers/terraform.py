@@ -7,7 +7,7 @@ from dataclasses import replace
 from json import dumps
 from typing import Any
 
-from idwarden_cli.importers.kinds import TERRAFORM
+from idwarden_cli.importers.registry import TERRAFORM
 from idwarden_cli.importers.resources import (
     SECRET,
     Json,

@@ -22,9 +22,12 @@ from idwarden.primitives.text import clip, show
 from idwarden.runtime import Runtime
 from idwarden.store.configs import Version
 from idwarden.store.state import KeptValue, State
-from idwarden_cli.patches.edits import Edit, Tool, Wanted, by_hand
-from idwarden_cli.patches.kinds import PATCHERS
+from idwarden_cli.kinds import modules
+from idwarden_cli.patches.edits import Edit, Patcher, Tool, Wanted, by_hand
 from idwarden_cli.patches.writing import tool_of, written
+
+# A kind without one gets its values in a comment.
+PATCHERS: dict[str, Patcher] = {each.NAME: each.edits for each in modules("patch")}
 
 
 def has_held(status: Record | None) -> bool:

@@ -6,7 +6,10 @@ from typing import Any
 from idwarden.aws.cloud import Cloud
 from idwarden.model import Actor, Record
 from idwarden.model.actors import role_of
-from idwarden_cli.selftest.kinds import cognito_client, oidc_provider, permission_set, watch_only
+from idwarden_cli.kinds.cognito_client import selftest as cognito_client
+from idwarden_cli.kinds.oidc_provider import selftest as oidc_provider
+from idwarden_cli.kinds.permission_set import selftest as permission_set
+from idwarden_cli.selftest import specimens
 from idwarden_cli.selftest.loop import check_event, check_reads
 from idwarden_cli.selftest.plumbing import Inbox, check_aws_source, check_history
 from idwarden_cli.selftest.results import ASSUMPTIONS, Results
@@ -32,7 +35,7 @@ def creations(scratch: Scratch, *, identity_center: bool) -> Iterator[str]:
         yield f"In {account}, {scratch.region}: a user pool without users, and an app client."
     if PROVIDER in kinds:
         yield f"In {account}: an OIDC provider that no role trusts, and a parameter."
-    if nouns := [kinds[kind].noun for kind, _ in watch_only.SPECIMENS.values() if kind in kinds]:
+    if nouns := [kinds[kind].noun for kind, _ in specimens.SPECIMENS.values() if kind in kinds]:
         yield f"In {account}: one of each of these, which lets nobody in: {', '.join(nouns)}."
     if identity_center:
         yield f"In Identity Center ({settings.identity_center[0]}): an empty permission set, and an empty group."
@@ -53,7 +56,7 @@ def run_checks(scratch: Scratch, results: Results, identity_center: Cloud | None
     if identity_center and PERMISSION_SET in scratch.runtime.kinds:
         with results.trying(*permission_set.CHECKS):
             permission_set.check_permission_set(scratch, results, identity_center)
-    watch_only.check_kinds(scratch, results, identity_center)
+    specimens.check_kinds(scratch, results, identity_center)
     results.skip("It takes --identity-center.", *permission_set.CHECKS, "group_read")
     results.skip("What it needs could not be made.", *ASSUMPTIONS)
     return events

@@ -13,6 +13,7 @@ from idwarden.aws.user_pools import SERVICE
 from idwarden.config.documents import Body
 from idwarden.model import Cause, Record
 from idwarden.model.actors import principal_of
+from idwarden.model.values import Values
 from idwarden.policy.parsing import parse_document
 from idwarden.store.audit import Query
 from idwarden.store.state import State
@@ -34,6 +35,13 @@ class Made:
     operation: str
     region: str
     time: float
+
+
+@dataclass(frozen=True)
+class Specimen:
+    identity: Body
+    operation: str  # that made it
+    expected: Values
 
 
 class Scratch:

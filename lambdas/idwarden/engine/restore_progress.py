@@ -139,6 +139,7 @@ def with_next_attempt(restore: Restore, attempt: Intent) -> Intent:
     remaining = {atom: value for atom, value in earlier.wanted.items() if atom not in restore.finished}
     written = {atom: value for atom, value in attempt.wanted.items() if atom not in attempt.unwritten}
     wanted, told = remaining | written, {mark for finding in earlier.findings for mark in finding.identity}
+    left = remaining.keys() - written.keys()
     added = [each for each in attempt.findings if each.atoms and not told.issuperset(each.identity)]
     return replace(
         earlier,
@@ -153,37 +154,35 @@ def with_next_attempt(restore: Restore, attempt: Intent) -> Intent:
         tokens=earlier.tokens[-_MOST_TOKENS:],
         sent=False,
         rejected=False,
-        unwritten=tuple(atom for atom in earlier.unwritten if atom in remaining and atom not in written),
-        early=(*(atom for atom in earlier.early if atom in remaining and atom not in written), *attempt.early),
+        unwritten=tuple(atom for atom in earlier.unwritten if atom in left),
+        early=(*(atom for atom in earlier.early if atom in left), *attempt.early),
         edited=earlier.edited or attempt.edited,
     )
 
 
 def _finished(intent: Intent, inputs: Inputs, live: Live) -> Atoms:
     """An atom is finished if it is as wanted, or if AWS took the write and somebody has changed it again since."""
-    atoms = flatten(live.values)
-    since = [
-        each for each in inputs.foreign if each.time >= int(intent.time) and change_id(each) not in intent.known
-    ]
-    again = {atom for change in since for atom in flatten(change.values)}
-    # A worker may have died after its write. If somebody has set the bad value again since, it had been undone.
-    set_again = {
-        atom
-        for change in since
-        if not intent.rejected
-        for atom, value in (change.values | change.perhaps).items()
-        if is_member(atom) and value == intent.before.get(atom)
-    }
-    return {
-        atom: wanted
-        for atom, wanted in intent.wanted.items()
-        if live.exists
-        and (
-            (now := value_at(atoms, atom)) == wanted
-            or (intent.sent and atom not in intent.unwritten and (now != intent.before[atom] or atom in again))
-            or (atom in set_again and atom not in intent.unwritten)
-        )
-    }
+    atoms, finished = flatten(live.values), {}
+    sent_since, put_back = _calls_since(intent, inputs)
+    for atom, wanted in intent.wanted.items() if live.exists else ():
+        now = value_at(atoms, atom)
+        changed_again = intent.sent and (now != intent.before[atom] or atom in sent_since)
+        # A worker may have died after its write. If somebody has set the bad value again since, it had been undone.
+        was_undone = atom in put_back and not intent.rejected
+        if now == wanted or (atom not in intent.unwritten and (changed_again or was_undone)):
+            finished[atom] = wanted
+    return finished
+
+
+def _calls_since(intent: Intent, inputs: Inputs) -> tuple[set[str], set[str]]:
+    """The atoms that later calls have sent, and the members among them that are as before the write."""
+    sent, put_back = set[str](), set[str]()
+    for change in inputs.foreign:
+        if change.time >= int(intent.time) and change_id(change) not in intent.known:
+            sent.update(flatten(change.values))
+            named = (change.values | change.perhaps).items()
+            put_back.update(atom for atom, value in named if is_member(atom) and value == intent.before.get(atom))
+    return sent, put_back
 
 
 def _refused(resource: str, error: AwsError, advice: str) -> Finding:

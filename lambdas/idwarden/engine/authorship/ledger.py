@@ -214,10 +214,8 @@ def closed(
 ) -> tuple[Ledger, Replayed | None]:
     """Folds the entries before `horizon` into the base. Only now is an adoption final."""
     through, trusting = max(math.floor(horizon), ledger.through), context.trusting
-    remaining = [entry for entry in ledger.entries if entry.time >= through]
-    if len(remaining) > _MOST_ENTRIES or sum(len(str(entry.values)) for entry in remaining) > _MOST_LETTERS:
-        # Too much to store. Closing early forgoes CloudTrail's history, so nothing is adopted.
-        through, trusting = math.floor(sorted(entry.time for entry in remaining)[len(remaining) // 2]) + 1, False
+    if early := _early_close(ledger, through):
+        through, trusting = early, False  # that forgoes CloudTrail's history, so nothing is adopted
     folding = [entry for entry in ledger.entries if entry.time < through]
     if not folding:
         return replace(ledger, through=through) if searched else ledger, None
@@ -232,6 +230,14 @@ def closed(
         first_reads={part: time for part, time in ledger.first_reads.items() if time >= through and not created},
         lapses={key: lapse for key, lapse in folded.lapses.items() if lapse.time > through - context.settle},
     ), folded
+
+
+def _early_close(ledger: Ledger, through: float) -> int | None:
+    """If the later entries are too many to store: a time that leaves half of them."""
+    remaining = [entry for entry in ledger.entries if entry.time >= through]
+    if len(remaining) <= _MOST_ENTRIES and sum(len(str(entry.values)) for entry in remaining) <= _MOST_LETTERS:
+        return None
+    return math.floor(sorted(entry.time for entry in remaining)[len(remaining) // 2]) + 1
 
 
 def _bounded(origins: dict[str, Origin], context: ReplayContext) -> dict[str, Origin]:

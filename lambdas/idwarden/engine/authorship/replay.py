@@ -125,23 +125,28 @@ class _Replay:
         if is_unlisted(atom) and sighting.standing is Standing.UNKNOWN:
             self._apply_unlisted(atom, value, sighting.entry)
             return
-        for call in self._sending(atom):
-            near = math.floor(time) - _CLOCK_SKEW <= call.entry.time <= time + _CLOCK_SKEW
-            # Events have whole seconds, so one from this second may be later than the sighting.
-            since = call.entry.time == math.floor(time) and call.sends(atom) == value_at(self._context.live, atom)
-            if since or (near and call.sends(atom) == value):
-                return
+        if any(self._accounts_for(call, atom, value, time) for call in self._sending(atom)):
+            return
         vague = next((call for call in reversed(self._vague) if call.entry.time <= time), None)
         if vague is None or sighting.standing is Standing.FOUND:
             self._tracker.set(atom, value, sighting.entry, sighting.standing)
         else:
-            standing = Standing.UNKNOWN if self._context.guarded(field_of(atom)) else Standing.OUTSIDER
-            # Where nothing is ever written, it is safe to name the only sort of caller that there has been.
-            if self._context.watch_only and len({call.standing for call in self._vague}) == 1:
-                standing = vague.standing
-            elif self._context.watch_only:
-                vague = next(call for call in reversed(self._vague) if call.standing is not Standing.DEPLOYER)
-            self._tracker.set(atom, value, replace(vague.entry, time=time), standing)
+            self._apply_vague_call(atom, value, vague, time)
+
+    def _accounts_for(self, call: _Call, atom: str, value: Any, time: float) -> bool:
+        near = math.floor(time) - _CLOCK_SKEW <= call.entry.time <= time + _CLOCK_SKEW
+        # Events have whole seconds, so one from this second may be later than the sighting.
+        since = call.entry.time == math.floor(time) and call.sends(atom) == value_at(self._context.live, atom)
+        return bool(since or (near and call.sends(atom) == value))
+
+    def _apply_vague_call(self, atom: str, value: Any, vague: _Call, time: float) -> None:
+        standing = Standing.UNKNOWN if self._context.guarded(field_of(atom)) else Standing.OUTSIDER
+        # Where nothing is ever written, it is safe to name the only sort of caller that there has been.
+        if self._context.watch_only and len({call.standing for call in self._vague}) == 1:
+            standing = vague.standing
+        elif self._context.watch_only:
+            vague = next(call for call in reversed(self._vague) if call.standing is not Standing.DEPLOYER)
+        self._tracker.set(atom, value, replace(vague.entry, time=time), standing)
 
     def _apply_unlisted(self, atom: str, value: Any, sighting: Entry) -> None:
         """No event gives a digest, so the change is put down to a call that was made since the last read."""
@@ -171,16 +176,20 @@ class _Replay:
             following = self._next_sender(atom, group[0].entry.time)
             sent, doubt = self._confirmed(atom, sent, following)
             if any(value != sent[0][1] for _, value in sent):
-                same_hands = following and all(call.standing is following.standing for call, _ in sent)
-                last = following.sends(atom) if following else value_at(self._context.live, atom)
-                doubt |= (following is not None and not same_hands) or all(value != last for _, value in sent)
-                sent.sort(key=lambda pair: bool(pair[1] == last))
+                doubt |= not self._put_in_order(atom, sent, following)
         changers = {self._standing(call, atom, value) for call, value in sent if value != previous}
         doubt = len(changers) > 1 or (doubt and bool(changers - {Standing.OUTSIDER}))
         for call, value in sent:
             self._tracker.set(
                 atom, value, call.entry, Standing.DOUBT if doubt else self._standing(call, atom, value)
             )
+
+    def _put_in_order(self, atom: str, sent: list[tuple[_Call, Any]], following: _Call | None) -> bool:
+        """The call whose value was there afterwards came last. Says whether that order can be relied on."""
+        last = following.sends(atom) if following else value_at(self._context.live, atom)
+        sent.sort(key=lambda pair: bool(pair[1] == last))
+        same_standing = following is None or all(call.standing is following.standing for call, _ in sent)
+        return same_standing and bool(sent[-1][1] == last)
 
     def _confirmed(
         self, atom: str, sent: list[tuple[_Call, Any]], following: _Call | None

@@ -158,15 +158,16 @@ def fight(inputs: Inputs, assessment: Assessment, now: float) -> tuple[Decision 
     if earlier and fought == given_up:
         finding = earlier.finding
     else:
-        origins = assessment.authorship.replayed.origins
-        rivals = {
-            each.against for each in state.restoring.attempts if not each.atoms or fought.intersection(each.atoms)
-        }
-        rivals |= {origin.actor.arn for atom in fought if (origin := origins.get(atom)) and origin.actor}
-        finding = _restore_loop(inputs, sorted(fought), sorted(filter(None, rivals)))
-    return Decision(
-        finding, Outcome.RESTORE_FAILED, Block(_fighting(assessment), finding, tuple(sorted(fought)))
-    ), rest
+        finding = _restore_loop(inputs, sorted(fought), _rivals(state, assessment, fought))
+    block = Block(_fighting(assessment), finding, tuple(sorted(fought)))
+    return Decision(finding, Outcome.RESTORE_FAILED, block), rest
+
+
+def _rivals(state: State, assessment: Assessment, fought: set[str]) -> list[str]:
+    origins, attempts = assessment.authorship.replayed.origins, state.restoring.attempts
+    rivals = {each.against for each in attempts if not each.atoms or fought.intersection(each.atoms)}
+    rivals |= {origin.actor.arn for atom in fought if (origin := origins.get(atom)) and origin.actor}
+    return sorted(filter(None, rivals))
 
 
 def _fighting(assessment: Assessment) -> str:

@@ -146,7 +146,8 @@ class _Calls:
             self._made[entry.id] = self._links(entry.values | entry.perhaps)
         return self._made[entry.id]
 
-    def _confirmed(self, link: Link, live: bool, *, moved: bool) -> list[tuple[Entry, bool]]:
+    def _up_to_the_read(self, link: Link, live: bool) -> list[tuple[Entry, bool]]:
+        """The calls on a link, each with whether it left the link there."""
         deletions = [entry for entry in self._senders.get(EXISTS, ()) if not entry.values[EXISTS]]
         senders = [entry for key in {link.atom, field_of(link.atom)} for entry in self._senders.get(key, ())]
         calls = [(entry, link in self._made_by(entry)) for entry in (*senders, *deletions)]
@@ -154,6 +155,10 @@ class _Calls:
         calls.sort(key=lambda call: (call[0].time, call[1] == live))
         while calls and calls[-1][1] != live:
             calls.pop()
+        return calls
+
+    def _confirmed(self, link: Link, live: bool, *, moved: bool) -> list[tuple[Entry, bool]]:
+        calls = self._up_to_the_read(link, live)
         if not calls and moved and len({entry.actor and entry.actor.identity for entry in self._vague}) == 1:
             return [(max(self._vague, key=lambda entry: entry.time), live)]
         turns = [call for index, call in enumerate(calls) if not index or call[1] != calls[index - 1][1]]

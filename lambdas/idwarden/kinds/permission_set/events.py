@@ -7,10 +7,10 @@ from typing import Any
 from idwarden.aws.calls import AwsError
 from idwarden.aws.cloud import Cloud
 from idwarden.aws.identity_center import Instance, instance_of, name_for, place_of_instance
-from idwarden.aws.policies import policy_from
 from idwarden.kinds.permission_set import catalogue, fields, references
 from idwarden.kinds.permission_set.async_requests import REQUESTS
 from idwarden.kinds.permission_set.documents import SET_NAME
+from idwarden.kinds.permission_set.field_types import reference_from
 from idwarden.kinds.permission_set.fields import ASSIGNMENTS, BOUNDARY, CUSTOMER, INLINE, MANAGED, NAME, SEGMENT
 from idwarden.kinds.protocol import EventSource, Where
 from idwarden.model import Change, Finding, Place, path_of
@@ -97,28 +97,22 @@ def _values(event: Event) -> Values:
     request, attaching = event.request, event.name.startswith("Attach")
     match event.name:
         case "CreatePermissionSet":
-            return {**fields.EMPTY, **fields.settings_from(request), ASSIGNMENTS: [], EXISTS: True}
+            return {**fields.EMPTY, **fields.SETTINGS.from_api(request), ASSIGNMENTS: [], EXISTS: True}
         case "UpdatePermissionSet":
-            # An omitted relay state is cleared. The other two are kept.
-            sent = fields.settings_from(request)
-            return {
-                name: sent[name]
-                for name, api in fields.SETTINGS.items()
-                if name == "relay_state" or pick_text(request, api)
-            }
+            # An omitted relay state is cleared. The others are kept.
+            return {"relay_state": None} | fields.SETTINGS.from_api(request, defaults=False)
         case "DeletePermissionSet":
             return {EXISTS: False}
         case "DeleteInlinePolicyFromPermissionSet":
             return {INLINE: None}
         case "DeletePermissionsBoundaryFromPermissionSet":
             return {BOUNDARY: None}
-    if policy := policy_from(pick_text(request, "inlinePolicy")):
-        return {INLINE: policy}
-    if boundary := fields.boundary_from(pick(request, "permissionsBoundary")):
-        return {BOUNDARY: boundary}
+    for name, value in fields.FIELDS.from_api(request, defaults=False).items():
+        if value and name in (INLINE, BOUNDARY):
+            return {name: value}
     if arn := pick_text(request, "managedPolicyArn"):
         return {member_atom(MANAGED, arn): attaching}
-    reference = fields.reference_from(pick(request, "customerManagedPolicyReference"))
+    reference = reference_from(pick(request, "customerManagedPolicyReference"))
     return {member_atom(CUSTOMER, reference): attaching} if reference else {}
 
 

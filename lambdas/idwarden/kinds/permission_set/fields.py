@@ -1,11 +1,11 @@
-"""A permission set's fields, and the way between AWS's spelling and ours."""
+"""A permission set's fields, and what a read learns besides."""
 
 from dataclasses import field
-from typing import Any
 
-from idwarden.model.events import pick, pick_text
+from idwarden.kinds.permission_set import field_types as types
+from idwarden.kinds.table import Field, FieldTable
+from idwarden.model import Severity
 from idwarden.model.values import Values
-from idwarden.primitives.durations import format_duration, parse_duration
 from idwarden.primitives.frozen import frozen
 
 NAME, SEGMENT = "PermissionSet", "sso"
@@ -15,18 +15,21 @@ INLINE = "inline_policy"
 BOUNDARY = "permissions_boundary"
 ADMINISTRATIVE = "administrative_policies"  # seen by rules only
 ASSIGNMENTS, STALE = "assignments", "stale_accounts"
-SETTINGS = {"session_duration": "SessionDuration", "relay_state": "RelayState", "description": "Description"}
-# What provisioning copies into the accounts.
-PUBLISHED = ("session_duration", "relay_state", MANAGED, CUSTOMER, INLINE, BOUNDARY)
-EMPTY: Values = {
-    "session_duration": "1h",
-    "relay_state": None,
-    "description": None,
-    MANAGED: [],
-    CUSTOMER: [],
-    INLINE: None,
-    BOUNDARY: None,
-}
+# What UpdatePermissionSet takes and DescribePermissionSet gives. A plain new field needs only a row here.
+SETTINGS = FieldTable(
+    Field("description", "Description", types.DESCRIPTION, None, Severity.LOW, "the description"),
+    Field("session_duration", "SessionDuration", types.SESSION_DURATION, "1h", Severity.MEDIUM, "a session"),
+    Field("relay_state", "RelayState", types.RELAY_STATE, None, Severity.MEDIUM, "the page on which people land"),
+)
+FIELDS = FieldTable(
+    *SETTINGS.values(),
+    Field(MANAGED, "ManagedPolicies", types.MANAGED_POLICIES, [], Severity.HIGH, "AWS managed"),
+    Field(CUSTOMER, "CustomerManagedPolicyReferences", types.REFERENCES, [], Severity.HIGH, "customer managed"),
+    Field(INLINE, "InlinePolicy", types.INLINE_POLICY, None, Severity.HIGH, "the inline policy"),
+    Field(BOUNDARY, "PermissionsBoundary", types.BOUNDARY, None, Severity.HIGH, "the permissions boundary"),
+)
+EMPTY = FIELDS.from_api({})
+PUBLISHED = tuple(name for name in FIELDS if name != "description")  # what provisioning copies into the accounts
 
 
 @frozen
@@ -47,41 +50,9 @@ class Facts:
     obstructed: frozenset[str] = frozenset()  # accounts where provisioning is bound to fail
     whole: bool = False
     account_names: dict[str, str | None] = field(default_factory=dict)
-    administrative: tuple[
-        str, ...
-    ] = ()  # the customer managed policies that make an administrator, as `account/path/name`
+    administrative: tuple[str, ...] = ()  # customer managed policies with such rights, as `account/path/name`
     writing: bool = False  # a request of idwarden's own is under way
 
 
-def settings_from(data: Any) -> Values:
-    values: Values = {name: pick_text(data, api) for name, api in SETTINGS.items()}
-    try:
-        return values | {"session_duration": format_duration(parse_duration(values["session_duration"] or "1h"))}
-    except ValueError:
-        return values
-
-
-def reference_from(data: Any) -> str | None:
-    """A customer managed policy, as its path and name together."""
-    name = pick_text(data, "Name")
-    return name and f"{pick_text(data, 'Path') or '/'}{name}"
-
-
-def reference_spec(reference: str) -> dict[str, str]:
-    path, _, name = reference.rpartition("/")
-    return {"name": name, "path": f"{path}/"}
-
-
-def reference_api(reference: str) -> dict[str, str]:
-    return {key.capitalize(): value for key, value in reference_spec(reference).items()}
-
-
-def boundary_from(data: Any) -> dict[str, Any] | None:
-    if arn := pick_text(data, "ManagedPolicyArn"):
-        return {"managed_policy_arn": arn}
-    reference = reference_from(pick(data, "CustomerManagedPolicyReference"))
-    return {"customer_managed_policy_reference": reference_spec(reference)} if reference else None
-
-
 def boundary_reference(values: Values) -> str | None:
-    return reference_from((values.get(BOUNDARY) or {}).get("customer_managed_policy_reference"))
+    return types.reference_from((values.get(BOUNDARY) or {}).get("customer_managed_policy_reference"))

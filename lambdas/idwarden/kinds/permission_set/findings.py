@@ -1,6 +1,7 @@
 """What a change to a permission set means for the people who use it."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from idwarden.aws.administration import allows_administration, what_it_allows
 from idwarden.kinds.exchange import Comparison
@@ -14,14 +15,24 @@ from idwarden.kinds.permission_set.changes import (
     where,
     who,
 )
-from idwarden.kinds.permission_set.fields import ASSIGNMENTS, BOUNDARY, CUSTOMER, INLINE, MANAGED, STALE, Facts
+from idwarden.kinds.permission_set.fields import (
+    ASSIGNMENTS,
+    BOUNDARY,
+    CUSTOMER,
+    FIELDS,
+    INLINE,
+    MANAGED,
+    STALE,
+    Facts,
+)
 from idwarden.kinds.permission_set.publishing import unwanted_edits
 from idwarden.kinds.permission_set.rules import gives_administrator
+from idwarden.kinds.table.meanings import finding_for
 from idwarden.model import Finding, Severity
 from idwarden.model.values import Difference, by_field, member_atom, missing_and_extra
 from idwarden.primitives.durations import compare_lengths, parse_duration
 from idwarden.primitives.frozen import replace
-from idwarden.primitives.text import count, series, show
+from idwarden.primitives.text import count, series
 
 _MOST_PRINCIPALS = 20
 
@@ -50,15 +61,7 @@ def describe(comparison: Comparison[Facts]) -> list[Finding]:
 
 def _edit(comparison: Comparison[Facts], name: str, found: list[Difference]) -> Finding:
     desired, live = comparison.target[name], comparison.live.values[name]
-    severity, message = (
-        _policies(name, found, comparison.live.facts) if name in (MANAGED, CUSTOMER) else _scalar(found[0])
-    )
-    if (
-        name == BOUNDARY
-        and live is None
-        and gives_administrator(comparison.live.values, comparison.live.facts.administrative)
-    ):
-        severity, message = Severity.CRITICAL, f"{message} Everyone with this set becomes an administrator."
+    severity, message = _meaning(comparison, name, found)
     clearable = name != "description" or desired is not None  # AWS has no way to clear a description
     atoms = tuple(each.atom for each in found)
     finding = Finding("value_changed", severity, message, name, desired, live, atoms=atoms, restorable=clearable)
@@ -82,34 +85,36 @@ def not_provisioned(accounts: list[str]) -> Finding:
     )
 
 
-def _scalar(difference: Difference) -> tuple[Severity, str]:
-    desired, live = difference.desired, difference.live
-    if difference.field == "session_duration":
+def _meaning(comparison: Comparison[Facts], name: str, found: list[Difference]) -> tuple[Severity, str]:
+    desired, live, facts = found[0].desired, found[0].live, comparison.live.facts
+    if name in (MANAGED, CUSTOMER):
+        return _policies(name, found, facts)
+    if name == INLINE:
+        return _inline_policy(desired, live)
+    if name == "session_duration":
         lengths = compare_lengths(parse_duration(desired or "1h"), parse_duration(live))
-        return Severity.MEDIUM, f"Sessions now last {lengths}: {live}, not {desired}."
-    if difference.field == INLINE:
-        before, after = ((policy or {}).get("Statement", []) for policy in (desired, live))
-        added = [each for each in after if each not in before]
-        removed = [each for each in before if each not in after]
-        summary = f"The inline policy differs: {count(len(added), 'statement')} added, {len(removed)} removed."
-        if allows_administration({"Statement": added}):
-            return Severity.CRITICAL, f"{summary} It now allows {what_it_allows({'Statement': added})}."
-        return Severity.HIGH, summary
-    if difference.field == BOUNDARY:
-        meaning = (
-            "was removed, so nothing caps the set's policies"
-            if live is None
-            else f"is now {show(live)}, not {show(desired)}"
-        )
-        return Severity.HIGH, f"The permissions boundary {meaning}."
-    if difference.field == "relay_state":
-        return Severity.MEDIUM, f"People now land on {show(live)} when they sign in, not on {show(desired)}."
-    return Severity.LOW, f"The description is now {show(live)}, not {show(desired)}."
+        return FIELDS[name].severity, f"Sessions now last {lengths}: {live}, not {desired}."
+    if name == BOUNDARY and live is None:
+        message = "The permissions boundary was removed, so nothing caps the set's policies."
+        if gives_administrator(comparison.live.values, facts.administrative):
+            return Severity.CRITICAL, f"{message} Everyone with this set becomes an administrator."
+        return Severity.HIGH, message
+    return FIELDS[name].severity, finding_for(FIELDS[name], found, comparison).message
+
+
+def _inline_policy(desired: Any, live: Any) -> tuple[Severity, str]:
+    before, after = ((policy or {}).get("Statement", []) for policy in (desired, live))
+    added = [each for each in after if each not in before]
+    removed = [each for each in before if each not in after]
+    summary = f"The inline policy differs: {count(len(added), 'statement')} added, {len(removed)} removed."
+    if allows_administration({"Statement": added}):
+        return Severity.CRITICAL, f"{summary} It now allows {what_it_allows({'Statement': added})}."
+    return Severity.HIGH, summary
 
 
 def _policies(name: str, found: list[Difference], facts: Facts) -> tuple[Severity, str]:
     missing, extra = missing_and_extra(found)
-    noun = "AWS managed" if name == MANAGED else "customer managed"
+    noun = FIELDS[name].noun
     sentences = [
         f"{verb} {count(len(policies), f'{noun} policy', f'{noun} policies')}: {series(policies)}."
         for verb, policies in (("Attached", extra), ("Detached", missing))

@@ -16,7 +16,6 @@ from idwarden.aws.identity_center import (
     name_of,
     required_instance,
 )
-from idwarden.aws.policies import policy_from
 from idwarden.config.documents import Document, main_document
 from idwarden.kinds.exchange import AsyncRequests, Documents, Effect, Live, ReadRequest, Target
 from idwarden.kinds.permission_set import async_requests, fields, references
@@ -27,9 +26,7 @@ from idwarden.kinds.permission_set.effects import only_allows
 from idwarden.kinds.permission_set.fields import (
     ADMINISTRATIVE,
     ASSIGNMENTS,
-    BOUNDARY,
     CUSTOMER,
-    INLINE,
     MANAGED,
     STALE,
     Facts,
@@ -286,12 +283,13 @@ class _Reading:
         )
         provisioned = self._provisioned(arn)
         self._memory = replace(self._memory, provisioned=tuple(provisioned))
+        policies = {
+            "ManagedPolicies": [policy["Arn"] for policy in managed],
+            "CustomerManagedPolicyReferences": [*customer],
+            **api.call("GetInlinePolicyForPermissionSet", **about),
+        }
         self._values = {
-            **fields.settings_from(described),
-            MANAGED: sorted(policy["Arn"] for policy in managed),
-            CUSTOMER: sorted(filter(None, map(fields.reference_from, customer))),
-            INLINE: policy_from(api.call("GetInlinePolicyForPermissionSet", **about).get("InlinePolicy")),
-            BOUNDARY: fields.boundary_from(boundary.get("PermissionsBoundary")),
+            **fields.FIELDS.from_api(described | boundary | policies),
             ASSIGNMENTS: self._values.get(ASSIGNMENTS, []),
             STALE: self._provisioned(arn, ProvisioningStatus="LATEST_PERMISSION_SET_NOT_PROVISIONED")
             if provisioned

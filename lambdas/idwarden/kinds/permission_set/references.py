@@ -6,14 +6,13 @@ from idwarden.aws.administration import administrative_references
 from idwarden.aws.cloud import Cloud
 from idwarden.aws.directory import account_name
 from idwarden.aws.identity_center import NOT_FOUND, instance_of, name_for
+from idwarden.kinds.permission_set import field_types
 from idwarden.kinds.permission_set.fields import (
     BOUNDARY,
     CUSTOMER,
     NAME,
     SEGMENT,
-    boundary_from,
     boundary_reference,
-    reference_from,
 )
 from idwarden.kinds.protocol import EventSource, Where
 from idwarden.model import GLOBAL, Cause, Change, Finding, Place, Severity
@@ -61,13 +60,13 @@ def locate(cloud: Cloud, change: Change) -> list[Change]:
         listed = api.items(
             "ListCustomerManagedPolicyReferencesInPermissionSet", "CustomerManagedPolicyReferences", **about
         )
-        boundary = boundary_from(
+        boundary = field_types.BOUNDARY.from_api(
             (api.find("GetPermissionsBoundaryForPermissionSet", NOT_FOUND, **about) or {}).get(
                 "PermissionsBoundary"
             )
         )
         uses = {boundary_reference({BOUNDARY: boundary}): BOUNDARY} | dict.fromkeys(
-            map(reference_from, listed), CUSTOMER
+            map(field_types.reference_from, listed), CUSTOMER
         )
         reference = next((each for each in uses if each and _key(each) == key), None)
         if reference and account in api.items(

@@ -7,12 +7,11 @@ from idwarden.aws.identity_center import SERVICE
 from idwarden.kinds.exchange import Comparison, Step, Unsafe
 from idwarden.kinds.permission_set import fields
 from idwarden.kinds.permission_set.async_requests import REQUESTS
-from idwarden.kinds.permission_set.documents import INLINE_TYPE
+from idwarden.kinds.permission_set.field_types import reference_api
 from idwarden.kinds.permission_set.fields import ASSIGNMENTS, BOUNDARY, CUSTOMER, INLINE, MANAGED, STALE, Facts
 from idwarden.kinds.permission_set.publishing import restored_values, unwanted_edits
 from idwarden.model import Finding, Severity
-from idwarden.model.values import MAIN_PART, Difference, Values
-from idwarden.primitives.durations import iso_duration, parse_duration
+from idwarden.model.values import MAIN_PART, Difference
 from idwarden.primitives.frozen import replace
 from idwarden.primitives.text import series
 
@@ -105,9 +104,8 @@ def _request(comparison: Comparison[Facts], type: str, description: str, **param
 def _edits(comparison: Comparison[Facts], edits: list[Difference]) -> Iterator[Step]:
     values = restored_values(comparison, edits)
     if changed := [each.field for each in edits if each.field in fields.SETTINGS]:
-        # An omitted relay state is cleared, so all three are sent.
-        params = {api: values[name] for name, api in fields.SETTINGS.items() if values[name]}
-        params["SessionDuration"] = iso_duration(parse_duration(values["session_duration"]))
+        # An omitted relay state is cleared, so all are sent.
+        params = fields.SETTINGS.to_api(values)
         step = _step(comparison, f"set {', '.join(changed)}", "UpdatePermissionSet", **params)
         yield replace(step, resends=tuple(fields.SETTINGS), atoms=tuple(changed))
     # Detaching comes first, to stay within the limit on policies.
@@ -115,7 +113,7 @@ def _edits(comparison: Comparison[Facts], edits: list[Difference]) -> Iterator[S
         if each.field in (MANAGED, CUSTOMER):
             yield replace(_attach_or_detach(comparison, each), atoms=(each.atom,))
         elif each.field in (INLINE, BOUNDARY):
-            yield replace(_put_or_delete(comparison, each, values), atoms=(each.atom,))
+            yield replace(_put_or_delete(comparison, each), atoms=(each.atom,))
 
 
 def _attach_or_detach(comparison: Comparison[Facts], difference: Difference) -> Step:
@@ -124,22 +122,15 @@ def _attach_or_detach(comparison: Comparison[Facts], difference: Difference) -> 
     if difference.field == MANAGED:
         return _step(comparison, description, f"{verb}ManagedPolicy{link}PermissionSet", ManagedPolicyArn=member)
     operation = f"{verb}CustomerManagedPolicyReference{link}PermissionSet"
-    return _step(comparison, description, operation, CustomerManagedPolicyReference=fields.reference_api(member))
+    return _step(comparison, description, operation, CustomerManagedPolicyReference=reference_api(member))
 
 
-def _put_or_delete(comparison: Comparison[Facts], difference: Difference, values: Values) -> Step:
-    name, desired = difference.field, difference.desired
-    api = "InlinePolicy" if name == INLINE else "PermissionsBoundary"
-    if desired is None:
+def _put_or_delete(comparison: Comparison[Facts], difference: Difference) -> Step:
+    name, api = difference.field, fields.FIELDS[difference.field].api
+    if difference.desired is None:
         return _step(comparison, f"delete {name}", f"Delete{api}FromPermissionSet")
-    content: Any
-    if name == INLINE:
-        content = INLINE_TYPE.to_api(desired)
-    elif reference := fields.boundary_reference(values):
-        content = {"CustomerManagedPolicyReference": fields.reference_api(reference)}
-    else:
-        content = {"ManagedPolicyArn": desired["managed_policy_arn"]}
-    return _step(comparison, f"set {name}", f"Put{api}ToPermissionSet", **{api: content})
+    params = fields.FIELDS.to_api({name: difference.desired})
+    return _step(comparison, f"set {name}", f"Put{api}ToPermissionSet", **params)
 
 
 def _assignment(comparison: Comparison[Facts], difference: Difference) -> Step:

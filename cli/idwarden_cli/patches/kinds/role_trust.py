@@ -1,9 +1,0 @@
-"""A role's trust policy is printed whole, with one statement for each way in."""
-
-from idwarden.kinds.role_trust import FIELDS, KIND
-from idwarden.kinds.role_trust.statements import TRUST
-from idwarden_cli.importers.kinds.role_trust import ROLE
-from idwarden_cli.patches.tables import TablePatcher
-
-NAME = KIND.name
-edits = TablePatcher(ROLE, FIELDS, {TRUST: "assume_role_policy"}, policies=(TRUST,))

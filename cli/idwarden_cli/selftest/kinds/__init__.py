@@ -1,1 +1,0 @@
-"""The checks that take a resource of one kind."""
