@@ -1,9 +1,10 @@
 import os
+from unittest import mock
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.lab import Established
+from tests.lab import Established, Lab
 
 # Whatever a test starts can reach nothing but loopback.
 for name in [name for name in os.environ if name.startswith("AWS_")]:
@@ -27,16 +28,35 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def unchecked_labs():
+    """A new lab clears the functions' log, so the one before it is checked first."""
+    labs, start = [], Lab.__init__
+
+    def checked_start(self, **options):
+        if labs:
+            labs.pop().assert_nothing_failed()
+        start(self, **options)
+        labs.append(self)
+
+    with mock.patch.object(Lab, "__init__", checked_start):
+        yield labs
+
+
+@pytest.fixture(autouse=True)
+def nothing_failed(unchecked_labs):
+    """Any error that a function logs fails the test, unless its lab has `failures_expected`."""
+    yield
+    if unchecked_labs:
+        unchecked_labs.pop().assert_nothing_failed()
+
+
 @pytest.fixture
 def lab():
-    lab = Established()
-    yield lab
-    lab.assert_nothing_failed()
+    return Established()
 
 
 @pytest.fixture(params=["reset", "kept"])
 def either(request):
     """A lab under each reading of how Cognito treats omitted fields."""
-    lab = Established(cognito_omitted=request.param)
-    yield lab
-    lab.assert_nothing_failed()
+    return Established(cognito_omitted=request.param)

@@ -8,6 +8,7 @@ from idwarden.alerts import wording
 from idwarden.model import FieldChange, Finding, Outcome, Record, Severity
 from idwarden.model.access import by_name
 from idwarden.model.records import record_json
+from idwarden.notices.rules import Why
 from idwarden.primitives.frozen import replace
 from idwarden.runtime import Runtime
 from idwarden.runtime.short_ids import ShortIds, known_resources, with_short_id
@@ -27,9 +28,10 @@ _COLOURS = {
 _COLUMNS = (
     "time", "outcome", "severity", "kind", "resource", "name", "account", "account_name", "region", "owner", "mode",
     "actor", "person", "via", "source_ip", "trigger", "reason", "findings", "changes", "incident_id", "id",
-    "commit", "standing", "affected_accounts", "changes_of", "written", "run_url",
+    "commit", "standing", "affected_accounts", "changes_of", "written", "run_url", "why",
 )  # fmt: skip
 _MOST_CHANGES = 10
+_SENTENCES = {why.code: why.sentence for why in Why}
 
 
 def needs_attention(record: Record) -> bool:
@@ -73,7 +75,7 @@ def shortening(runtime: Runtime | None) -> Callable[[Record], Record]:
     return shorten
 
 
-def print_record(record: Record, *, timed: bool = True) -> None:
+def print_record(record: Record, *, timed: bool = True, explained: bool = False) -> None:
     colour = "red" if record.outcome is Outcome.ERROR else "yellow" if needs_attention(record) else "green"
     label = f" ({record.name})" if record.name and not record.resource.endswith(record.name) else ""
     say(
@@ -106,6 +108,8 @@ def print_record(record: Record, *, timed: bool = True) -> None:
     _print_changes(record, record.written, "idwarden wrote: ")
     if "ended_by_waivers" in record.details:
         say(f"    {wording.what_was_done(record)}")
+    if explained and record.why:
+        say((f"    {'alerted' if record.alert else 'no alert'}: ", "dim"), _SENTENCES.get(record.why, record.why))
     if not timed:
         for audience, owners in record.details.get("audiences", {}).items():
             say(f"    audience {audience}: {', '.join(owners) or 'unclaimed'}")
@@ -149,4 +153,5 @@ def _row(record: Record) -> list[str | None]:
         record.changes_of if record.changes else None,
         " | ".join(wording.change_line(record, change, 30_000) for change in record.written),
         wording.run_link(record),
+        record.why,
     ]

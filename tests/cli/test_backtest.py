@@ -159,7 +159,11 @@ def test_the_records_are_the_same_wherever_a_chunk_ends(tmp_path_factory, values
 )
 def test_the_count_is_what_the_loop_raises(lab, tmp_path, config):
     lab.apply(config)
-    client, ops, provider = lab.client(**DAY_LONG, **OAUTH), lab.permission_set(), lab.provider(audiences=["a"])
+    client, ops, provider = (
+        lab.client(GenerateSecret=True, **DAY_LONG, **OAUTH),
+        lab.permission_set(),
+        lab.provider(audiences=["a"]),
+    )
     groups = [lab.principal("Group", f"team-{number}") for number in range(6)]
     lab.settle()
     lab.alerts()
@@ -172,6 +176,10 @@ def test_the_count_is_what_the_loop_raises(lab, tmp_path, config):
         lambda: ops.attach(ADMIN_POLICY),
         lambda: [ops.assign(group, WEB) for group in groups],
         lambda: provider.add("b", "break-glass"),
+        lambda: provider.remove("b", "deploy-platform"),
+        lambda: client.save("deploy-web", WriteAttributes=["email"]),
+        lambda: client.save("deploy-web", without=("WriteAttributes",)),
+        lambda: client.call("AddUserPoolClientSecret"),
         lambda: lab.client(by="dev", pool=client.pool),
         lambda: lab.provider("idp.example.com", ["a"]),
     ):

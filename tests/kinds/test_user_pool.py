@@ -19,7 +19,7 @@ def test_an_update_that_wipes_the_triggers_by_leaving_them_out_says_so(lab, made
         "mallory", "UpdateUserPool", **{key: value for key, value in SETTINGS.items() if key != "LambdaConfig"}
     )
     [alert] = lab.alerts_within()
-    assert (caller(alert), "wiped 1 Lambda trigger by leaving them out" in said(alert)) == ("mallory", True)
+    assert (caller(alert), "left out lambda_config, so AWS reset it" in said(alert)) == ("mallory", True)
     assert "MFA" not in said(alert)  # AWS keeps that one
 
 

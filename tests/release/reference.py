@@ -4,6 +4,7 @@ from idwarden.aws.quotas import SWEEP_BUDGETS
 from idwarden.coverage.forwarding import OWN_READS
 from idwarden.kinds import KINDS
 from idwarden.kinds.permission_set.catalogue import CAUSES
+from idwarden.notices.rules import Why
 from tests.release.operations import UNWATCHED
 
 
@@ -55,6 +56,11 @@ def sections():
     ]
     yield table(["Service", "All kinds", "One kind", "Called by"], users)
     yield f"## Other permissions\n\nBoth roles in each account also have {actions(OWN_READS)}."
+    yield "## Why a record did or did not alert"
+    yield table(
+        ["`why`", "Alerts", "Means"],
+        [(f"`{why.code}`", "yes" if why.alerts else "no", why.sentence) for why in Why],
+    )
     yield "## Built-in rules"
     rules = [
         (f"`{rule.code}`", kind.name, rule.summary, listed(rule.parameters))

@@ -53,6 +53,7 @@ class FaultyWorld:
         self.random = random = Random(seed)
         reading = random.choice(["reset", "kept"])
         self.lab = lab = Lab(seed=seed, blueprint=BLUEPRINT, validate=False, cognito_omitted=reading, **options)
+        lab.failures_expected = True  # the checks tell injected ones from bugs
         lab.cloudtrail.hides, lab.cloudtrail.logs_replies = set(), random.random() < 0.7
         lab.cloudtrail.lag = random.choice([0, 120, 600])
         self.rate = random.choice([0, 0, 0.01, 0.03, 0.06])

@@ -5,13 +5,13 @@ import pytest
 from idwarden.engine import lease, loop
 from idwarden.engine.authorship import origins
 from idwarden.engine.decide import brakes
-from idwarden.engine.record import incidents
-from idwarden.engine.record.failed_look import account_closed, could_not_look
+from idwarden.engine.record.without_read import account_closed, could_not_look
 from idwarden.handlers import reconcile, sweep_queue
 from idwarden.kinds import KINDS, kind_of
 from idwarden.kinds.cognito_client import reading
 from idwarden.kinds.exchange import Page
 from idwarden.model import Outcome, Standing
+from idwarden.notices import rules
 from idwarden.policy.resolution import Policy
 from idwarden.store.resources import Resources
 from tests.simulation.run import EDITS, OPERATIONS, play
@@ -49,18 +49,16 @@ def never_sweep(patch):
 def store_no_intent(patch):
     saving = Resources.saving
     patch.setattr(
-        Resources, "saving", lambda self, resource, state: saving(self, resource, replace(state, intent=None))
+        Resources,
+        "saving",
+        lambda self, resource, state: saving(
+            self, resource, replace(state, restoring=replace(state.restoring, intent=None))
+        ),
     )
 
 
 def alert_at_every_look(patch):
-    stamp = incidents.IncidentUpdate.stamp
-    patch.setattr("idwarden.engine.record.next_state.worth_recording", lambda *arguments: True)
-    patch.setattr(
-        incidents.IncidentUpdate,
-        "stamp",
-        lambda self, record, main=True: stamp(replace(self, news=True, loud=True), record, main=main),
-    )
+    patch.setattr(rules, "_why_incident", lambda *arguments, **more: rules.Why.NEW_FINDING)
 
 
 def trust_nobody(patch):
@@ -105,7 +103,7 @@ def count_nothing(patch):
 
 
 def alert_only_from_reads(patch):
-    patch.setattr("idwarden.engine.record.call_reports.CallReporter.reports", lambda self: [])
+    patch.setattr("idwarden.engine.record.edits.Edits.untold", lambda self: ())
 
 
 def debounce_every_call(patch):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from idwarden.aws.calls import AwsError
 from idwarden.kinds.cognito_client.fields import from_api
-from idwarden.kinds.permission_set.fields import settings_from
+from idwarden.kinds.permission_set.fields import SETTINGS
 from idwarden.model.values import field_of, flatten
 
 DEPLOYER, OUTSIDER, RESPONDER = "deploy-x", "dev", "break-glass"
@@ -69,7 +69,7 @@ class Subject:
         if "/sso/" in handle.resource:
             live = handle.lab.identity_center.sets[handle.arn]
             values = {"managed_policies": live.managed, "assignments": assignments_of(handle)}
-            return flatten(settings_from(live.described) | values)
+            return flatten(SETTINGS.from_api(live.described) | values)
         return flatten({"audiences": sorted(handle.audiences)})
 
     def atoms_if_any(self):

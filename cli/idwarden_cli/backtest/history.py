@@ -7,7 +7,7 @@ from idwarden.kinds import KINDS
 from idwarden.kinds.protocol import Kind, Where
 from idwarden.model import Change, Place, path_of
 from idwarden.model.actors import service_of
-from idwarden.model.values import EXISTS, MAIN_PART, Values, field_of, is_member, overlay
+from idwarden.model.values import EXISTS, MAIN_PART, Difference, Values, differences, field_of, is_member, overlay
 from idwarden_cli.backtest.calls import Calls
 
 
@@ -27,7 +27,8 @@ class Step:
     name: str | None
     before: Values
     after: Values
-    changed: bool  # or may have
+    differences: list[Difference]  # as far as the earlier values are known
+    unknown: bool  # it may have changed more
 
 
 def steps(calls: Calls) -> Iterator[list[Step]]:
@@ -49,21 +50,24 @@ def _step(calls: Calls, change: Change) -> Step | None:
         return None
     known = Known(**noted or {})
     known.name = known.name or change.details.get("name") or kind.documents.name_of(change.resource, change.values)
-    before, changed = known.values, change.vague or bool(kind.events.notices(change, {}, {}))
+    before, found = known.values, []
     for atom, value in sent.items():
         if is_member(atom) and (kind.part_of(atom) != MAIN_PART or field_of(atom) not in before):
             # Assignments are too many to keep with their set.
-            changed |= calls.note(f"{change.resource} {atom}") != [value]
-            calls.put_note(f"{change.resource} {atom}", [value])
+            if calls.note(f"{change.resource} {atom}") != [value]:
+                found.append(Difference(atom, not value, value))
+                calls.put_note(f"{change.resource} {atom}", [value])
         else:
             known.values = overlay(known.values, {atom: value})
-    changed |= known.values != before
+    known.values = known.values | {name: default for name, default in change.may_reset.items() if name in before}
+    found += differences(before, known.values) if known.values != before else []
+    unknown = change.vague or len(known.values) > len(before)
     if known.values.get(EXISTS) is False:
         known.values = {EXISTS: False}
     calls.put_note(change.resource, vars(known))
     by_name = kind.parts and known.name and path_of(change.resource).startswith("arn:")
     resource = Place.of(change.resource).resource(str(known.name)) if by_name else change.resource
-    return Step(kind, change, resource, known.name, before, known.values, changed)
+    return Step(kind, change, resource, known.name, before, known.values, found, unknown)
 
 
 def _is_federated(value: object) -> bool:

@@ -65,6 +65,7 @@ def record_schema() -> dict[str, Any]:
         "affected_accounts": {"type": "array", "items": _TEXT},
         "changes_of": {"enum": ["live", "desired"]},
         "written": changes,
+        "why": _MAYBE,
         "names": {"type": "object", "additionalProperties": _TEXT},
     }
     return {

@@ -141,7 +141,7 @@ def _print(view: View, timeline: list[Record]) -> None:
     say("")
     say(("Timeline", "bold"))
     for record in timeline:
-        print_record(record)
+        print_record(record, explained=True)
 
 
 def _cell(value: Any, view: View) -> str:

@@ -32,6 +32,7 @@ _VERBS_BY_CODE = {
     "outsider_changed": "Changed by an outsider",
     "break_glass_changed": "Changed by a break-glass role",
     "deployer_reverted_fix": "Fix undone by a deployer",
+    "protection_reset": "Protection reset",
     "restore_reversed": "Wrong restore",
 }
 # Findings about the deployment itself, which has no name to put in a headline.

@@ -1,6 +1,6 @@
 """What the engine asks of a kind: a small core, and capabilities that a kind may leave out."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import field
 from enum import StrEnum
 from typing import Any, Generic
@@ -12,7 +12,7 @@ from idwarden.config.documents import Body, Document, DocumentType
 from idwarden.config.shapes import Shape
 from idwarden.deployment.settings import Settings
 from idwarden.kinds.exchange import Comparison, Documents, Effect, F, Live, Memory, Page, ReadRequest, Step, Target
-from idwarden.model import GLOBAL, Change, Finding, Place, Record, path_of
+from idwarden.model import GLOBAL, Change, FieldChange, Finding, Place, Record, path_of
 from idwarden.model.access import Links, LinkType
 from idwarden.model.events import Event
 from idwarden.model.values import MAIN_PART, Atoms, Difference, Values
@@ -97,6 +97,8 @@ class Events:
     """Pure. A resource's name in CloudTrail's history, if the calls of these names are mostly about others."""
     had_effect: Callable[[Change, Values, Values], bool] = lambda change, before, after: True
     """Pure. Whether a call that sets no field changed anything, given the reads before and after it."""
+    lost_protections: Callable[[Collection[str], Sequence[FieldChange]], list[Finding]] = lambda *given: []
+    """Pure. What a call gave up by leaving fields out, given those fields and all that it changed."""
 
 
 @frozen

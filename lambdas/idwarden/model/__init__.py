@@ -176,6 +176,11 @@ class Change:
     shown: str | None = None  # of an order: a digest of what its operator was shown
     after_move: bool = False  # an account has joined or moved, so the list of accounts must be fresh
 
+    @property
+    def omitted(self) -> tuple[str, ...]:
+        """The fields that an update left out, and that AWS may so have reset."""
+        return () if self.creates else (*self.may_reset, *self.details.get("omitted", ()))
+
 
 @frozen
 class Finding:

@@ -21,7 +21,7 @@ _MOST_CALLS_REMEMBERED = 50
 
 
 class Why(Enum):
-    """A record's `why` is one of these names in lower case."""
+    """A record's `why` is the `code` of one of these."""
 
     OUTSIDER = _ALERT, "The change was made by a caller who is not trusted."
     BREAK_GLASS = _ALERT, "The change was made by a break-glass role."
@@ -56,9 +56,13 @@ class Why(Enum):
     def __init__(self, alerts: bool, sentence: str) -> None:
         self.alerts, self.sentence = alerts, sentence
 
+    @property
+    def code(self) -> str:
+        return self.name.lower()
+
     def given_to(self, record: Record) -> Record:
         """Nothing else makes a record alert."""
-        return replace(record, why=self.name.lower(), alert=self.alerts)
+        return replace(record, why=self.code, alert=self.alerts)
 
 
 def _protection_reset(call: Call) -> Iterator[Finding]:

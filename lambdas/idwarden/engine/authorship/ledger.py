@@ -43,7 +43,7 @@ def entered(ledger: Ledger, changes: Collection[Change], context: ReplayContext,
             }
             entry = Entry(id, time, values, change.perhaps, change.vague, change.actor, change.trigger)
             entry = replace(entry, creates=change.creates, may_reset=change.may_reset, read_at=read_at)
-            entries.setdefault(id, replace(entry, watched=context.watched, unheard=True))
+            entries.setdefault(id, replace(entry, watched=context.watched, unheard=True, omitted=change.omitted))
     return replace(ledger, entries=tuple(entries.values()))
 
 

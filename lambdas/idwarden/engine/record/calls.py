@@ -72,7 +72,7 @@ def _ended_grants(inputs: Inputs, assessment: Assessment, change: Change) -> Ite
                 yield outsiders.with_lifetime(replace(finding, desired=None), ended)
 
 
-def field_changes(assessment: Assessment, change: Change) -> tuple[FieldChange, ...]:
+def field_changes(assessment: Assessment, change: Change | Entry) -> tuple[FieldChange, ...]:
     """What the call changed, as against what it merely sent again."""
     replaced = _replaced(assessment, change)
     sent = change.may_reset | change.perhaps | change.values
@@ -93,11 +93,14 @@ def field_changes(assessment: Assessment, change: Change) -> tuple[FieldChange, 
 
 
 def lost_protections(inputs: Inputs, assessment: Assessment, entry: Entry) -> tuple[Finding, ...]:
-    return ()
+    if not (entry.omitted and _replaced(assessment, entry)):
+        return ()
+    return tuple(inputs.kind.events.lost_protections(entry.omitted, field_changes(assessment, entry)))
 
 
-def _replaced(assessment: Assessment, change: Change) -> Atoms:
-    return assessment.authorship.replayed.replaced.get(change_id(change), {})
+def _replaced(assessment: Assessment, change: Change | Entry) -> Atoms:
+    id = change.id if isinstance(change, Entry) else change_id(change)
+    return assessment.authorship.replayed.replaced.get(id, {})
 
 
 def _overlap(inputs: Inputs, assessment: Assessment, change: Change, standing: Standing) -> list[Finding]:

@@ -69,7 +69,7 @@ def lost_fields(change: Change, before: Values, target: Values) -> list[Finding]
     """What an update wiped by leaving it out."""
     lost = [
         name
-        for name in change.details.get("omitted", ())
+        for name in change.omitted
         if name in change.values and name in before and before[name] != change.values[name]
     ]
     if not lost:

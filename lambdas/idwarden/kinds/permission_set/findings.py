@@ -99,7 +99,7 @@ def _meaning(comparison: Comparison[Facts], name: str, found: list[Difference]) 
         if gives_administrator(comparison.live.values, facts.administrative):
             return Severity.CRITICAL, f"{message} Everyone with this set becomes an administrator."
         return Severity.HIGH, message
-    return FIELDS[name].severity, finding_for(FIELDS[name], found, comparison).message
+    return FIELDS[name].severity, finding_for(FIELDS[name], found, desired, live).message
 
 
 def _inline_policy(desired: Any, live: Any) -> tuple[Severity, str]:

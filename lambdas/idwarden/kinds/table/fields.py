@@ -28,6 +28,7 @@ class Field:
     when_emptied: str = ""  # given only where an empty set allows more than a full one
     when_changed: str = ""  # what any new value of a scalar means
     when: Mapping[Any, str] = dataclasses.field(default_factory=dict)  # what one value, or one new member, means
+    protects: bool = False  # going back to its default can let more through, so a reset of it alerts
 
     def given_in(self, data: Any) -> Any:
         for key in self.api.split("."):

@@ -83,7 +83,7 @@ class _Table(Generic[F]):
     def compare(self, comparison: Comparison[F]) -> list[Finding]:
         changed = by_field(comparison.differences)
         found = [
-            meanings.finding_for(field, changed[name], comparison)
+            meanings.finding_for(field, changed[name], comparison.target[name], comparison.live.values.get(name))
             for name, field in self.fields.items()
             if name in changed
         ]
@@ -143,6 +143,7 @@ def table_kind(
             table.locate,
             partial(calls.notices, sources),
             trusted_services=trusted_services,
+            lost_protections=partial(meanings.lost_protections, fields),
         ),
         reads=reads,
         list_page=table.list_page,

@@ -1,11 +1,14 @@
 """What a difference in a table's field means, in the table's own words."""
 
+from collections.abc import Collection, Sequence
 from typing import Any
 
-from idwarden.kinds.exchange import Comparison, Effect
+from idwarden.kinds.exchange import Effect
 from idwarden.kinds.table.fields import Field, FieldTable
-from idwarden.model import Finding, Severity
-from idwarden.model.values import Difference, missing_and_extra
+from idwarden.kinds.table.types import Duration, MapOf
+from idwarden.model import FieldChange, Finding, Severity
+from idwarden.model.values import Difference, differences, missing_and_extra
+from idwarden.primitives.durations import parse_duration
 from idwarden.primitives.text import clip, count, series, show
 
 
@@ -16,8 +19,33 @@ def effect(fields: FieldTable, difference: Difference) -> Effect:
     return Effect.WIDENING if widens else Effect.OTHER
 
 
-def finding_for(field: Field, found: list[Difference], comparison: Comparison[Any]) -> Finding:
-    desired, live = comparison.target[field.name], comparison.live.values.get(field.name)
+def lost_protections(fields: FieldTable, omitted: Collection[str], changes: Sequence[FieldChange]) -> list[Finding]:
+    """A map that is sent counts only beside a field that was reset. Alone, it lost its entries on purpose."""
+    if not any(change.field in omitted for change in changes):
+        return []
+    lost = []
+    for change in changes:
+        field = fields.get(change.field)
+        if not (field and field.protects and (field.name in omitted or isinstance(field.type, MapOf))):
+            continue
+        found = [
+            each
+            for each in differences({field.name: change.before}, {field.name: change.after})
+            if _weakens(field, each)
+        ]
+        lost += [finding_for(field, found, change.before, change.after)] if found else []
+    return lost
+
+
+def _weakens(field: Field, reset: Difference) -> bool:
+    if isinstance(field.type, Duration):
+        return parse_duration(reset.live) > parse_duration(reset.desired)
+    if reset.member and field.default:
+        return bool(reset.live)  # the default has members that had been taken out
+    return bool(reset.desired) if reset.member else reset.live == field.default
+
+
+def finding_for(field: Field, found: list[Difference], desired: Any, live: Any) -> Finding:
     if isinstance(desired, list):
         message, live = _about_members(field, found, emptied=not live), live or []
     else:

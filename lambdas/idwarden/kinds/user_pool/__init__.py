@@ -7,14 +7,14 @@ from idwarden.deployment.settings import GLOBAL_REGIONS
 from idwarden.kinds.exchange import Comparison, Live
 from idwarden.kinds.protocol import Grant, Scope, Where
 from idwarden.kinds.table import Address, Call, Calls, Does, Sent, sent_by, table_kind, unlisted_digests
-from idwarden.kinds.user_pool.fields import FIELDS, KNOWN, RISKS, SETTINGS, TRIGGERS, WEB_ACL, reshaped
+from idwarden.kinds.user_pool.fields import FIELDS, KNOWN, RISKS, SETTINGS, WEB_ACL, reshaped
 from idwarden.kinds.user_pool.rules import RULES
 from idwarden.model import Change, Finding, Place, Severity, path_of
 from idwarden.model.events import Event, pick, pick_text
 from idwarden.model.values import Atoms, Values
 from idwarden.primitives.clock import epoch
 from idwarden.primitives.frozen import replace
-from idwarden.primitives.text import command, count, series
+from idwarden.primitives.text import command
 
 _WEB_ACL_CALLS = ("AssociateWebACL", "DisassociateWebACL")
 _SET_RISKS = Call("SetRiskConfiguration", Does.REPLACE, fields=RISKS)
@@ -114,13 +114,7 @@ def _notices(change: Change, before: Values, target: Values) -> list[Finding]:
     if change.details.get(_FOR_ONE_CLIENT) and not change.refusal:
         message = "Threat protection was set for one app client, which overrides the pool's settings there."
         return [Finding("client_risk_changed", Severity.HIGH, message, fix="Check that it was meant.")]
-    if TRIGGERS not in change.may_reset or change.creates or not (lost := before.get(TRIGGERS)):
-        return []
-    message = f"This update wiped {count(len(lost), 'Lambda trigger')} by leaving them out: {series(lost)}."
-    fix = (
-        "UpdateUserPool resets what it is not sent. Make the caller describe the pool first, and send it all back."
-    )
-    return [Finding("update_replaced", Severity.INFO, message, fix=fix, details={"fields": [TRIGGERS]})]
+    return _TABLE.events.notices(change, before, target)
 
 
 def _undo(comparison: Comparison[None], finding: Finding) -> str:
