@@ -19,6 +19,7 @@ from benchmarks import (
     budgets,
     burst,
     cost,
+    distrust,
     event_calls,
     exposure,
     limits,
@@ -35,7 +36,7 @@ from benchmarks.offline import go_offline
 from benchmarks.targets import verdicts
 
 _RESULTS = Path(__file__).with_name("results.json")
-_TIMED = ("race", "startup", "scaling", "limits", "bounds", "answers", "backtest")
+_TIMED = ("race", "startup", "scaling", "limits", "bounds", "answers", "backtest", "distrust")
 _COUNTED = ("exposure", "memory", "quota", "budgets", "usage", "burst", "event_calls")
 
 
@@ -66,6 +67,7 @@ def _measure(wanted, folder):
         "bounds": lambda: (bounds.measure, folder, 50_000, 5000),
         "answers": lambda: (answers.measure, folder, 300, 100, 5000, 100_000),
         "backtest": lambda: (backtest.measure, folder, 1024),
+        "distrust": lambda: (distrust.measure, 5000, 100_000),
         "exposure": lambda: (exposure.measure, 3000),
         "memory": lambda: (memory.measure, built(), 50),
         "quota": lambda: (quota.measure, 300, 100),

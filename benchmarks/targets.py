@@ -42,6 +42,7 @@ def verdicts(results):
         *_bounds(results["bounds"]),
         *_answers(results["answers"]),
         _backtest(results["backtest"]),
+        *_distrust(results["distrust"]["runs"]),
         _startup(results["startup"]["ratio"]),
     ]
 
@@ -117,6 +118,17 @@ def _limits(figures):
     )
     seconds = max(each["seconds"] for each in figures["files"].values())
     yield Verdict("`validate` of a file at the limit", "under 60 s", f"{seconds:.0f} s at worst", seconds < 60)
+
+
+def _distrust(runs):
+    small, large = runs
+    measure, emails, scans = f"`distrust` of {large['calls']:,} calls", large["emails"], large["scans"]
+    yield Verdict(
+        f"{measure}: scans, and emails", "none, and one", f"{scans}, and {emails}", (scans, emails) == (0, 1)
+    )
+    for key, noun in (("aws_calls", "AWS calls"), ("cpu_seconds", "CPU time")):
+        ratio = large[key] / small[key]
+        yield Verdict(f"{measure}, to a tenth as many: {noun}", "at most 13 times", f"{ratio:.1f}", ratio <= 13)
 
 
 def _bounds(figures):

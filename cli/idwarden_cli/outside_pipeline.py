@@ -4,15 +4,20 @@ from functools import cached_property
 
 from idwarden.aws.directory import Directory
 from idwarden.config.documents import Config, Document
+from idwarden.engine.authorship.hindsight import caller_of
 from idwarden.engine.inputs import CALLS, is_idwarden
+from idwarden.engine.read.roles import role_kind, role_resource
 from idwarden.kinds import KINDS
 from idwarden.model import Outcome, Record, Standing
+from idwarden.model.actors import role_of
+from idwarden.model.periods import Period, is_suspect
 from idwarden.policy.resolution import Subject, resolve
 from idwarden.primitives.frozen import replace
 from idwarden.runtime import Runtime
+from idwarden.store.state import periods_of
 from idwarden_cli.connection import stored_directory
 
-STANDING_TODAY = "standing_today"  # in the details of a record that has no standing of its own
+STANDING_TODAY = "standing_today"  # in the details of a record that has no standing, or one that no longer holds
 _OUTSIDE = (Standing.OUTSIDER, Standing.BREAK_GLASS)
 
 
@@ -23,6 +28,7 @@ class OutsidePipeline:
         self._runtime = runtime
         self._done: set[str] = set()  # event IDs
         self._configs: dict[str, Config | None] = {}
+        self._periods: dict[tuple[str, str], tuple[Period, ...]] = {}
 
     def pick(self, record: Record) -> Record | None:
         """The record, if it is the one that stands for such a call."""
@@ -33,6 +39,9 @@ class OutsidePipeline:
         if not (_seems_to_have_changed(record) if record.changed is None else record.changed):
             return None
         standing = actor.standing or self._standing_today(record)
+        if standing not in _OUTSIDE and self._was_suspect(record):
+            self._done.add(call)
+            return replace(record, details=record.details | {STANDING_TODAY: str(Standing.OUTSIDER)})
         if standing not in _OUTSIDE:
             return None
         self._done.add(call)
@@ -40,6 +49,16 @@ class OutsidePipeline:
 
     def note_failures(self, record: Record) -> None:
         self._done.update(record.failed_calls)
+
+    def _was_suspect(self, record: Record) -> bool:
+        """A period may have been learned only after the record was written."""
+        caller, kind = caller_of(record), role_kind(self._runtime)
+        if not (caller and kind and (role := role_of(caller))):
+            return False
+        if role not in self._periods:
+            stored = self._runtime.resources.load(kind.name, role_resource(kind, role))
+            self._periods[role] = periods_of(stored.config, stored.state)
+        return is_suspect(self._periods[role], caller)
 
     def _standing_today(self, record: Record) -> str:
         if record.actor is None or is_idwarden(record.actor, self._runtime.settings, record.account):

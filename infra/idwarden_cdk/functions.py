@@ -88,12 +88,15 @@ class Functions(Construct):
         state, shelves = storage.state.table_arn, f"{storage.state.table_arn}/index/shelf"
         # PutItem overwrites, so IAM alone cannot make the table append-only. The stream shows any overwrite.
         add_records = allow("dynamodb", ("PutItem",), storage.audit.table_arn)
+        audit = storage.audit.table_arn
         keep_state = allow("dynamodb", _STATE_ACTIONS, state, shelves)
 
         self.reconcile = self._function(
             "reconcile",
             keep_state,
             add_records,
+            # To judge a role's calls again.
+            allow("dynamodb", ("Query",), audit, f"{audit}/index/principal", f"{audit}/index/person"),
             assuming(self, settings, MEMBER_ROLE),
             allow("events", ("DescribeRule", "ListTargetsByRule"), INTAKE_ARN),
             allow("ssm", ("GetParameterHistory",), _PARAMETER_ARN),

@@ -165,7 +165,7 @@ def test_all_holds_in_the_sandbox_and_nothing_is_left(lab, config, account):
 @pytest.mark.parametrize("name", ASSUMPTIONS)
 def test_each_assumption_comes_out_as_broken_when_it_is(name):
     lab = Lab()
-    before = everything(lab)
+    lab.failures_expected, before = name == "alert_arrives", everything(lab)
     BREAKS[name](lab)
     result = selftest(lab, "--yes", "--identity-center")
     # An update is refused where a field is unknown, since it would wipe that.

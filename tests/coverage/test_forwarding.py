@@ -92,7 +92,8 @@ def test_an_event_whose_body_names_another_accounts_resource_causes_no_work_ther
     identity = ("cognito-idp", "iam", "sso-admin", "ssm", "cloudtrail")
     assert calls and not [each for _, each in calls if each.account == victim and each.service in identity]
     added = [each for each in lab.records() if each not in before]
-    assert all(each["account"] == WEB or codes(each) == ["malformed_event"] for each in added)
+    assert [each for each in added if each["account"] != WEB and codes(each) != ["malformed_event"]] == []
+    assert bool(added) == (noun != "permission set")  # no account but Identity Center's has a say in a set
     assert lab.writes() == []
 
 

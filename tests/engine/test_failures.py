@@ -106,6 +106,7 @@ def test_one_kinds_failure_to_place_an_event_does_not_drop_it_for_another(monkey
     both = replace(KINDS["PermissionSet"], events=replace(cognito.events, **own_changes | {step: failing}))
     monkeypatch.setitem(KINDS, "PermissionSet", both)
     lab = Lab()
+    lab.failures_expected = True
     client = lab.client().manage(access_token_validity="1h")
     client.save(**DAY_LONG)
     lab.run(5)

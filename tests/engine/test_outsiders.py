@@ -106,7 +106,7 @@ def test_every_change_alerts_in_time_and_names_the_outsider(lab, estate, default
     assert caller(lab.alert()) == "dev"
     lab.settle()
     lab.sweep()
-    assert lab.writes() == [] and all(alert["incident_state"] != "resolved" for alert in lab.alerts())
+    assert (lab.writes(), lab.alerts()) == ([], [])
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from idwarden.kinds import KINDS
 from idwarden.kinds.cognito_client.fields import Facts, from_api
 from idwarden.kinds.exchange import Live
 from idwarden.model import Actor, Cause, Change, Mode, Outcome, Trigger
+from idwarden.model.periods import Period
 from idwarden.model.values import EXISTS
 from idwarden.policy.parsing import parse_document
 from idwarden.policy.resolution import Policy
@@ -63,7 +64,7 @@ def look(value, *calls, policy=TRUSTING, fleet=None, state=None, now=NOW):
     ],
 )
 def test_the_verdict_on_a_difference_follows_from_who_introduced_it(calls, verdicts):
-    policy = replace(TRUSTING, suspect_roles=frozenset({(WEB, "deploy-stolen")}))
+    policy = replace(TRUSTING, periods={(WEB, "deploy-stolen"): (Period(0),)})
     assessment = look("5m", *calls, policy=policy).assessment
     assert [verdict for _, verdict in assessment.authorship.verdicts] == verdicts
     assert [each.details["held"] for each in assessment.drift if each.held] == [

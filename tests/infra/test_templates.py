@@ -305,6 +305,7 @@ def test_the_function_gets_new_settings_before_the_members_do(organization):
 
 
 def test_templates_patterns_and_policies_are_within_80_percent_of_awss_limits(organization):
+    assert organization.of_type("CloudFormation::StackSet")
     for each in organization.of_type("CloudFormation::StackSet").values():
         assert len(each["Properties"]["TemplateBody"].encode()) <= 0.8 * 51_200
     assert (organization.folder / "idwarden-member.json").stat().st_size <= 0.8 * 51_200

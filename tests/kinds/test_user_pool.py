@@ -27,7 +27,7 @@ def test_what_a_deployers_update_resets_is_the_deployers(lab, made):
     pool = made(UserPool)
     pool.send("deploy-web", "UpdateUserPool")
     lab.settle()
-    assert (lab.alerts(), "PreSignUp" in lab.cli("export").out) == ([], False)
+    assert (lab.alert()["why"], "PreSignUp" in lab.cli("export").out) == ("protection_reset", False)
 
 
 def test_calls_that_change_no_field_that_is_read_still_alert(lab, made):

@@ -24,7 +24,7 @@ REMARK = replace(DRIFT, severity=Severity.INFO)
 WAIVED = replace(REMARK, details={"waived_by": "ticket"})
 CALL = Call(TRIGGER, DEV, Standing.OUTSIDER)
 RESET = replace(CALL, standing=Standing.DEPLOYER, lost_protections=(DRIFT,))
-EDIT = Edit("entry", TRIGGER, DEV, Standing.OUTSIDER, passing=(DRIFT,))
+EDIT = Edit("entry", TRIGGER, DEV, Standing.OUTSIDER, transient=(DRIFT,))
 
 
 def decide(told=None, at=0, policy=POLICY, **facts):
@@ -38,7 +38,7 @@ def whys(notices):
 def grant(member, severity=Severity.HIGH):
     finding = Finding("outsider_changed", severity, f"Added {member}.", "members", atoms=(f"members:{member}",))
     found = (Difference(f"members:{member}", False, True),)
-    return replace(EDIT, id=str(member), differences=found, passing=(finding,), single_grant=True)
+    return replace(EDIT, id=str(member), differences=found, transient=(finding,), single_grant=True)
 
 
 @pytest.mark.parametrize(
@@ -65,7 +65,7 @@ def test_a_call_has_its_reason(call, why):
         (replace(EDIT, standing=Standing.BREAK_GLASS), Why.BREAK_GLASS),
         (replace(EDIT, standing=Standing.DEPLOYER, reason=Reason.REVERTED_FIX), Why.FIX_UNDONE),
         (replace(EDIT, standing=Standing.BREAK_GLASS, reason=Reason.WRONG_RESTORE), Why.WRONG_RESTORE),
-        (replace(EDIT, passing=(WAIVED,)), Why.WAIVED),
+        (replace(EDIT, transient=(WAIVED,)), Why.WAIVED),
         (replace(EDIT, unconfirmed=True, can_wait_until=NOW + 60), Why.PUT_OFF),
         (replace(EDIT, unconfirmed=True), Why.OUTSIDER),
     ],

@@ -132,3 +132,57 @@ def test_a_reset_does_not_hide_in_the_alert_that_ends_an_incident():
     lab.settle()
     told = {(each["incident_state"], bool(lost(each))) for each in lab.alerts()}
     assert told == {("resolved", False), (None, True)}
+
+
+@pytest.mark.parametrize(("by", "closed_again"), [("mallory", True), ("deploy-web", False)])
+def test_a_reset_is_heard_though_the_next_call_hid_it_from_every_read(by, closed_again):
+    lab, pool = started()
+    lab.delay_events(by, 120)
+    update_without(pool, by, "AdminCreateUserConfig")
+    lab.run(60)
+    pool.update(by, AdminCreateUserConfig={"AllowAdminCreateUserOnly": closed_again})
+    lab.settle()
+    assert [lost(each) for each in lab.alerts() if lost(each)] == [{"allow_admin_create_user_only"}]
+
+
+def test_a_unit_that_is_reset_counts_for_its_lifetime():
+    lab, _ = started()
+    client = lab.client(AccessTokenValidity=15, TokenValidityUnits={"AccessToken": "minutes"})
+    lab.settle()
+    client.save("deploy-web", without=("TokenValidityUnits",))
+    lab.settle()
+    assert "now 15h, not 15m" in said(lab.alert())
+
+
+def test_a_new_version_of_a_trigger_is_not_lost():
+    lab, pool = started()
+    update_without(pool, "deploy-web", "AdminCreateUserConfig", LambdaConfig={"PreSignUp": f"{TRIGGER}:2"})
+    [alert] = lab.alerts_within(3)
+    assert lost(alert) == {"allow_admin_create_user_only"}
+
+
+def test_a_reset_to_what_is_desired_only_ends_the_incident():
+    lab, _ = started()
+    client = lab.client()
+    lab.settle()
+    client.save(WriteAttributes=["email"])
+    lab.settle()
+    client.save("deploy-web", without=("WriteAttributes",))
+    lab.settle()
+    assert [each["why"] for each in lab.alerts()] == ["outsider", "cleared"]
+
+
+def test_a_reset_alerts_once_however_long_the_history_cannot_be_read():
+    lab, pool = started()
+    lab.fail("LookupEvents", "AccessDeniedException")
+    update_without(pool, "deploy-web", "AdminCreateUserConfig")
+    lab.run(9 * 3600)
+    assert sum(bool(lost(each)) for each in lab.alerts()) == 1
+
+
+def test_a_difference_that_awaits_its_author_says_so():
+    lab, pool = started()
+    lab.lose_events()
+    pool.edit("mallory", "allow_admin_create_user_only")
+    lab.sweep()
+    assert lab.records("--resource", pool.resource)[0]["why"] == "awaiting_author"

@@ -5,10 +5,9 @@ whatever happens to the events. In the others, the same thing must have happened
 """
 
 import math
-from itertools import takewhile
 
 from idwarden.model.values import field_of, flatten
-from idwarden.primitives.clock import epoch, iso
+from idwarden.primitives.clock import epoch
 from idwarden.primitives.durations import parse_duration
 from tests.simulation.truth import OUTSIDER, RESPONDER, Edit, Write
 
@@ -44,34 +43,6 @@ def _widens(edit, atom, value):
     return value is True and field_of(atom) in ("callback_urls", *_GRANTS)
 
 
-def _took_the_blame(edit, later, atom):
-    """Where nobody is trusted, a call that seems to explain a value is not checked against CloudTrail's history."""
-    return (
-        edit.arrival - edit.time > SETTLE - 60
-        and later.time > edit.time
-        and later.sends(atom)
-        and later.arrival < edit.arrival
-    )
-
-
-def _redelivered_too_late(run, subject, edit, atom):
-    """An event whose worker fails comes again only after the settle period, so it counts as that late."""
-    recorded = {
-        record.trigger.event_time
-        for record in run.of(subject)
-        if record.trigger.event_time and epoch(record.time) - epoch(record.trigger.event_time) < SETTLE - 60
-    }
-    needed = (each for each in subject.edits if each.time <= edit.time and atom in each.changed)
-    return run.schedule.rate > 0 and any(iso(each.time) not in recorded for each in needed)
-
-
-def _same_before(subject, edit, atom):
-    """The outsider's earlier calls that set this value, since anybody else last changed it."""
-    earlier = [(value, step) for time, value, step in subject.history(atom) if time < edit.time]
-    run = takewhile(lambda pair: isinstance(pair[1], Edit) and pair[1].by == OUTSIDER, reversed(earlier))
-    return [step for value, step in run if value == edit.changed[atom]]
-
-
 def g12(run):
     for subject in run.subjects:
         heard = [
@@ -86,19 +57,6 @@ def g12(run):
                 for each in subject.edits
                 if each.time <= edit.time and (each is edit or atom in each.changed)
             )
-            lasted = subject.history(atom)[-1][2] is edit
-            searched = subject.guarded and edit.arrival < math.inf
-            in_time = arrival - edit.time < SETTLE - 60 and not _redelivered_too_late(run, subject, edit, atom)
-            if not (lasted or searched or in_time):
-                continue  # it left no trace but in CloudTrail's history, and nothing gave cause to search that
-            if not subject.guarded and any(_took_the_blame(edit, each, atom) for each in subject.edits):
-                if not any(epoch(alert["time"]) >= int(edit.time) for alert in run.alerts_of(subject)):
-                    yield f"no alert told of {atom} on {subject.resource}"
-                continue
-            if arrival == math.inf and any(
-                int(each.time) <= time for each in _same_before(subject, edit, atom) for time in heard
-            ):
-                continue  # the incident is open, and has named this outsider and this very value (G4)
             limit = 5 if _widens(edit, atom, value) else 60
             gatherable = field_of(atom) == "assignments" or (value is True and field_of(atom) in _GRANTS)
             if gatherable and any(arrival - GATHERING - 1 <= time <= arrival + limit for time in heard):

@@ -11,6 +11,7 @@ from idwarden.deployment import names
 from idwarden.engine.compare.orders import shown, to_be_accepted
 from idwarden.engine.preview import preview_stored
 from idwarden.kinds import kind_of
+from idwarden.model import Cause, Change, Trigger
 from idwarden.model.values import MAIN_PART
 from idwarden.primitives.clock import HOUR
 from idwarden.store.table import body_of
@@ -274,8 +275,9 @@ class Operations(FaultyWorld):
             ).assessment
         if assessment and (differences := to_be_accepted(assessment)):
             parts = tuple(sorted({kind.part_of(each.atom) for each in differences} - {MAIN_PART}))
+            order = Change(kind.name, subject.resource, 0, Trigger(Cause(verb)), parts=parts)
             self.orders[verb, subject.resource].append(self.lab.clock.now())
-            self._command(verb, resource=subject.resource, shown=shown(kind, assessment, parts), parts=[*parts])
+            self._command(verb, resource=subject.resource, shown=shown(kind, assessment, order), parts=[*parts])
             self.orders[verb, subject.resource].append(self.lab.clock.now())
 
     def _restore_in_bulk(self):

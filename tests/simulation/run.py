@@ -7,18 +7,23 @@ from collections import Counter
 from multiprocessing import Pool
 
 from idwarden.primitives.clock import iso
-from tests.simulation import guarantees, operations_checks
+from tests.simulation import guarantees, operations_checks, trust_checks
 from tests.simulation.faults import Runaway
 from tests.simulation.guarantees import Aftermath
 from tests.simulation.operations import Operations
 from tests.simulation.schedule import Schedule
+from tests.simulation.trust import Trust
 
-EDITS, OPERATIONS = 0, 1  # even and odd seeds
-_FAMILIES = {EDITS: (Schedule, guarantees.CHECKS), OPERATIONS: (Operations, operations_checks.CHECKS)}
+EDITS, OPERATIONS, TRUST = FAMILIES = range(3)  # by the seed's remainder
+_FAMILIES = {
+    EDITS: (Schedule, guarantees.CHECKS),
+    OPERATIONS: (Operations, operations_checks.CHECKS),
+    TRUST: (Trust, trust_checks.CHECKS),
+}
 
 
 def play(seed):
-    family, checks = _FAMILIES[seed % 2]
+    family, checks = _FAMILIES[seed % len(FAMILIES)]
     try:
         run = Aftermath(family(seed).run())
     except Runaway as runaway:
@@ -32,10 +37,15 @@ def play(seed):
 
 
 def narrate(seed):
-    run = Aftermath(_FAMILIES[seed % 2][0](seed).run())
+    run = Aftermath(_FAMILIES[seed % len(FAMILIES)][0](seed).run())
     for time, line in run.schedule.story:
         print(f"{iso(time)[11:]} {line}")
     print(f"Share of calls with a fault: {run.schedule.rate}")
+    for record in () if run.subjects else run.records:
+        found = [(each.code, each.details.get("held")) for each in record.findings]
+        print(
+            f"  {record.time[11:]} {record.kind} {record.outcome} {record.why} {record.trigger.event_name} {found}"
+        )
     for subject in run.subjects:
         print(f"{subject.handle.resource}: {subject.mode}, {'guarded' if subject.guarded else 'nobody trusted'}")
         print(f"  baselined: {subject.baselined}, older: {subject.older}, contain_after: {subject.containing}")

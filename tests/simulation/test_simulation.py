@@ -3,7 +3,8 @@ from dataclasses import replace
 import pytest
 
 from idwarden.engine import lease, loop
-from idwarden.engine.authorship import origins
+from idwarden.engine.authorship import origins, verdicts
+from idwarden.engine.compare import orders, suspect_periods
 from idwarden.engine.decide import brakes
 from idwarden.engine.record.without_read import account_closed, could_not_look
 from idwarden.handlers import reconcile, sweep_queue
@@ -14,15 +15,16 @@ from idwarden.model import Outcome, Standing
 from idwarden.notices import rules
 from idwarden.policy.resolution import Policy
 from idwarden.store.resources import Resources
-from tests.simulation.run import EDITS, OPERATIONS, play
+from idwarden.store.state import KeptValue
+from tests.simulation.run import EDITS, FAMILIES, OPERATIONS, TRUST, play
 
 
-@pytest.mark.parametrize("seed", range(100))
+@pytest.mark.parametrize("seed", range(150))
 def test_every_guarantee_holds(seed):
     assert play(seed)[1] == [], f"Replay it: python -m tests.simulation.run --seed {seed}"
 
 
-@pytest.mark.parametrize("seed", [7, 8])
+@pytest.mark.parametrize("seed", [6, 7, 8])
 def test_a_seed_replays_exactly(seed):
     assert play(seed) == play(seed)
 
@@ -160,7 +162,7 @@ def test_the_simulation_catches_a_guarantee_that_is_broken_on_purpose(monkeypatc
 
 
 def finds(check, family):
-    return any(name == check for seed in range(family, 600, 2) for name, _ in play(seed)[1])
+    return any(name == check for seed in range(family, 900, len(FAMILIES)) for name, _ in play(seed)[1])
 
 
 def remove_without_limit(patch):
@@ -246,3 +248,66 @@ def take_messages_on_trust(patch):
 def test_the_simulation_finds_a_fault_whose_fix_is_taken_out(monkeypatch, check, sabotage):
     sabotage(monkeypatch)
     assert finds(check, OPERATIONS)
+
+
+def let_accept_cover_unseen_calls(patch):
+    patch.setattr(suspect_periods, "_has_opening", lambda period, origin, through: period.includes(origin.time))
+
+
+def accept_a_role_with_its_changes(patch):
+    ending = orders._with_periods_ended
+    patch.setattr(
+        orders,
+        "_with_periods_ended",
+        lambda seen, order: ending(seen, replace(order, details={"with_changes": True})),
+    )
+
+
+def accept_every_actor(patch):
+    patch.setattr(orders, "_is_meant", lambda *arguments: True)
+
+
+def give_administrator_back(patch):
+    patch.setattr(verdicts, "_unless_administrator", lambda verdict, *arguments: verdict)
+
+
+def let_any_deployer_make_roles(patch):
+    patch.setattr(Policy, "_would_mint_trust", lambda *arguments: False)
+
+
+def defend_whatever_is_held(patch):
+    def held(assessment):
+        return [KeptValue(each.atom, each.live, "break_glass", 0) for each in assessment.open]
+
+    patch.setattr("idwarden.engine.record.kept_values._protected", held)
+
+
+def forget_memberships_in_the_history(patch):
+    patch.setattr("idwarden.kinds.directory_group.events._from_history", lambda *arguments: {})
+
+
+def own_a_way_in_by_its_spelling(patch):
+    change_kind(patch, "RoleTrust", ownership=None)
+
+
+def never_judge_again(patch):
+    patch.setattr("idwarden.engine.messages.rejudging.judged_again", lambda runtime, inputs: inputs)
+
+
+@pytest.mark.parametrize(
+    ("check", "sabotage"),
+    [
+        ("G15", let_accept_cover_unseen_calls),
+        ("G15", let_any_deployer_make_roles),
+        ("G15", forget_memberships_in_the_history),
+        ("G19", accept_a_role_with_its_changes),
+        ("G19", accept_every_actor),
+        ("G19", own_a_way_in_by_its_spelling),
+        ("G19", never_judge_again),
+        ("G20", defend_whatever_is_held),
+        ("G21", give_administrator_back),
+    ],
+)
+def test_the_simulation_finds_a_fault_of_trust_whose_fix_is_taken_out(monkeypatch, check, sabotage):
+    sabotage(monkeypatch)
+    assert finds(check, TRUST)

@@ -1,16 +1,25 @@
 """`idwarden accept` and `restore`, which the loop carries out while the CLI waits."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from typer import Argument, Context
+from typer import Argument, Context, Option
 
-from idwarden.engine.compare.orders import shown, to_be_accepted
+from idwarden.engine.compare import orders as rules
+from idwarden.engine.compare.assessment import Assessment
+from idwarden.engine.compare.suspect_periods import ATOM
 from idwarden.engine.preview import preview_stored
 from idwarden.kinds import kind_of
-from idwarden.model import Outcome, Record
+from idwarden.kinds.protocol import Kind
+from idwarden.model import Cause, Change, Finding, Outcome, Place, Record, Trigger, path_of
+from idwarden.model.access import by_name
+from idwarden.model.actors import role_of
+from idwarden.model.periods import Period, is_suspect
 from idwarden.model.records import record_json
-from idwarden.model.values import MAIN_PART
+from idwarden.model.values import MAIN_PART, Difference
+from idwarden.primitives.text import clip, count, series, show
+from idwarden.runtime import Runtime
 from idwarden.store.audit import Query
 from idwarden_cli import arguments
 from idwarden_cli.connection import Connection, connect
@@ -25,6 +34,7 @@ from idwarden_cli.options import (
     example,
 )
 from idwarden_cli.record_output import print_finding, print_record
+from idwarden_cli.suspect_calls import calls_of, print_calls
 from idwarden_cli.terminal import confirm, note, print_json
 
 _PATIENCE = 300
@@ -39,10 +49,18 @@ class _Order:
 
 
 def _carry_out(
-    connection: Connection, verb: str, ids: list[str], yes: bool, reason: str | None, role: str | None, output: str
+    connection: Connection,
+    verb: str,
+    ids: list[str],
+    yes: bool,
+    reason: str | None,
+    role: str | None,
+    output: str,
+    **details: Any,
 ) -> int:
     resources = dict.fromkeys(arguments.resource(connection.runtime, id) for id in ids)
-    orders = [_shown_order(connection, verb, resource, role) for resource in resources]
+    given = {key: value for key, value in details.items() if value}
+    orders = [_shown_order(connection, verb, resource, role, given) for resource in resources]
     if any(order.arguments for order in orders):
         confirm("Make this the desired config?" if verb == "accept" else "Undo this in AWS?", yes)
     sent = {
@@ -60,7 +78,9 @@ def _carry_out(
     return FINE if all(record.outcome is _DONE[verb] for record in done.values()) else ERROR
 
 
-def _shown_order(connection: Connection, verb: str, resource: str, role: str | None) -> _Order:
+def _shown_order(
+    connection: Connection, verb: str, resource: str, role: str | None, details: dict[str, Any]
+) -> _Order:
     """Shows what the order would do. It will hold for just that."""
     runtime = connection.runtime
     if (kind := kind_of(resource)) is None:
@@ -70,24 +90,82 @@ def _shown_order(connection: Connection, verb: str, resource: str, role: str | N
         raise Failure(f"The account of {resource} is closed, so there is nothing to {verb}.")
     if (assessment := seen.assessment) is None:
         raise Failure(*(finding.message for finding in seen.record.findings))
-    findings, differences = (*assessment.drift, *assessment.waiting), to_be_accepted(assessment)
-    if verb == "accept":
-        outside = {each.atom for each in differences}
-        findings += tuple(each for each in assessment.others if outside.intersection(each.atoms))
     if verb == "restore" and not assessment.managed:
         raise Failure(f"{resource} has no desired config, and idwarden never writes to such a resource.")
-    if not findings and (seen.inputs.config.main or verb == "restore"):
+    parts = tuple(sorted({kind.part_of(each.atom) for each in rules.to_be_accepted(assessment)} - {MAIN_PART}))
+    order = Change(kind.name, resource, 0, Trigger(Cause(verb)), parts=parts, details=details)
+    if verb == "accept":
+        anything = _show_acceptance(runtime, kind, assessment, order)
+    else:
+        anything = _show_restore(assessment, resource)
+    if not anything:
         note(f"{resource} does not differ from its desired config. There is nothing to {verb}.")
         return _Order(resource, seen.record, None)
-    note(resource if findings else f"{resource} has no desired config. What is live now would become it.")
+    return _Order(
+        resource, seen.record, {"shown": rules.shown(kind, assessment, order), "parts": list(parts), **details}
+    )
+
+
+def _show_restore(assessment: Assessment, resource: str) -> bool:
+    findings = (*assessment.drift, *assessment.waiting)
+    _show(resource, findings)
+    if findings and not any(finding.restorable for finding in findings):
+        raise Failure("idwarden does not restore any of this.")
+    return bool(findings)
+
+
+def _show_acceptance(runtime: Runtime, kind: Kind, assessment: Assessment, order: Change) -> bool:
+    covered, periods = rules.covered(kind, assessment, order), rules.periods_ended(assessment, order)
+    if order.details.get(rules.WITH_CHANGES) and not periods:
+        raise Failure(f"--with-changes is for a role that has a suspect period, and {order.resource} has none.")
+    if rules.ACTOR in order.details and not (covered or periods):
+        raise Failure(f"Nothing that is open on {order.resource} is by {order.details[rules.ACTOR]}.")
+    atoms, origins = {each.atom for each in covered}, assessment.authorship.replayed.origins
+    findings = [
+        each
+        for each in (*assessment.drift, *assessment.waiting, *assessment.others)
+        if atoms.intersection(each.atoms)
+    ]
+    if rules.ACTOR in order.details:  # one finding may describe several authors' values
+        _show_values(order.resource, covered, kind.access.names(assessment.live.memory) if kind.access else {})
+    else:
+        _show(order.resource, [*(each for each in assessment.others if each.atoms == (ATOM,)), *findings])
+    authors = {actor.role or actor.arn for atom in atoms & origins.keys() if (actor := origins[atom].actor)}
+    if len(authors) > 1:
+        note(f"warning: these values are by {series(sorted(authors))}. With --actor, only one's are accepted.")
+    if periods:
+        _show_periods(runtime, order, periods)
+    if rules.takes_all(assessment, order) and (assessment.live.exists or not (findings or periods)):
+        note(f"{order.resource} has no desired config. What is live now would become it.")
+    return bool(findings or periods or rules.takes_all(assessment, order))
+
+
+def _show(resource: str, findings: Sequence[Finding]) -> None:
+    if findings:
+        note(resource)
     for finding in findings:
         print_finding(finding, errors=True)
-    if findings and verb == "accept" and not seen.inputs.config.main and assessment.live.exists:
-        note("It has no desired config. What is live now would become it.")
-    if verb == "restore" and not any(finding.restorable for finding in findings):
-        raise Failure("idwarden does not restore any of this.")
-    parts = tuple(sorted({kind.part_of(each.atom) for each in differences} - {MAIN_PART}))
-    return _Order(resource, seen.record, {"shown": shown(kind, assessment, parts), "parts": list(parts)})
+
+
+def _show_values(resource: str, differences: list[Difference], names: Mapping[str, str]) -> None:
+    note(resource)
+    for each in differences:
+        said = f"{'with' if each.live else 'without'} {each.member}" if each.member else f"is {show(each.live)}"
+        note(f"    {each.field} {clip(by_name(said, names), 600)}")
+
+
+def _show_periods(runtime: Runtime, order: Change, periods: list[Period]) -> None:
+    role = Place.of(order.resource).account, path_of(order.resource)
+    since = min(each.since for each in periods)
+    calls = calls_of(
+        runtime, role[1], since, lambda caller: role_of(caller) == role and is_suspect(periods, caller)
+    )
+    made = f"It made {count(len(calls), 'change')} while it was suspect, {series([*map(str, periods)])}."
+    if order.details.get(rules.WITH_CHANGES):
+        note(f"{made} They would count as a trusted role's again{':' if calls else '.'}")
+        print_calls(calls)
+    else:
+        note(f"{made} It would be trusted from now on, and those stay held. --with-changes accepts them too.")
 
 
 def outcome_of_order(connection: Connection, resource: str, sent: dict[str, Any], output: str) -> Record:
@@ -119,9 +197,17 @@ def accept(
     yes: Yes = False,
     reason: Reason = None,
     role: Role = None,
+    actor: Annotated[
+        str | None, Option(metavar="ROLE", help="Only the values of this role, by name or ARN.")
+    ] = None,
+    with_changes: Annotated[
+        bool, Option("--with-changes", help="For a role, also what it changed while suspect.")
+    ] = False,
     output: Output = Format.TABLE,
 ) -> int:
-    return _carry_out(connect(context), "accept", id, yes, reason, role, output)
+    return _carry_out(
+        connect(context), "accept", id, yes, reason, role, output, actor=actor, with_changes=with_changes
+    )
 
 
 @example("restore 1example23456789 --yes")

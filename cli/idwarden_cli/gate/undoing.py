@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from idwarden.engine.record.kept_values import ACCEPTED, WAITING
 from idwarden.model import Finding, Severity
-from idwarden.model.values import field_of, flatten, value_at
+from idwarden.model.values import field_of, flatten, is_member, value_at
 from idwarden.primitives.text import command
 from idwarden.store.state import KeptValue
 from idwarden_cli.gate.findings import Forecast
@@ -18,9 +18,12 @@ def undone_values(forecast: Forecast, known: Known) -> Iterator[Finding]:
     """Once a deployer has sent an accepted value, the code has it, and to change it is the team's own choice."""
     unknown, after = forecast.unknown, flatten(forecast.after)
     guarded = [each for each in known.state.shown.kept if not (each.sent and each.why == ACCEPTED)]
+    ownership = known.kind.ownership or str
+    added = set(map(ownership, after.keys() - flatten(forecast.live).keys()))
     by_field: dict[str, list[KeptValue]] = {}
     for kept in guarded:
         stays = value_at(after, kept.atom) == kept.value if forecast.after else not kept.value
+        stays &= kept.value is not False or not is_member(kept.atom) or ownership(kept.atom) not in added
         if not stays or field_of(kept.atom).partition(".")[0] in unknown:
             by_field.setdefault(field_of(kept.atom), []).append(kept)
     for name, all_undone in by_field.items():

@@ -10,7 +10,7 @@ from idwarden.config.documents import Config
 from idwarden.engine.compare.holds import REASONS
 from idwarden.engine.compare.outsiders import BREAK_GLASS
 from idwarden.engine.preview import preview_stored
-from idwarden.engine.record.kept_values import ACCEPTED, displaced_values, kept_values
+from idwarden.engine.record.kept_values import ACCEPTED, PROTECTING, displaced_values, kept_values
 from idwarden.kinds import kind_of
 from idwarden.kinds.protocol import Kind
 from idwarden.model import Record, Standing
@@ -32,7 +32,7 @@ PATCHERS: dict[str, Patcher] = {each.NAME: each.edits for each in modules("patch
 
 def has_held(status: Record | None) -> bool:
     return status is not None and any(
-        "held" in each.details
+        each.details.get("held") == Standing.BREAK_GLASS
         or each.code == BREAK_GLASS
         or (each.code == "deleted" and each.actor and each.actor.standing == Standing.BREAK_GLASS)
         for each in status.findings
@@ -56,13 +56,11 @@ class Known:
         older = not stored.state.shown.kept and (
             has_held(stored.state.shown.status) or stored.config.adopted.keys() & stored.config.accepted.keys()
         )
-        return Known(
-            runtime,
-            kind,
-            stored.config,
-            stored.state,
-            bool(stored.journal or older or not stored.state.shown.status),
-        )
+        # Version 0.2.0 stored quarantined values among them.
+        shown = stored.state.shown
+        kept = tuple(each for each in shown.kept if each.why in PROTECTING)
+        behind = bool(stored.journal or older or kept != shown.kept or not shown.status)
+        return Known(runtime, kind, stored.config, replace(stored.state, shown=replace(shown, kept=kept)), behind)
 
     def read_live(self, cloud: Cloud) -> str | None:
         """Brings it up to date. Gives the reason if it could not."""

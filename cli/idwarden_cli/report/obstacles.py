@@ -23,7 +23,8 @@ _HELD = {
     "break_glass": "a break-glass role made the change",
     "unexplained": "no event says who made the change",
     "outsider": "the baseline leaves this value out",
-    "suspect_role": "an outsider made or changed the role that made the change",
+    "suspect_role": "the role that made the change was suspect",
+    "administrator": "restoring it would give administrator access",
     "created": "no trusted deployer created the resource",
     "rule": "the desired value would break a rule",
 }

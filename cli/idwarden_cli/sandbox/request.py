@@ -19,6 +19,7 @@ class Identity:
     invoked_by: str | None = None
     console: bool = False
     policies: tuple[Json, ...] | None = None  # an administrator has none
+    session_start: float | None = None  # without it, the session begins with the call
 
     @property
     def principal(self) -> str:

@@ -31,7 +31,7 @@ class Pager:
             expires = round(self._runtime.clock.now() + _LONGEST_RETRY)
             self._table.write(self._table.put(make_item(*self._ending(record), record.id, expires=expires)))
         # Once deployers are named, every outsider's incident is worth a page of its own.
-        if triggers and storm.is_day_one(record) and not storm.admit(self._runtime, self._route, record):
+        if triggers and storm.comes_in_bulk(record) and not storm.admit(self._runtime, self._route, record):
             if record.incident_state == "open":
                 self._join_digest(record)
             events = events[1:] if record.incident_opened != record.time else []

@@ -9,7 +9,7 @@ from idwarden.alerts import wording
 from idwarden.aws import queues
 from idwarden.deployment import names
 from idwarden.deployment.settings import Route
-from idwarden.model import NOBODY_TRUSTED, Cause, Record, Severity, values
+from idwarden.model import DISTRUSTED, NOBODY_TRUSTED, Cause, Record, Severity, values
 from idwarden.primitives.clock import DAY, HOUR
 from idwarden.primitives.codec import decode, encode
 from idwarden.primitives.frozen import frozen
@@ -44,10 +44,17 @@ def is_day_one(record: Record) -> bool:
     return NOBODY_TRUSTED in record.details
 
 
+def comes_in_bulk(record: Record) -> bool:
+    return is_day_one(record) or DISTRUSTED in record.details
+
+
 def admit(runtime: Runtime, route: Route, record: Record) -> bool:
     """Whether to send the alert now. If not, it has been stored for the digest."""
     if record.trigger.type is Cause.TEST:
         return True
+    if DISTRUSTED in record.details:  # its operator has seen the list, and everybody else gets it in one message
+        _hold(runtime, route, record)
+        return False
     limits = [(_window_of(record), ALERTS_BEFORE_DIGEST, runtime.settings.timing.digest)]
     if is_day_one(record):
         critical = record.severity is Severity.CRITICAL

@@ -33,6 +33,8 @@ _VERBS_BY_CODE = {
     "break_glass_changed": "Changed by a break-glass role",
     "deployer_reverted_fix": "Fix undone by a deployer",
     "protection_reset": "Protection reset",
+    "suspect_calls": "Changed by a suspect role",
+    "role_distrusted": "Distrusted",
     "restore_reversed": "Wrong restore",
 }
 # Findings about the deployment itself, which has no name to put in a headline.

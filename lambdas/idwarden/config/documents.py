@@ -6,6 +6,7 @@ from typing import Any
 
 from idwarden.config.shapes import At, Shape, choice, duration, listing, mapping, text
 from idwarden.model import Mode, actors
+from idwarden.model.periods import Period
 from idwarden.model.values import EXISTS, Atoms, Values, field_of
 from idwarden.primitives.frozen import frozen, replace
 
@@ -72,14 +73,13 @@ class Config:
     revision: int = 0
     documents: tuple[Document, ...] = ()
     adopted: Atoms = field(default_factory=dict)
-    applied_at: dict[str, float] = field(
-        default_factory=dict
-    )  # when each field was last declared, or an atom accepted
+    applied_at: dict[str, float] = field(default_factory=dict)  # when a field was declared, or an atom accepted
     exemption: Exemption | None = None
     forgotten: bool = False  # no baseline is taken again
     accepted: dict[str, Accepted] = field(default_factory=dict)  # by atom, managed or not
     baselined_at: float = 0  # set only on a baseline that took authors into account
     left_out: tuple[str, ...] = ()  # atoms whose live values that baseline did not take
+    suspect: tuple[Period, ...] = ()  # of a role
 
     @property
     def main(self) -> Document | None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from idwarden.config.documents import ACCOUNT
 from idwarden.config.shapes import ANYTHING, BOOLEAN, At, Shape, choice, duration, integer, listing, mapping, text
-from idwarden.control import configuring, operating
+from idwarden.control import configuring, distrusting, operating
 from idwarden.control.request import Forbidden, Refused, Request, checked
 from idwarden.control.teams import teams_of
 from idwarden.coverage.forwarding import COVERAGE
@@ -35,7 +35,18 @@ _EDIT = mapping(
     },
     ("resource", "revision"),
 )
-_ORDER = mapping({**_RESOURCE, **_REASON, "shown": text(), "parts": listing(ACCOUNT)}, ("resource", "shown"))
+_ORDER = {**_RESOURCE, **_REASON, "shown": text(), "parts": listing(ACCOUNT)}
+_DISTRUST = mapping(
+    {
+        "role": text(r"[\w+=,.@-]+", "a role's name", 64),
+        "accounts": listing(ACCOUNT, 1000),
+        "since": integer(0, 10**10),
+        "until": integer(0, 10**10),
+        "session": text(r"[\w+=,.@-]+", "a session's name", 64),
+        **_REASON,
+    },
+    ("role", "accounts", "since", "reason"),
+)
 _COMMANDS: dict[str, tuple[Callable[[Runtime, Request], dict[str, Any]], Shape]] = {
     "apply": (
         configuring.apply,
@@ -59,8 +70,12 @@ _COMMANDS: dict[str, tuple[Callable[[Runtime, Request], dict[str, Any]], Shape]]
     "pause": (operating.pause, mapping({"for": duration("1s", "365d"), **_REASON})),
     "resume": (operating.resume, mapping({"approved": listing(text(), 100_000), **_REASON})),
     "sweep": (operating.sweep, mapping({"accounts": listing(ACCOUNT), "kinds": listing(choice(*KINDS, COVERAGE))})),
-    "accept": (operating.order, _ORDER),
-    "restore": (operating.order, _ORDER),
+    "accept": (
+        operating.order,
+        mapping({**_ORDER, "actor": text(longest=600), "with_changes": BOOLEAN}, ("resource", "shown")),
+    ),
+    "restore": (operating.order, mapping(_ORDER, ("resource", "shown"))),
+    "distrust": (distrusting.distrust, _DISTRUST),
     **{
         each.name: (
             operating.order,

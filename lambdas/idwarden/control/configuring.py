@@ -105,9 +105,14 @@ def exempt(runtime: Runtime, request: Request) -> dict[str, Any]:
         old, exemption=Exemption(until, request.arguments["reason"], request.actor.arn, runtime.clock.now())
     )
     change = FieldChange("exempt_until", old.exemption and iso(old.exemption.until), iso(until))
-    _save(runtime, new, _record(runtime, request, new, Cause.COMMAND, (change,)))
-    _look_again(runtime, request, [new])
+    save_config(runtime, request, new, change)
     return {"until": iso(until)}
+
+
+def save_config(runtime: Runtime, request: Request, config: Config, change: FieldChange) -> None:
+    """For a change that leaves its documents as they are."""
+    _save(runtime, config, _record(runtime, request, config, Cause.COMMAND, (change,)))
+    _look_again(runtime, request, [config])
 
 
 def _managed(runtime: Runtime, resource: str) -> Config:

@@ -6,7 +6,7 @@ from typing import Any
 
 from idwarden.aws import queues
 from idwarden.aws.directory import directory
-from idwarden.control.request import Refused, Request
+from idwarden.control.request import Refused, Request, wait_for_next_second
 from idwarden.control.teams import check_order
 from idwarden.deployment import names
 from idwarden.engine.messages.intake import message
@@ -79,7 +79,8 @@ def order(runtime: Runtime, request: Request) -> dict[str, Any]:
     """`accept`, `restore` and the kinds' own commands need the live resource, so the loop carries them out."""
     check_order(runtime, request)
     arguments, kind = request.arguments, kind_of(request.arguments["resource"])
-    if kind is None or kind.name not in runtime.kinds or not runtime.index.known(arguments["resource"]):
+    known = kind and (runtime.index.known(arguments["resource"]) or runtime.configs.get([arguments["resource"]]))
+    if kind is None or kind.name not in runtime.kinds or not known:
         raise Refused(f"{arguments['resource']} is not a resource that this deployment knows.", 404)
     cause = {"accept": Cause.ACCEPT, "restore": Cause.RESTORE}.get(request.command, Cause.COMMAND)
     change = Change(
@@ -89,10 +90,13 @@ def order(runtime: Runtime, request: Request) -> dict[str, Any]:
         request.trigger(cause),
         request.actor,
         parts=("", *arguments.get("parts", ())),
-        details={key: arguments[key] for each in kind.commands for key in each.arguments if key in arguments},
+        details={
+            key: value for key, value in arguments.items() if key not in ("resource", "reason", "shown", "parts")
+        },
         shown=arguments.get("shown"),
     )
     queues.send(runtime.cloud, names.EVENT_QUEUE, [message(change)])
+    wait_for_next_second(runtime, change.time)
     return {"id": request.id, "time": change.time}
 
 

@@ -14,6 +14,7 @@ from idwarden.policy.weakening import scope_of
 from idwarden.primitives.frozen import replace
 from idwarden.primitives.text import series
 from idwarden.runtime import Runtime
+from idwarden.store.state import periods_of
 
 _COMMANDS = ("apply", "forget", "accept", "restore", "exempt")
 
@@ -129,7 +130,8 @@ class _Limits:
             self._refuse(f"only an operator may set, change or remove {series(changed)}")
         account, name = self._subject.account, path_of(self._edit.resource)
         if self._kind.is_role and (
-            self._state.taken or actors.role_matches(self._runtime.cloud.memo.trusted_roles(account), account, name)
+            periods_of(self._edit.old, self._state)
+            or actors.role_matches(self._runtime.cloud.memo.trusted_roles(account), account, name)
         ):
             self._refuse("a role with a trusted name is for operators")
 

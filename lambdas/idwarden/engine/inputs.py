@@ -1,10 +1,13 @@
 """What the pure steps of one look are given: the resource's config, state and policy, and its new changes."""
 
+from dataclasses import field
+
 from idwarden.config.documents import Config
 from idwarden.deployment.settings import MEMBER_ROLE, Settings
 from idwarden.kinds.protocol import Kind
-from idwarden.model import Actor, Cause, Change, Place, Searched, Trigger
+from idwarden.model import Actor, Cause, Change, Place, Record, Searched, Trigger
 from idwarden.policy.resolution import Policy
+from idwarden.primitives.clock import DAY
 from idwarden.primitives.frozen import frozen
 from idwarden.store.state import Flood, State
 
@@ -12,6 +15,7 @@ CALLS = (Cause.EVENT, Cause.HISTORY)
 ORDERS = (Cause.ACCEPT, Cause.RESTORE)
 # Nothing is lost if one of these is not recorded: they only ask for a look.
 HINTS = (Cause.SWEEP, Cause.FOLLOW_UP, Cause.APPLY, Cause.CHECK)
+HISTORY_SECONDS = 90 * DAY  # for which CloudTrail keeps events
 
 
 @frozen
@@ -27,6 +31,8 @@ class Inputs:
     covered_since: float | None = None  # the first sweep of its place, if the resource has never been read
     previewing: bool = False
     flood: Flood | None = None
+    # By the change that has them judged again: the calls that were recorded as trusted, and are now suspect.
+    believed: dict[Trigger, list[Record]] = field(default_factory=dict)
 
     @property
     def resource(self) -> str:

@@ -16,7 +16,7 @@ from idwarden.engine.read.request import policy_for, unseen
 from idwarden.engine.record import floods
 from idwarden.engine.record.without_read import could_not_look
 from idwarden.kinds.protocol import Kind
-from idwarden.model import Cause, Change, Place, Record
+from idwarden.model import Cause, Change, Place, Record, Trigger
 from idwarden.policy.resolution import Policy
 from idwarden.primitives.frozen import replace
 from idwarden.runtime import Runtime
@@ -139,8 +139,9 @@ class LeaseHolder:
         messages += [follow_ups.look_at(kind, other, self._now()) for kind, other in result.related]
         if state != stored.state or any(record.actions for record in result.records):
             writes.append(runtime.resources.saving(resource, state))
-        if result.author and result.config != stored.config:
-            writes += runtime.configs.saving(result.config, self._now(), *result.author, stored.config)
+        if result.config != stored.config:
+            author = result.author or (Trigger(Cause.REJUDGE), None)  # nothing else changes it without a read
+            writes += runtime.configs.saving(result.config, self._now(), *author, stored.config)
         if result.flood != stored.flood:
             writes.append(runtime.resources.saving_flood(resource, result.flood))
         if bool(messages) != stored.unsent:

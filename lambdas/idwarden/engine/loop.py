@@ -11,9 +11,10 @@ from idwarden.engine.compare.assessment import Assessment, compare
 from idwarden.engine.decide.decision import Decision
 from idwarden.engine.decide.rules import decide
 from idwarden.engine.inputs import Inputs
+from idwarden.engine.messages import rejudging
 from idwarden.engine.read.debounce import settles_at
 from idwarden.engine.read.request import policy_for, read_request, remembering, with_standings
-from idwarden.engine.read.roles import note_trusted_roles, with_suspect_roles
+from idwarden.engine.read.roles import note_trusted_roles, with_periods
 from idwarden.engine.record import links
 from idwarden.engine.record.next_state import LookResult, record_look
 from idwarden.engine.record.summary import summarize
@@ -62,6 +63,7 @@ class Look:
         entries: list[AccessEntry] = []
         try:
             inputs, closed = self._inputs(stored, changes)
+            inputs = self._with_hindsight(inputs)
             if elsewhere:
                 inputs, records = self._record_calls_elsewhere(inputs, elsewhere)
                 inputs, entries = _after_calls_elsewhere(inputs, elsewhere)
@@ -79,6 +81,14 @@ class Look:
         if status := result.state.shown.status:
             result = _showing(result, status=self._with_account_names(status))
         return replace(result, records=records, access=[*entries, *result.access])
+
+    def _with_hindsight(self, inputs: Inputs) -> Inputs:
+        """It needs no read, so a suspect value leaves the desired config even if the resource cannot be read."""
+        if self._kind.is_role:
+            inputs = rejudging.with_looks_queued(self._runtime, inputs)
+        if any(change.trigger.type is Cause.REJUDGE for change in inputs.changes):
+            inputs = rejudging.judged_again(self._runtime, with_periods(self._runtime, inputs))
+        return inputs
 
     def _steps(self, inputs: Inputs) -> LookResult:
         read_at = self._now()
@@ -134,7 +144,7 @@ class Look:
 
     def _record_calls_elsewhere(self, inputs: Inputs, calls: tuple[Change, ...]) -> tuple[Inputs, list[Record]]:
         """Also gives the inputs without those calls."""
-        only = with_suspect_roles(self._runtime, replace(inputs, changes=calls))
+        only = with_periods(self._runtime, replace(inputs, changes=calls))
         rest = tuple(change for change in inputs.changes if not change.made_in)
         unread = tuple(each for each in inputs.state.read.unread if not each.made_in)
         state = replace(inputs.state, read=replace(inputs.state.read, seen=remembering(only), unread=unread))
@@ -150,7 +160,7 @@ class Look:
             live = self._kind.read(self._cloud, read_request(with_standings(inputs)))
             # Policies match by name, which only a read may tell.
             inputs = replace(inputs, policy=policy_for(self._cloud, self._policies, inputs, live))
-            inputs = with_standings(with_suspect_roles(self._runtime, inputs))
+            inputs = with_standings(with_periods(self._runtime, inputs))
             note_trusted_roles(self._runtime, inputs)
         except AwsError as error:
             raise _ReadFailed(with_standings(inputs), error, read_request(inputs).parts) from None
@@ -174,10 +184,10 @@ class Look:
         order = inputs.order if inputs.order and orders.still_holds(inputs, assessment, inputs.order) else None
         weakened = []
         if order and order.trigger.type is Cause.ACCEPT:
-            if assessment.taken:
-                sentence = f"The role {inputs.resource} is trusted again, though an outsider made or opened it."
-                weakened.append(guard_weakened(self._runtime, order.trigger, order.actor, [sentence]))
-            inputs = replace(inputs, config=orders.accepted(inputs, assessment, order))
+            if sentences := orders.trust_given(assessment, order):
+                weakened.append(guard_weakened(self._runtime, order.trigger, order.actor, sentences))
+            config = orders.accepted(inputs, assessment, order)
+            inputs = replace(inputs, config=config, state=replace(inputs.state, taken=None))
             assessment = compare(inputs, live, self._now())
         return inputs, assessment, order, weakened
 
@@ -218,7 +228,12 @@ def _is_closed(cloud: Cloud, inputs: Inputs) -> bool:
 
 
 def _is_unwatched(inputs: Inputs, live: Live) -> bool:
-    known = inputs.config.documents or inputs.state.ledger.through or inputs.state.told.incident
+    known = (
+        inputs.config.documents
+        or inputs.config.suspect
+        or inputs.state.ledger.through
+        or inputs.state.told.incident
+    )
     return live.watch is Watch.NOT_AT_ALL and not (known or inputs.policy.is_trusted_role)
 
 

@@ -10,7 +10,7 @@ from idwarden.engine.decide.decision import Decision
 from idwarden.engine.decide.rules import decide
 from idwarden.engine.inputs import CALLS, Inputs
 from idwarden.engine.read.request import policy_for, read_request, unseen
-from idwarden.engine.read.roles import with_suspect_roles
+from idwarden.engine.read.roles import with_periods
 from idwarden.engine.record.next_state import record_look
 from idwarden.engine.record.summary import summarize
 from idwarden.engine.record.without_read import could_not_look
@@ -56,7 +56,7 @@ def preview(
         live = kind.read(cloud.paced(whole_read_rates(kind, cloud.settings)), look)
         policy = policy_for(cloud, policies, inputs, live)
         inputs = replace(inputs, policy=policy, previewing=True)
-        inputs = with_suspect_roles(runtime, inputs) if runtime else inputs
+        inputs = with_periods(runtime, inputs) if runtime else inputs
     except AwsError as error:
         return Preview(_status(could_not_look(inputs, error, look.parts, cloud.clock.now()).state), inputs)
     now = cloud.clock.now()

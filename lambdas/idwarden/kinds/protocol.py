@@ -141,6 +141,8 @@ class Restores(Generic[F]):
     """Pure. The writes that undo the differences and nothing else. May raise `Unsafe`."""
     if_denied: Callable[[Values], str] = lambda values: ""
     """Pure. What these live values suggest, if AWS says that the role lacks a right."""
+    gives_administrator: Callable[[Live[F], Difference], bool] = lambda live, difference: False
+    """Pure. Whether undoing this difference would make somebody an administrator."""
 
 
 @frozen
@@ -213,6 +215,8 @@ class Kind(Generic[F]):
     """Fields that asynchronous requests bring into line with the others, and that so have no author."""
     temporary_grants: str | None = None
     """The set to which just-in-time access tools add members."""
+    ownership: Callable[[str], str] | None = None
+    """Pure. Gives the same text for atoms that mean the same to their author, however they are spelled."""
     must_be_declared: bool = False
     """Whether a new one without a document alerts, unless a deployer made it and one of `rules` allows it."""
     is_role: bool = False

@@ -12,6 +12,8 @@ GLOBAL = "global"
 SCHEMA = 1
 NOBODY_TRUSTED = "nobody_trusted"  # in the details of an alert about a resource that has no trusted deployer
 
+DISTRUSTED = "distrusted"  # in the details of an alert that follows from an operator's `distrust`
+
 
 class Mode(StrEnum):
     AUDIT = "audit"
@@ -66,6 +68,7 @@ class Cause(StrEnum):
     COMMAND = "command"
     CHECK = "check"
     ACCOUNT_CLOSED = "account_closed"
+    REJUDGE = "rejudge"  # the suspect periods of a role that made calls on the resource have changed
     TEST = "test"
 
 
@@ -76,7 +79,7 @@ class Standing(StrEnum):
     BREAK_GLASS = "break_glass"
     GRANTOR = "grantor"
     OUTSIDER = "outsider"
-    SUSPECT = "suspect"  # its name is trusted, but an outsider made or opened that role
+    SUSPECT = "suspect"  # its name is trusted, but the call lies in one of its role's suspect periods
     DOUBT = "doubt"  # trusted and untrusted callers both had a hand in it, or calls may be missing
     UNKNOWN = "unknown"  # it changed, and no event says who changed it
     IDWARDEN = "own"
@@ -119,6 +122,9 @@ class Actor:
     user_agent: str | None = None
     standing: str | None = None  # how the resource's policy saw them when their call was handled
     run_url: str | None = None  # of a deployer's pipeline run
+    # These two are stored, and not published.
+    time: float | None = None  # of the call
+    session_start: float | None = None
 
     @property
     def identity(self) -> str:
@@ -178,8 +184,11 @@ class Change:
 
     @property
     def omitted(self) -> tuple[str, ...]:
-        """The fields that an update left out, and that AWS may so have reset."""
-        return () if self.creates else (*self.may_reset, *self.details.get("omitted", ()))
+        """The fields that an update left out, and that AWS may so have reset. An empty block was meant."""
+        left_out = (*self.may_reset, *self.details.get("omitted", ()))
+        return (
+            () if self.creates else tuple(name for name in left_out if name not in self.details.get("emptied", ()))
+        )
 
 
 @frozen

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import Any
 
 from idwarden.model import Actor
@@ -64,6 +65,7 @@ def person_in(arn: str) -> str | None:
     return match[1] if match else None
 
 
+@lru_cache(1024)
 def principal_of(arn: str) -> tuple[str, str, str] | None:
     """Account, `role` or `user`, and name. A session's ARN has no path, so the path is dropped."""
     match = re.fullmatch(_PRINCIPAL, arn)
@@ -86,6 +88,14 @@ def role_of(actor: Actor | None) -> tuple[str, str] | None:
     """The account and the name of the caller's role."""
     principal = principal_of(actor.role or actor.arn) if actor else None
     return (principal[0], principal[2]) if principal and principal[1] == "role" else None
+
+
+def is_named(actor: Actor | None, written: str) -> bool:
+    """Whether a person means this caller by an ARN, or by a role's or a user's name."""
+    principal = principal_of(actor.role or actor.arn) if actor else None
+    if principal is None:
+        return actor is not None and actor.arn == written
+    return principal == principal_of(written) or principal[2].lower() == written.lower()
 
 
 def role_matches(patterns: Iterable[str], account: str, name: str) -> bool:

@@ -1,13 +1,14 @@
 """CloudTrail records, bare or in EventBridge's envelope, read into one shape."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 from idwarden.model import Actor, Cause, Change, Refusal, Trigger
 from idwarden.model.actors import read_actor
 from idwarden.model.values import digest
 from idwarden.primitives.clock import epoch, iso
-from idwarden.primitives.frozen import frozen
+from idwarden.primitives.frozen import frozen, replace
 from idwarden.primitives.redaction import redacted
 from idwarden.primitives.text import clip
 
@@ -62,7 +63,7 @@ def read_event(raw: Any, cause: Cause = Cause.EVENT) -> Event:
         ),
         time=time,
         trigger=Trigger(cause, name, _event_id(detail, envelope, time), iso(time)),
-        actor=read_actor(detail),
+        actor=replace(read_actor(detail), time=time, session_start=_session_start(detail)),
         request=redacted(pick_mapping(detail, "requestParameters")),
         response=redacted(pick_mapping(detail, "responseElements")),
         request_id=pick_text(detail, "requestID"),
@@ -103,6 +104,12 @@ def _time(value: Any) -> float:
     except (TypeError, ValueError, OverflowError, OSError):
         raise MalformedEvent("the event has no valid eventTime") from None
     return moment
+
+
+def _session_start(detail: dict[str, Any]) -> float | None:
+    with suppress(MalformedEvent):
+        return _time(pick(detail, "userIdentity", "sessionContext", "attributes", "creationDate"))
+    return None
 
 
 def _event_id(detail: dict[str, Any], envelope: dict[str, Any], time: float) -> str:

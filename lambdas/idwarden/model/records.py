@@ -38,7 +38,8 @@ def finding_json(finding: Finding) -> dict[str, Any]:
 
 
 def actor_json(actor: Actor) -> dict[str, Any]:
-    return vars(actor) | {"standing": actor.standing or "unknown"}
+    published = {name: value for name, value in vars(actor).items() if name not in ("time", "session_start")}
+    return published | {"standing": actor.standing or "unknown"}
 
 
 def record_json(record: Record) -> dict[str, Any]:

@@ -15,7 +15,7 @@ class Call:
     actor: Actor | None
     standing: Standing
     refused: bool = False
-    changes: tuple[FieldChange, ...] = ()
+    changes: tuple[FieldChange, ...] = ()  # a creation or deletion changes the field `exists`
     remarks: tuple[Finding, ...] = ()  # about the call itself, such as a new secret or the cause of its refusal
     lost_protections: tuple[Finding, ...] = ()  # that AWS reset, because the request left them out
 
@@ -39,15 +39,15 @@ class Edit:
     reason: Reason = Reason.UNTRUSTED
     differences: tuple[Difference, ...] = ()
     lasting: tuple[Finding, ...] = ()  # the resource's findings that describe some of it
-    passing: tuple[Finding, ...] = ()  # findings for the rest, such as a value that is already gone again
+    transient: tuple[Finding, ...] = ()  # findings for the rest, such as a value that is already gone again
     can_wait_until: float | None = None
     unconfirmed: bool = False  # the read does not show it yet
     single_grant: bool = False  # it names one member, as tools do that make many such calls
-    undoes_restore: bool = False  # of the last hour, and idwarden has not given up on that value
+    undoes_restore: bool = False  # it sets again what idwarden restored in the last hour, and still restores
 
     @property
     def severity(self) -> Severity:
-        return worst((*self.lasting, *self.passing))
+        return worst((*self.lasting, *self.transient))
 
 
 @frozen
@@ -61,4 +61,4 @@ class Facts:
     restoring: bool = False  # a restore is under way
     will_restore: bool = False  # what can be restored only awaits its turn
     derived: frozenset[str] = frozenset()  # fields that follow from the others, such as what is provisioned
-    overruled: frozenset[str] = frozenset()  # the identities of those whose value somebody else has just undone
+    overruled: frozenset[str] = frozenset()  # callers whose value somebody else has just undone

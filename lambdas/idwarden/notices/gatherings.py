@@ -7,6 +7,7 @@ from idwarden.store.state import Gathering
 
 
 def key_of(edit: Edit) -> str:
+    """The caller, the severity, the field, and whether it adds to that or takes away."""
     what = [f"{each.field} {each.live is not False}" for each in edit.differences[:1]]
     return " ".join([edit.actor.identity if edit.actor else "", edit.severity, *what])
 

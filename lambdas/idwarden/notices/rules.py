@@ -12,12 +12,13 @@ from idwarden.model.values import digest, field_of
 from idwarden.notices.facts import Call, Edit, Facts, Reason
 from idwarden.notices.gatherings import Gatherings, key_of
 from idwarden.policy.resolution import Policy
-from idwarden.primitives.clock import HOUR, iso
+from idwarden.primitives.clock import DAY, HOUR, iso
 from idwarden.primitives.frozen import frozen, replace
 from idwarden.store.state import Gathering, Incident, Told
 
 _ALERT, _QUIET = True, False
 _MOST_CALLS_REMEMBERED = 50
+_REMEMBERED = 2 * DAY  # longer than from one sweep to the next
 
 
 class Why(Enum):
@@ -49,6 +50,7 @@ class Why(Enum):
     SHARED_ALERT = _QUIET, "Another record of the same moment alerted, and tells of this call too."
     ALREADY_TOLD = _QUIET, "An earlier alert has told of this."
     ROUTINE = _QUIET, "It only carries out what was asked for in the proper way."
+    AWAITING_AUTHOR = _QUIET, "A value differs, and its alert waits for its event or for CloudTrail's history."
     NOT_READ = _QUIET, "The resource could not be read. Its calls are judged once it can be."
     NOTHING_WRONG = _QUIET, "Nothing is wrong."
     BOOKKEEPING = _QUIET, "It only records a command or a check, which left nothing less guarded."
@@ -75,7 +77,7 @@ def _protection_reset(call: Call) -> Iterator[Finding]:
         )
 
 
-# These alert whoever the caller is, once for each call.
+# These alert whoever the caller is, once for each call. Where several apply, the last gives the record its `why`.
 _EFFECTS: dict[Why, Callable[[Call], Iterable[Finding]]] = {
     Why.PROTECTION_RESET: _protection_reset,
 }
@@ -144,14 +146,16 @@ class _Decision:
         self._facts, self._policy, self._incident, self._now = facts, policy, told.incident, now
         self._muted = policy.mode is Mode.AUDIT
         self._gatherings = Gatherings({} if self._muted else told.gatherings, window, now)
-        self._told_calls = {mark: time for mark, time in told.calls.items() if time > now - HOUR}
+        self._told_calls = {mark: time for mark, time in told.calls.items() if time > now - _REMEMBERED}
         # So that a quick restore is one alert, at its end.
         self._awaits_restore = facts.restoring and all(edit.can_wait_until for edit in facts.edits)
 
     def notices(self) -> Notices:
         facts = self._facts
         calls = [Notice(self._why_call(call), call.trigger, call.actor) for call in facts.calls]
-        edits = [Notice(self._why_edit(edit), edit.trigger, edit.actor, edit.passing, edit) for edit in facts.edits]
+        edits = [
+            Notice(self._why_edit(edit), edit.trigger, edit.actor, edit.transient, edit) for edit in facts.edits
+        ]
         effects = [notice for call in facts.calls for notice in self._effects(call)]
         self._gatherings.release(facts.overruled)
         incident = self._about_incident(edits)
@@ -160,13 +164,13 @@ class _Decision:
         return Notices(incident, [*calls, *edits, *effects], self._gatherings.released, told, self._due_at(edits))
 
     def _why_call(self, call: Call) -> Why:
-        """Apart from its edit and its effects, whose reasons take the place of a quiet one here."""
+        """By its remarks alone. Its edit and its effects have notices of their own."""
         if self._muted:
             return Why.AUDIT_MODE
         if said := [each.message for each in call.remarks if each.matters]:
             # Tools repeat a call that is refused, so that alerts once an hour.
             mark = digest([call.actor and (call.actor.role or call.actor.arn), said])
-            if mark in self._told_calls:
+            if self._told_calls.get(mark, 0) > self._now - HOUR:
                 return Why.ALREADY_TOLD
             if call.refused:
                 self._told_calls[mark] = self._now
@@ -204,7 +208,7 @@ class _Decision:
                 continue
             if self._muted:
                 why = Why.AUDIT_MODE
-            elif worst(findings) is Severity.INFO:
+            elif all(_is_waived([each]) for each in findings):
                 why = Why.WAIVED
             yield Notice(why, call.trigger, call.actor, findings)
 
@@ -212,7 +216,9 @@ class _Decision:
         if self._facts.restoring and not any(each.why.alerts for each in edits):
             return IncidentNotice(Why.PUT_OFF, self._incident)
         findings = [each for each in self._facts.findings if not self._can_go_untold(each)]
-        return about_incident(self._incident, self._facts, self._policy.mode, self._now, findings, self._mended())
+        return about_incident(
+            self._incident, self._facts, self._policy.mode, self._now, findings, self._restores_to_tell()
+        )
 
     def _can_go_untold(self, finding: Finding) -> bool:
         facts = self._facts
@@ -224,8 +230,7 @@ class _Decision:
         edited = any(each.matters and each.field not in (None, *facts.derived) for each in facts.findings)
         return edited and self._incident is not None and self._incident.alerted
 
-    def _mended(self) -> list[Finding]:
-        """The restored findings that are worth an alert now."""
+    def _restores_to_tell(self) -> list[Finding]:
         values = [each for each in self._facts.restored if each.atoms and each.field]
         if values and all(self._gatherings.atoms_covering(each) == set(each.atoms) for each in values):
             return []
@@ -249,7 +254,7 @@ def _why_call_is_quiet(call: Call, facts: Facts, policy: Policy) -> Why:
 
 
 def _why_only_a_remark(edit: Edit, policy: Policy) -> Why:
-    if _is_waived((*edit.lasting, *edit.passing)):
+    if _is_waived((*edit.lasting, *edit.transient)):
         return Why.WAIVED
     return Why.ONLY_RECORDED if policy.outsider_changes == "record" else Why.HARMLESS
 
@@ -260,17 +265,17 @@ def about_incident(
     mode: Mode,
     now: float,
     to_tell: Sequence[Finding] | None = None,
-    mended: Sequence[Finding] = (),
+    restored: Sequence[Finding] = (),
 ) -> IncidentNotice:
     """One incident, one alert: when it opens, gains a finding or ends. `to_tell` is all findings, unless given."""
     wrong = [each for each in facts.findings if each.matters]
     if not (incident or wrong or facts.restored):
-        return IncidentNotice(Why.WAIVED if _is_waived(facts.findings) else Why.NOTHING_WRONG)
+        return IncidentNotice(_why_no_incident(facts))
     incident = incident or Incident(new_id(now), iso(now), Severity.INFO)
     marks = _marks(wrong)
     if not facts.complete:
         marks |= set(incident.marks) - _marks(facts.restored)
-    why = _why_incident(incident, facts, mode, wrong if to_tell is None else to_tell, mended, ended=not marks)
+    why = _why_incident(incident, facts, mode, wrong if to_tell is None else to_tell, restored, ended=not marks)
     changed = why.alerts or bool(facts.restored) or not marks
     why = Why.AUDIT_MODE if mode is Mode.AUDIT else why
     incident = replace(
@@ -283,15 +288,27 @@ def about_incident(
     return IncidentNotice(why, incident, ended=not marks, changed=changed)
 
 
+def _why_no_incident(facts: Facts) -> Why:
+    if not facts.complete:
+        return Why.AWAITING_AUTHOR
+    return Why.WAIVED if _is_waived(facts.findings) else Why.NOTHING_WRONG
+
+
 def _why_incident(
-    incident: Incident, facts: Facts, mode: Mode, to_tell: Sequence[Finding], mended: Sequence[Finding], ended: bool
+    incident: Incident,
+    facts: Facts,
+    mode: Mode,
+    to_tell: Sequence[Finding],
+    restored: Sequence[Finding],
+    ended: bool,
 ) -> Why:
     to_tell = [each for each in to_tell if each.matters]
     never_alerted = not incident.alerted and mode is not Mode.AUDIT
-    if mended:
+    if restored:
         return Why.RESTORED
     if _marks(to_tell).difference(incident.marks) or (to_tell and never_alerted):
         return Why.NEW_FINDING
+    # Version 0.1.0 rated some findings lower, so its incidents are graded anew in silence.
     if incident.graded and worst(to_tell).rank > incident.severity.rank:
         return Why.GRAVER
     if ended and incident.alerted:

@@ -1,7 +1,8 @@
 """What the `Defaults`, `Waiver` and `Rule` documents come to for one resource."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import field
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -10,6 +11,7 @@ from idwarden.kinds import KINDS
 from idwarden.kinds.exchange import Live
 from idwarden.kinds.protocol import Kind
 from idwarden.model import Actor, Finding, Mode, Severity, Standing, actors
+from idwarden.model.periods import Period, is_suspect
 from idwarden.model.values import Values, digest, is_member
 from idwarden.policy import expressions
 from idwarden.policy.rule_inputs import kinds_of
@@ -45,8 +47,11 @@ class Policy:
     contain_after: int | None = None
     trusted_services: tuple[str, ...] = ()
     run_links: tuple[Body, ...] = ()
-    suspect_roles: frozenset[tuple[str, str]] = frozenset()  # trusted by name, but an outsider made or opened them
+    periods: Mapping[tuple[str, str], tuple[Period, ...]] = field(default_factory=dict)  # by account and role
     is_trusted_role: bool = False  # the resource itself is a role that some policy trusts
+    # For such a role: a deployer may make or open it only if it is in each of these lists, or is a role creator.
+    peers: tuple[tuple[str, ...], ...] = ()
+    role_creators: tuple[str, ...] = ()
     beyond_team: tuple[str, ...] = ()  # accounts that it reaches, and that the team behind its document may not
 
     @property
@@ -60,10 +65,20 @@ class Policy:
             (Standing.DEPLOYER, self.trusted_deployers),
         ):
             if patterns and actors.matches(patterns, actor, self.account):
-                is_suspect = self.suspect_roles and actors.role_of(actor) in self.suspect_roles
-                return Standing.SUSPECT if is_suspect else standing
+                if standing is Standing.DEPLOYER and self._would_mint_trust(actor):
+                    return Standing.OUTSIDER
+                return Standing.SUSPECT if self.is_suspect(actor) else standing
         trusted = self.trusted_services and actors.service_of(actor) in self.trusted_services
         return Standing.DEPLOYER if trusted else Standing.OUTSIDER
+
+    def is_suspect(self, actor: Actor | None) -> bool:
+        role = actors.role_of(actor) if self.periods else None
+        return bool(actor and role and is_suspect(self.periods.get(role, ()), actor))
+
+    def _would_mint_trust(self, actor: Actor | None) -> bool:
+        """Whether the resource is a role that is trusted somewhere that this deployer is not."""
+        is_peer = all(actors.matches(each, actor, self.account) for each in self.peers)
+        return not (is_peer or actors.matches(self.role_creators, actor, self.account))
 
     def published_standing(self, actor: Actor) -> str:
         standing = self.standing(actor)
@@ -132,6 +147,7 @@ def resolve(policies: Iterable[Document], subject: Subject, main: Document | Non
         owner=setting("owner", None),
         mode=Mode(setting("mode", Mode.ALERT)),
         trusted_deployers=(*setting("trusted_deployers", ()), *creators),
+        role_creators=tuple(creators),
         trusted_services=kind.events.trusted_services,
         break_glass_roles=tuple(setting("break_glass_roles", ())),
         temporary_grantors=tuple(setting("temporary_grantors", ())),

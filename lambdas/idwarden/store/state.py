@@ -3,7 +3,9 @@
 from dataclasses import field
 from typing import Any
 
+from idwarden.config.documents import Config
 from idwarden.model import Actor, Change, FieldChange, Finding, Record, Severity, Standing, Trigger
+from idwarden.model.periods import Period
 from idwarden.model.values import Atoms, Values, digest
 from idwarden.primitives.codec import FLAT, stored_as
 from idwarden.primitives.frozen import frozen
@@ -262,8 +264,25 @@ class State:
 
     read: LastRead = field(default=LastRead(), metadata=stored_as(FLAT))
     ledger: Ledger = Ledger()
-    taken: Origin | None = None  # of a trusted role: an outsider's change to it that nobody has accepted
+    judged: tuple[Period, ...] = ()  # of a role: the suspect periods by which its calls have been judged
+    taken: Origin | None = None  # how version 0.2.0 stored an open suspect period. The next look moves it
     restoring: Restoring = field(default=Restoring(), metadata=stored_as(FLAT))
     told: Told = field(default=Told(), metadata=stored_as(FLAT))
     shown: Shown = field(default=Shown(), metadata=stored_as(FLAT))
     schedule: Schedule = field(default=Schedule(), metadata=stored_as(FLAT))
+
+
+def periods_of(config: Config, state: State) -> tuple[Period, ...]:
+    taken = state.taken
+    return (
+        (*config.suspect, Period(int(taken.time), by=taken.actor, openings=(taken.time,)))
+        if taken
+        else config.suspect
+    )
+
+
+def to_be_judged(periods: tuple[Period, ...]) -> tuple[Period, ...]:
+    """Without what has no bearing on the role's calls."""
+    return tuple(
+        Period(each.since, each.until, None, each.reason, each.session) for each in periods if not each.lifted
+    )

@@ -60,7 +60,7 @@ class CloudTrail:
         identity = request.identity
         record = {
             "eventVersion": "1.11",
-            "userIdentity": _user_identity(identity),
+            "userIdentity": _user_identity(identity, now),
             "eventTime": iso(now),
             "eventSource": f"{request.service}.amazonaws.com",
             "eventName": request.operation,
@@ -158,7 +158,7 @@ class CloudTrail:
         return value
 
 
-def _user_identity(identity: Identity) -> Json:
+def _user_identity(identity: Identity, now: float) -> Json:
     plain = {
         "arn": identity.arn,
         "accountId": identity.account,
@@ -168,7 +168,12 @@ def _user_identity(identity: Identity) -> Json:
         return {"type": "IAMUser", **plain, "userName": identity.name}
     issuer = {"type": "Role", "arn": identity.principal, "accountId": identity.account, "userName": identity.name}
     source = {"sourceIdentity": identity.source_identity} if identity.source_identity else {}
-    return {"type": "AssumedRole", **plain, "sessionContext": {"sessionIssuer": issuer, **source}}
+    attributes = {"creationDate": iso(identity.session_start or now), "mfaAuthenticated": "false"}
+    return {
+        "type": "AssumedRole",
+        **plain,
+        "sessionContext": {"sessionIssuer": issuer, "attributes": attributes, **source},
+    }
 
 
 def _role_name(record: Json) -> str:

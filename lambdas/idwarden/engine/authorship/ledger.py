@@ -22,7 +22,7 @@ from idwarden.primitives.frozen import replace
 from idwarden.store.state import Entry, Intent, Ledger, Origin, Overwrite, change_id
 
 _MOST_ENTRIES = 1500
-_MOST_LETTERS = 1_000_000
+_MOST_CHARACTERS = 1_000_000
 _MOST_KEPT_AUTHORS = 500
 _MOMENT = 0.001
 
@@ -134,6 +134,21 @@ def with_sighting(ledger: Ledger, atoms: Atoms, standing: Standing, now: float, 
     return replace(ledger, entries=(*ledger.entries, entry))
 
 
+def with_resets_assumed(ledger: Ledger) -> Ledger:
+    """Where the next such call sent a field before any read, nothing can tell. AWS documents that it was reset."""
+    if not any(entry.may_reset for entry in ledger.entries):
+        return ledger
+    assumed, later = {}, dict[str | None, Entry]()
+    for entry in sorted(ledger.entries, key=lambda entry: entry.time, reverse=True):
+        operation = entry.trigger.event_name if entry.trigger else None
+        following = later.get(operation) if entry.may_reset and not entry.creates else None
+        if following and entry.time < following.time <= entry.read_at:
+            hidden = {name: default for name, default in entry.may_reset.items() if name in following.values}
+            entry = replace(entry, values=entry.values | hidden)
+        later[operation] = assumed[entry.id] = entry
+    return replace(ledger, entries=tuple(assumed[entry.id] for entry in ledger.entries))
+
+
 def with_resets_confirmed(ledger: Ledger) -> Ledger:
     """Puts a sighted default down to the first call that left its field out, since the last call that set it.
 
@@ -182,8 +197,16 @@ def unexpected(ledger: Ledger, replayed: Replayed, context: ReplayContext, fresh
         for atom in sorted({*replayed.atoms, *context.live})
         if (live := value_at(context.live, atom)) != value_at(replayed.atoms, atom)
         and fresh(atom)
-        and not may_be_stale(atom, live)
+        and (_was_just_accepted(ledger, context, atom, live) or not may_be_stale(atom, live))
     }
+
+
+def _was_just_accepted(ledger: Ledger, context: ReplayContext, atom: str, value: object) -> bool:
+    """Before its event came. The history must still be asked whose call it was."""
+    accepted = context.accepted.get(atom)
+    if accepted is None or accepted.value != value:
+        return False
+    return all(entry.time < accepted.time for entry in ledger.entries)
 
 
 def _was(origin: Origin, value: object) -> bool:
@@ -235,7 +258,7 @@ def closed(
 def _early_close(ledger: Ledger, through: float) -> int | None:
     """If the later entries are too many to store: a time that leaves half of them."""
     remaining = [entry for entry in ledger.entries if entry.time >= through]
-    if len(remaining) <= _MOST_ENTRIES and sum(len(str(entry.values)) for entry in remaining) <= _MOST_LETTERS:
+    if len(remaining) <= _MOST_ENTRIES and sum(len(str(entry.values)) for entry in remaining) <= _MOST_CHARACTERS:
         return None
     return math.floor(sorted(entry.time for entry in remaining)[len(remaining) // 2]) + 1
 

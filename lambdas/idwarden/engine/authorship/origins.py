@@ -32,6 +32,7 @@ class ReplayContext:
     temporary_grants: str | None  # the field to which a grantor may add members
     part_of: Callable[[str], str]
     is_grant: Callable[[Difference], bool]
+    ownership: Callable[[str], str] | None  # see `Kind`
     settle: float
     watched: bool = False  # any change by an outsider alerts
     declared_at: float = 0  # when a file last declared something of the resource
@@ -148,6 +149,9 @@ class OriginTracker:
         if origin and origin.former and not origin.owed_to:
             result.ended_values.append(EndedValue(atom, origin, previous, entry))
         before = FormerValue(not value if atom == EXISTS else previous, _stored(entry.actor), known)
+        if standing is Standing.DEPLOYER and value is True and (inherited := self._respelled(atom, before, entry)):
+            result.origins[atom] = inherited
+            return
         if successor := self._successor(atom, value, before, origin, entry, standing):
             result.origins[atom] = successor
         if standing is Standing.DEPLOYER and self._manages(atom) and entry.time > self._context.decided_at(atom):
@@ -167,6 +171,22 @@ class OriginTracker:
     def _tell(self, entry: Entry, move: Move) -> None:
         if entry.unheard:
             self.result.moves.setdefault(entry.id, []).append(move)
+
+    def _respelled(self, atom: str, before: FormerValue, entry: Entry) -> Origin | None:
+        """A deployer that sends somebody's member in other words has only sent it again."""
+        if (ownership := self._context.ownership) is None or entry.creates:
+            return None
+        others = [(each, value_at(self.result.atoms, each), origin) for each, origin in self.result.origins.items()]
+        others += [(each.atom, each.value, each.origin) for each in self.result.ended_values if each.entry is entry]
+        for other, present, origin in others:
+            if ownership(other) != ownership(atom):
+                continue
+            if present:
+                former = (replace(before, by=_stored(origin.actor)),)
+                return replace(_after_resend(origin, entry, Standing.DEPLOYER, named=False), former=former)
+            if origin.standing is Standing.BREAK_GLASS:
+                self._tell(entry, Move(Reason.REVERTED_FIX, atom, before, True, entry.actor, entry.trigger))
+        return None
 
     def _successor(
         self, atom: str, value: Any, before: FormerValue, origin: Origin | None, entry: Entry, standing: Standing
@@ -300,6 +320,10 @@ class OriginTracker:
         value = value_at(self.result.atoms, atom)
         if self._context.approves(atom, value, origin.time):
             return None
+        if origin.standing in (Standing.BREAK_GLASS, Standing.GRANTOR) and self._context.policy.is_suspect(
+            origin.actor
+        ):
+            origin = replace(origin, standing=Standing.SUSPECT)
         if self._manages(atom) and (atom, value) != (EXISTS, True):
             return self._drift_under_todays_policy(atom, value, origin)
         if origin.standing is Standing.GRANTOR:
@@ -316,9 +340,9 @@ class OriginTracker:
         return replace(origin, former=former, standing=Standing.BREAK_GLASS if responder else origin.standing)
 
     def _drift_under_todays_policy(self, atom: str, value: Any, origin: Origin) -> Origin | None:
-        """An outsider whom the config has since named counts as named then, unless somebody has decided since."""
+        """An author whom the config now trusts counts as trusted then, unless somebody has decided since."""
         context, standing = self._context, self.standing(origin.actor)
-        if origin.standing is not Standing.OUTSIDER or origin.time <= context.decided_at(atom):
+        if origin.standing not in (Standing.OUTSIDER, Standing.SUSPECT) or origin.time <= context.decided_at(atom):
             return origin
         if standing is Standing.BREAK_GLASS:
             return replace(origin, standing=standing)
@@ -360,7 +384,7 @@ def _given_back(origin: Origin, previous: Any) -> Origin | None:
 def _extended(origin: Origin | None, before: FormerValue) -> tuple[FormerValue, ...]:
     """One author's run of calls is one step. The oldest step always stays, since it has the value to go back to."""
     former = origin.former if origin and not origin.owed_to else ()
-    if former and former[-1].by == before.by:
+    if former and _caller(former[-1].by) == _caller(before.by):
         return former
     return (*former[:1], *former[1:][2 - _MOST_FORMER :], before)
 
@@ -373,4 +397,11 @@ def _clock_of(atom: str, entry: Entry) -> str:
 def _stored(actor: Actor | None) -> Actor | None:
     if actor is None:
         return None
-    return Actor(actor.arn if ":federated-user/" in actor.arn else actor.role or actor.arn)
+    return Actor(actor.arn, role=actor.role, time=actor.time, session_start=actor.session_start)
+
+
+def _caller(actor: Actor | None) -> str | None:
+    """The same for all sessions of a role."""
+    if actor is None:
+        return None
+    return actor.arn if ":federated-user/" in actor.arn else actor.role or actor.arn

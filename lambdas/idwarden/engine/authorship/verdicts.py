@@ -8,7 +8,7 @@ from typing import Any
 from idwarden.engine.authorship import ledger as ledgers
 from idwarden.engine.authorship.origins import ReplayContext, Replayed
 from idwarden.engine.authorship.replay import replay
-from idwarden.engine.inputs import Inputs
+from idwarden.engine.inputs import HISTORY_SECONDS, Inputs
 from idwarden.kinds.exchange import Effect, Live
 from idwarden.kinds.protocol import Kind
 from idwarden.model import Standing
@@ -24,6 +24,7 @@ from idwarden.model.values import (
     overlay,
     value_at,
 )
+from idwarden.primitives.clock import MINUTE
 from idwarden.primitives.frozen import frozen, replace
 from idwarden.store.state import Entry, Ledger, Origin
 
@@ -46,6 +47,7 @@ class Hold(StrEnum):
     UNEXPLAINED = auto()
     DOUBT = auto()
     OUTSIDER = auto()  # from before the baseline
+    ADMINISTRATOR = auto()  # restoring it would give administrator access that no person has asked for
 
 
 @frozen
@@ -88,7 +90,10 @@ def judge_authorship(inputs: Inputs, live: Live, written: Atoms, context: Replay
 
     derived = [each for each in found if each.field in kind.derived]
     verdicts = [
-        (each, _verdict(each, inputs, ledger, replayed, context))
+        (
+            each,
+            _unless_administrator(_verdict(each, inputs, ledger, replayed, context), each, inputs, live, replayed),
+        )
         for each in found
         if each.field not in kind.derived
     ]
@@ -165,6 +170,7 @@ def _observe(
         ledgers.without_overwritten(each, inputs.state.restoring.overwrite, context) for each in inputs.foreign
     ]
     ledger = ledgers.answered(ledgers.entered(ledger, calls, context, now), live.requests.results)
+    ledger = ledgers.with_resets_assumed(ledger)
     if live.exists:
         ledger = ledgers.with_digests_rebased(ledgers.discovered(ledger, context, live, now), live.digests)
     if context.watched and _is_newer_than_coverage(inputs, live):
@@ -197,7 +203,7 @@ def _with_sightings(
     for atom, value in surprises.items():
         sighted[standing_of(atom, value)][atom] = value
     latest = max([ledger.through, *(entry.time for entry in ledger.entries)])
-    touched = context.searching and live.modified is not None and live.modified > latest + 2
+    touched = _is_newly_trusted(inputs, now) or (context.searching and (live.modified or 0) > latest + 2)
     for standing, atoms in sighted.items():
         if atoms or (touched and standing is Standing.UNKNOWN):
             watched = context.watched and standing is not Standing.FOUND
@@ -213,8 +219,16 @@ def _opened(inputs: Inputs, live: Live, now: float) -> Ledger:
     through = earliest - inputs.settings.timing.settle
     if _is_newer_than_coverage(inputs, live):
         through = min(through, (live.created or now) - 1)
+    if _is_newly_trusted(inputs, now):
+        through = min(through, max(inputs.covered_since or now, now - HISTORY_SECONDS))
     covered_since = 0 if inputs.config.declared else inputs.covered_since or 0
     return replace(ledger, through=math.floor(through), covered_since=math.floor(covered_since))
+
+
+def _is_newly_trusted(inputs: Inputs, now: float) -> bool:
+    """Of a role that was not watched until its name was trusted. The history says who made or opened it."""
+    first_read = not inputs.state.ledger.through and not any(each.creates for each in inputs.changes)
+    return first_read and inputs.policy.is_trusted_role and (inputs.covered_since or now) < now - MINUTE
 
 
 def _is_newer_than_coverage(inputs: Inputs, live: Live) -> bool:
@@ -259,13 +273,29 @@ def _verdict(
     return _hold(inputs, difference.atom, origin, guarded) or Verdict.DRIFT
 
 
+def _unless_administrator(
+    verdict: Verdict | Hold, difference: Difference, inputs: Inputs, live: Live, replayed: Replayed
+) -> Verdict | Hold:
+    """A pipeline may have been stolen, so its word is not enough to give administrator access back."""
+    config, atom, restores = inputs.config, difference.atom, inputs.kind.restores
+    if verdict not in (Verdict.DRIFT, Verdict.OWED) or restores is None or not live.exists:
+        return verdict
+    if verdict is Verdict.OWED:
+        unasked = replayed.origins[atom].owed_to is Standing.DEPLOYER
+    elif atom in config.accepted and config.accepted[atom].value == difference.desired:
+        unasked = False
+    else:
+        unasked = bool(config.baseline) or atom in config.adopted or atom in replayed.adopted
+    return Hold.ADMINISTRATOR if unasked and restores.gives_administrator(live, difference) else verdict
+
+
 def _hold(inputs: Inputs, atom: str, origin: Origin, guarded: bool) -> Hold | None:
     config = inputs.config
     predates_baseline = config.baseline and atom in config.left_out and origin.started <= config.baselined_at
     may_be_trusted = guarded and origin.standing in (Standing.SUSPECT, Standing.DOUBT, Standing.UNKNOWN)
     if not (predates_baseline or may_be_trusted):
         return None
-    if inputs.policy.standing(origin.actor) is Standing.SUSPECT:
+    if Standing.SUSPECT in (origin.standing, inputs.policy.standing(origin.actor)):
         return Hold.SUSPECT_ROLE
     if origin.standing in (Standing.UNKNOWN, Standing.FOUND):
         return Hold.UNEXPLAINED

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from idwarden.config.documents import BASELINE_SOURCE, Config
 from idwarden.engine.authorship.origins import ReplayContext
 from idwarden.engine.authorship.verdicts import Authorship, Verdict, judge_authorship
-from idwarden.engine.compare import holds, outsiders, reversals, taken_trust
+from idwarden.engine.compare import holds, outsiders, reversals, suspect_periods
 from idwarden.engine.compare.baseline import with_baseline
 from idwarden.engine.compare.deadlines import Deadline, Deadlines
 from idwarden.engine.compare.grants import next_grant_due, overdue_grants
@@ -34,7 +34,6 @@ class Assessment:
     ready: list[Difference]  # what it would restore now
     restore: Restore | None  # that has begun
     next_grant_due: float | None
-    taken: Origin | None  # the change by which an outsider took over this trusted role
 
     @property
     def managed(self) -> bool:
@@ -59,6 +58,7 @@ class Assessment:
 def compare(inputs: Inputs, live: Live, now: float) -> Assessment:
     policy, restore = inputs.policy, restore_of(inputs, live)
     config, authorship, settled = _desired_and_authors(inputs, live, restore.written if restore else {}, now)
+    config = replace(config, suspect=suspect_periods.periods_after(inputs, authorship, now))
     inputs = replace(inputs, config=config)
 
     def described(found: Iterable[Difference]) -> tuple[Finding, ...]:
@@ -78,9 +78,7 @@ def compare(inputs: Inputs, live: Live, now: float) -> Assessment:
     waiting = described(authorship.of(Verdict.WAITING))
 
     outside = outsiders.lasting_changes(inputs, live, authorship, _atoms((*drift, *held, *waiting, *live.findings)))
-    taken = taken_trust.unaccepted(inputs, authorship)
-    takeover = policy.waive([taken_trust.finding(inputs, taken)] if taken else (), now)
-    others = [*takeover, *policy.waive(_other_findings(inputs, live, authorship, outside, now), now)]
+    others = [*policy.waive(_other_findings(inputs, live, authorship, outside, now), now)]
     others += policy.waive(_missed_event(authorship, [*drift, *held, *others]), now)
     deadlines = _deadlines(inputs, live, authorship, restorable, drift)
     return Assessment(
@@ -94,7 +92,6 @@ def compare(inputs: Inputs, live: Live, now: float) -> Assessment:
         deadlines=deadlines,
         ready=_ready(inputs, live, authorship, restorable, deadlines, now) if settled else [],
         restore=restore,
-        taken=taken if worst(takeover) is not Severity.INFO else None,
         next_grant_due=next_grant_due(inputs, live, authorship, now),
     )
 
@@ -122,6 +119,7 @@ def _other_findings(
     violations = policy.violations(kind, live.values, live, now) if live.exists and not live.ephemeral else []
     # A deployer's new resource is routine only where a rule says which ones are allowed.
     is_allowed = policy.has_rule_for(kind) and worst(policy.waive(violations, now)) is Severity.INFO
+    yield from suspect_periods.findings(inputs, inputs.config.suspect)
     for finding in live.findings:
         if accepted and accepted.value and finding.atoms == (EXISTS,):
             continue
@@ -165,6 +163,7 @@ def _replay_context(inputs: Inputs, live: Live, declared: Target, target: Values
         temporary_grants=kind.temporary_grants,
         part_of=kind.part_of,
         is_grant=lambda difference: kind.effect(difference) is Effect.GRANT,
+        ownership=kind.ownership,
         settle=inputs.settings.timing.settle,
         watched=inputs.watched and not live.ephemeral,
         declared_at=max(config.applied_at.values(), default=0) if config.declared else 0,

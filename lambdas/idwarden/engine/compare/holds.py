@@ -14,11 +14,11 @@ from idwarden.primitives.text import command, series
 REASONS: dict[str, str] = {
     Hold.CREATED: "nobody has accepted this {noun}, which no trusted deployer created",
     Hold.BREAK_GLASS: "a break-glass role made this change",
-    Hold.SUSPECT_ROLE: "an outsider made or changed the trusted role that made this change, and nobody has "
-    "accepted that",
+    Hold.SUSPECT_ROLE: "the trusted role that made this change was suspect at the time",
     Hold.UNEXPLAINED: "no event says who made this change, and it may have been a trusted role",
     Hold.DOUBT: "trusted and untrusted roles both had a hand in this value",
     Hold.OUTSIDER: "an outsider made this change before the baseline was taken, so the baseline leaves it out",
+    Hold.ADMINISTRATOR: "restoring it would give administrator access that nobody has declared",
 }
 
 
@@ -88,10 +88,11 @@ def patch_advice(inputs: Inputs) -> str:
 def _held(finding: Finding, inputs: Inputs, held: str, why: str) -> Finding:
     accept, restore = (command("idwarden", verb, inputs.resource) for verb in ("accept", "restore"))
     undo = f"To undo it, run: {restore}" if inputs.kind.restores else finding.fix or ""
+    patch = f"{patch_advice(inputs)}  " if held == Hold.BREAK_GLASS else ""
     return replace(
         finding,
         message=f"{finding.message} It is held, because {why}.",
-        fix=f"To keep it, run: {accept}  {patch_advice(inputs)}  {undo}".strip(),
+        fix=f"To keep it, run: {accept}  {patch}{undo}".strip(),
         details=finding.details | {"held": held},
         held=True,
     )

@@ -1,49 +1,81 @@
 """An operator's `accept` or `restore`, which holds only for the difference that the operator was shown. Pure."""
 
 from idwarden.config.documents import ACCEPTED_SOURCE, Accepted, Config
-from idwarden.engine.compare import taken_trust
 from idwarden.engine.compare.assessment import Assessment
 from idwarden.engine.compare.baseline import captured
 from idwarden.engine.inputs import Inputs
 from idwarden.kinds.protocol import Kind
 from idwarden.model import Change
-from idwarden.model.values import EXISTS, MAIN_PART, Difference, digest, value_at
+from idwarden.model.actors import is_named
+from idwarden.model.periods import Period
+from idwarden.model.values import EXISTS, MAIN_PART, Difference, digest, field_of, value_at
 from idwarden.primitives.frozen import replace
 
+ACTOR, WITH_CHANGES = "actor", "with_changes"  # an `accept` has these in its details
 
-def shown(kind: Kind, assessment: Assessment, parts: tuple[str, ...]) -> str:
+
+def shown(kind: Kind, assessment: Assessment, order: Change) -> str:
     """A digest of what an order is about."""
-    found = [[each.atom, each.desired, each.live] for each in _within(kind, assessment, parts)]
-    if assessment.config.main is None:
+    found: list[object] = [[each.atom, each.desired, each.live] for each in covered(kind, assessment, order)]
+    found += [[str(each), each.calls] for each in periods_ended(assessment, order)]
+    if takes_all(assessment, order):
         values = {name: value for name, value in assessment.live.values.items() if name != kind.field_in_parts}
         return digest([values, found] if found else values)
     return digest(found)
 
 
 def still_holds(inputs: Inputs, assessment: Assessment, order: Change) -> bool:
-    return inputs.state.restoring.intent is None and order.shown == shown(inputs.kind, assessment, order.parts)
+    return inputs.state.restoring.intent is None and order.shown == shown(inputs.kind, assessment, order)
+
+
+def takes_all(assessment: Assessment, order: Change) -> bool:
+    """Whether all that is live becomes the desired config, for want of one."""
+    return assessment.config.main is None and ACTOR not in order.details
 
 
 def accepted(inputs: Inputs, assessment: Assessment, order: Change) -> Config:
-    config, kind, live = assessment.config, inputs.kind, assessment.live
-    found = [each for each in _within(kind, assessment, order.parts) if each.field not in kind.derived]
-    approved = {each.atom: each.live for each in found}
-    if live.exists and EXISTS in assessment.authorship.replayed.origins:
+    config, kind, live = _with_periods_ended(assessment, order), inputs.kind, assessment.live
+    approved = {each.atom: each.live for each in covered(kind, assessment, order) if each.field not in kind.derived}
+    if live.exists and EXISTS in assessment.authorship.replayed.origins and _is_meant(assessment, EXISTS, order):
         approved[EXISTS] = True
-    config = replace(
-        config, accepted=config.accepted | {atom: Accepted(value, order.time) for atom, value in approved.items()}
-    )
-    if config.main is None and live.exists:
+    approvals = {atom: Accepted(value, order.time) for atom, value in approved.items()}
+    config = replace(config, accepted=config.accepted | approvals)
+    if takes_all(assessment, order) and live.exists:
         document = captured(kind, inputs.resource, live, ACCEPTED_SOURCE)
         return replace(config, documents=(document, *config.documents), forgotten=False)
     managed = {
-        each.atom: each.live
-        for each in found
-        if each.field in assessment.authorship.target and (each.atom, each.live) != (EXISTS, True)
+        atom: value
+        for atom, value in approved.items()
+        if field_of(atom) in assessment.authorship.target and (atom, value) != (EXISTS, True)
     }
     return replace(
         config, adopted=config.adopted | managed, applied_at=config.applied_at | dict.fromkeys(managed, order.time)
     )
+
+
+def periods_ended(assessment: Assessment, order: Change) -> list[Period]:
+    """The role's open periods. With its changes and none open, the latest, so that it can be taken back too."""
+    periods = [each for each in assessment.config.suspect if not each.lifted]
+    if ACTOR in order.details:
+        periods = [each for each in periods if is_named(each.by, order.details[ACTOR])]
+    return [each for each in periods if each.is_open] or (periods[-1:] if order.details.get(WITH_CHANGES) else [])
+
+
+def _with_periods_ended(assessment: Assessment, order: Change) -> Config:
+    ended, lifted = periods_ended(assessment, order), bool(order.details.get(WITH_CHANGES))
+    periods = tuple(
+        replace(each, until=each.until or order.time, lifted=lifted) if each in ended else each
+        for each in assessment.config.suspect
+    )
+    return replace(assessment.config, suspect=periods)
+
+
+def trust_given(assessment: Assessment, order: Change) -> list[str]:
+    changes = ", and so are its changes of that time" if order.details.get(WITH_CHANGES) else ""
+    return [
+        f"The role {assessment.config.resource}, which was suspect {each}, is trusted again{changes}."
+        for each in periods_ended(assessment, order)
+    ]
 
 
 def to_be_accepted(assessment: Assessment) -> list[Difference]:
@@ -51,8 +83,6 @@ def to_be_accepted(assessment: Assessment) -> list[Difference]:
     found = {each.atom: each for each in (*assessment.outside, *assessment.open)}
     if assessment.live.exists and any(each.atoms == (EXISTS,) and each.matters for each in assessment.others):
         found.setdefault(EXISTS, Difference(EXISTS, False, True))
-    if assessment.taken:
-        found[taken_trust.ATOM] = Difference(taken_trust.ATOM, False, True)
     for atom, origin in assessment.authorship.replayed.origins.items():
         if origin.owed_to and assessment.live.exists:
             live = value_at(assessment.authorship.context.live, atom)
@@ -60,5 +90,14 @@ def to_be_accepted(assessment: Assessment) -> list[Difference]:
     return sorted(found.values(), key=lambda each: each.atom)
 
 
-def _within(kind: Kind, assessment: Assessment, parts: tuple[str, ...]) -> list[Difference]:
-    return [each for each in to_be_accepted(assessment) if kind.part_of(each.atom) in (MAIN_PART, *parts)]
+def covered(kind: Kind, assessment: Assessment, order: Change) -> list[Difference]:
+    return [
+        each
+        for each in to_be_accepted(assessment)
+        if kind.part_of(each.atom) in (MAIN_PART, *order.parts) and _is_meant(assessment, each.atom, order)
+    ]
+
+
+def _is_meant(assessment: Assessment, atom: str, order: Change) -> bool:
+    origin = assessment.authorship.replayed.origins.get(atom)
+    return ACTOR not in order.details or (origin is not None and is_named(origin.actor, order.details[ACTOR]))

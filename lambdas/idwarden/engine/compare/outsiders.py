@@ -122,7 +122,7 @@ def attributed(inputs: Inputs, finding: Finding, actor: Actor | None) -> Finding
     elif inputs.policy.standing(actor) is Standing.BREAK_GLASS:
         code, author = BREAK_GLASS, f"The break-glass role {actor.arn} did this."
     elif inputs.policy.standing(actor) is Standing.SUSPECT:
-        author = f"{actor.arn} did this. Its name is trusted, but an outsider made or changed that role."
+        author = f"{actor.arn} did this. Its name is trusted, but the role was suspect at the time."
     else:
         author = f"{actor.arn} did this, and is not a trusted deployer."
     return replace(

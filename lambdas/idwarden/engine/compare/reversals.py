@@ -18,12 +18,18 @@ def findings(
     inputs: Inputs, live: Live, authorship: Authorship, rule_breakers: Collection[str]
 ) -> Iterator[Finding]:
     accept = f"To leave it as it is now, run: {command('idwarden', 'accept', inputs.resource)}"
+    holds = authorship.holds
     for atom, origin in authorship.replayed.origins.items():
         now = value_at(authorship.context.live, atom)
         if not (origin.owed_to and live.exists and now == value_at(authorship.replayed.atoms, atom)):
             continue
         if origin.standing is not Standing.IDWARDEN:
             sequel, held = "Another call has touched it since, so it is not written back.", {"held": "doubt"}
+        elif atom in holds:
+            sequel, held = (
+                "Writing it back would give administrator access, so it is held.",
+                {"held": str(holds[atom])},
+            )
         elif atom in rule_breakers:
             sequel, held = "Writing it back would break a rule, so it is held.", {"held": "rule"}
         else:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from itertools import product
 
 from idwarden.aws.cloud import Cloud
+from idwarden.engine.inputs import HISTORY_SECONDS
 from idwarden.engine.messages.intake import changes_in
 from idwarden.kinds.protocol import Kind, Where
 from idwarden.model import GLOBAL, Cause, Change, Place
@@ -78,7 +79,8 @@ def scan(
 ) -> History:
     """A page at a time, for that long."""
     now, paced, changes = cloud.clock.now(), cloud.paced({"cloudtrail": _RATE}), list[Change]()
-    at = rest or Bookmark(int(max(since, now - _FURTHEST_BACK)), now)
+    by_name = all(each.key == "ResourceName" for each in lookups)
+    at = rest or Bookmark(int(max(since, now - (HISTORY_SECONDS if by_name else _FURTHEST_BACK))), now)
     while at.lookup < len(lookups) and at.events <= most:
         if cloud.clock.now() > now + seconds:
             return History(since, at.read_at, changes, rest=at)

@@ -13,8 +13,9 @@ from idwarden.model.actors import role_matches
 from idwarden.model.values import MAIN_PART
 from idwarden.policy.resolution import Policy, Subject, matches_account, needs_ous, resolve
 from idwarden.policy.run_links import run_url
-from idwarden.policy.trusted_roles import trusted_by_defaults
+from idwarden.policy.trusted_roles import peers_of, trusted_by_defaults
 from idwarden.primitives.frozen import replace
+from idwarden.store.memo import TRUSTED
 from idwarden.store.state import State, change_id
 
 _REMEMBERED_CHANGES = 200
@@ -34,12 +35,18 @@ def policy_for(cloud: Cloud, policies: Sequence[Document], inputs: Inputs, live:
     if not kind.is_role:
         return policy
     patterns = (*trusted_by_defaults(cloud, policies, account), *cloud.memo.trusted_roles(account))
-    if not role_matches(patterns, account, path_of(config.resource)):
+    if not role_matches(patterns, account, role := path_of(config.resource)):
         return policy
+    by_documents = tuple(cloud.memo.get(f"{TRUSTED}{account}") or ())
+    peers = [
+        *peers_of(cloud, policies, account, role),
+        *([by_documents] * role_matches(by_documents, account, role)),
+    ]
     # Whoever trusts a role depends on its being watched, whatever the policy for roles says.
     return replace(
         policy,
         is_trusted_role=True,
+        peers=tuple(peers),
         trusted_deployers=policy.trusted_deployers or patterns,
         new_resources="record" if policy.new_resources == "ignore" else policy.new_resources,
     )
@@ -95,7 +102,7 @@ def with_standings(inputs: Inputs) -> Inputs:
 
     def stamped(change: Change) -> Change:
         actor = change.actor
-        if actor is None or actor.standing or change.trigger.type not in CALLS:
+        if actor is None or actor.standing or change.trigger.type not in (*CALLS, Cause.REJUDGE):
             return change
         by_idwarden = is_idwarden(actor, inputs.settings, inputs.place.account)
         standing = "idwarden" if by_idwarden else inputs.policy.published_standing(actor)

@@ -2,12 +2,14 @@
 
 from idwarden.engine.inputs import Inputs
 from idwarden.kinds.protocol import Kind
-from idwarden.model import GLOBAL, Place, Standing
+from idwarden.model import GLOBAL, Cause, Place, Standing
 from idwarden.model.actors import role_of
+from idwarden.model.periods import Period
 from idwarden.policy.trusted_roles import account_of, patterns_in
 from idwarden.primitives.frozen import replace
 from idwarden.runtime import Runtime
 from idwarden.store.memo import TRUSTED
+from idwarden.store.state import periods_of
 
 
 def role_kind(runtime: Runtime) -> Kind | None:
@@ -19,30 +21,37 @@ def role_resource(kind: Kind, role: tuple[str, str]) -> str:
     return Place(role[0], GLOBAL, kind.segment).resource(role[1])
 
 
-def with_suspect_roles(runtime: Runtime, inputs: Inputs) -> Inputs:
-    """Names in the policy the trusted callers whose roles an outsider has taken over."""
+def with_periods(runtime: Runtime, inputs: Inputs) -> Inputs:
+    """Gives the policy the suspect periods of each trusted caller, and of any role that is being judged again."""
     policy, ledger = inputs.policy, inputs.state.ledger
-    if not (policy.trusts_anyone and (kind := role_kind(runtime))):
+    if (kind := role_kind(runtime)) is None:
         return inputs
-    callers = {call.actor for call in inputs.calls} | {entry.actor for entry in ledger.entries}
-    callers |= {origin.actor for origin in ledger.origins.values()}
-    callers |= {former.by for origin in ledger.origins.values() for former in origin.former}
+    callers = [call.actor for call in inputs.calls] + [entry.actor for entry in ledger.entries]
+    callers += [origin.actor for origin in ledger.origins.values()]
+    callers += [former.by for origin in ledger.origins.values() for former in origin.former]
+    by_role = {role: actor for actor in callers if (role := role_of(actor))} if policy.trusts_anyone else {}
     roles = {
         role
-        for actor in callers
-        if (role := role_of(actor)) and replace(policy, account=role[0]).standing(actor) is not Standing.OUTSIDER
+        for role, actor in by_role.items()
+        if replace(policy, account=role[0]).standing(actor) is not Standing.OUTSIDER
     }
+    roles |= {
+        role for each in inputs.changes if each.trigger.type is Cause.REJUDGE and (role := role_of(each.actor))
+    }
+    periods = {role: _periods(runtime, inputs, kind, role) for role in sorted(roles)}
+    return replace(inputs, policy=replace(policy, periods={role: each for role, each in periods.items() if each}))
 
-    def is_suspect(role: tuple[str, str]) -> bool:
-        stored = runtime.resources.load(kind.name, role_resource(kind, role))
-        # An adoption is about to be final, and another worker may still be busy with what the search found.
-        waiting = (each for each in stored.journal if inputs.searched and each.values and not each.refusal)
-        is_this_role = stored.config.resource == inputs.resource
-        return bool(stored.state.taken) or (
-            not is_this_role and any(policy.standing(each.actor) is Standing.OUTSIDER for each in waiting)
-        )
 
-    return replace(inputs, policy=replace(policy, suspect_roles=frozenset(filter(is_suspect, sorted(roles)))))
+def _periods(runtime: Runtime, inputs: Inputs, kind: Kind, role: tuple[str, str]) -> tuple[Period, ...]:
+    stored = runtime.resources.load(kind.name, role_resource(kind, role))
+    periods = periods_of(stored.config, stored.state)
+    if not inputs.searched or stored.config.resource == inputs.resource:
+        return periods
+    # An adoption is about to be final, and another worker may still be busy with what the search found.
+    waiting = [
+        each for each in stored.journal if each.values and inputs.policy.standing(each.actor) is Standing.OUTSIDER
+    ]
+    return (*periods, *(Period(each.time) for each in waiting[:1]))
 
 
 def note_trusted_roles(runtime: Runtime, inputs: Inputs) -> None:

@@ -6,10 +6,10 @@ from idwarden.engine.compare import outsiders
 from idwarden.engine.compare.assessment import Assessment
 from idwarden.engine.inputs import CALLS, Inputs
 from idwarden.kinds.exchange import Effect
-from idwarden.model import Change, FieldChange, Finding, Severity, Standing
+from idwarden.model import Change, FieldChange, Finding, Record, Severity, Standing
 from idwarden.model.values import EXISTS, UNLISTED, Atoms, Difference, field_of, is_unlisted, overlay
 from idwarden.primitives.frozen import replace
-from idwarden.primitives.text import show
+from idwarden.primitives.text import command, count, series, show
 from idwarden.store.state import Entry, change_id
 
 
@@ -92,10 +92,30 @@ def field_changes(assessment: Assessment, change: Change | Entry) -> tuple[Field
     return tuple(changes.values())
 
 
+def once_believed(inputs: Inputs, calls: list[Record]) -> Finding:
+    first, actor = calls[0].trigger.event_time or "", calls[-1].actor
+    assert actor
+    role, names = actor.role or actor.arn, sorted({str(call.trigger.event_name) for call in calls})
+    listing = command("idwarden", "audit", "--resource", inputs.resource, "--actor", role, "--since", first)
+    return Finding(
+        "suspect_calls",
+        Severity.HIGH,
+        f"{role} was suspect when it made {count(len(calls), 'call')} here that counted as trusted: "
+        f"{series(names)}. What they set is no longer desired.",
+        fix=f"To list them, run: {listing}",
+        details={"calls": len(calls), "by": [role]},
+        new=True,
+        about_call=True,
+    )
+
+
 def lost_protections(inputs: Inputs, assessment: Assessment, entry: Entry) -> tuple[Finding, ...]:
     if not (entry.omitted and _replaced(assessment, entry)):
         return ()
-    return tuple(inputs.kind.events.lost_protections(entry.omitted, field_changes(assessment, entry)))
+    # Nothing is lost where the reset only brings back what is desired.
+    desired = assessment.authorship.context.target
+    changes = [each for each in field_changes(assessment, entry) if desired.get(each.field, ...) != each.after]
+    return tuple(inputs.kind.events.lost_protections(entry.omitted, changes))
 
 
 def _replaced(assessment: Assessment, change: Change | Entry) -> Atoms:

@@ -48,7 +48,7 @@ class Drafts:
             if change.trigger.type in HINTS or change.rescan or (named and change.trigger == named.trigger):
                 continue
             draft = self._of_change(change, self._calls.get(change.trigger))
-            if change_id(change) not in recorded or any(each.matters for each in draft.findings):
+            if change_id(change) not in recorded or draft.changes or any(each.matters for each in draft.findings):
                 drafts.append(draft)
         return drafts
 
@@ -93,11 +93,11 @@ class Drafts:
         draft.explain(notice.why)
 
     def _carrier(self, notice: Notice) -> Draft:
-        """One caller is one alert in a look. Failing that, it is the call's record, or a new one."""
-        for draft in self.all:
+        """The record that is to tell of it: an alert that names this caller, or else the call's, or a new one."""
+        of_call = self._by_trigger.get(notice.trigger)
+        for draft in (*filter(None, [of_call]), *self.all):
             if draft.why.alerts and _same(draft.actor, notice.actor) and not draft.only_clears:
                 return draft
-        of_call = self._by_trigger.get(notice.trigger)
         if of_call and not (notice.findings and of_call.only_clears):
             return of_call
         self.all.append(Draft(self._outcome, notice.trigger or self._look.inputs.cause[0], notice.actor))
@@ -134,7 +134,7 @@ class Drafts:
 
 
 def _needs_a_carrier(notice: Notice) -> bool:
-    """An edit or an effect may be of a call that an earlier look recorded. Remarks are on the call's record."""
+    """Whether its alert may go on another record than the call's, which an earlier look may have written."""
     return notice.why.alerts and bool(notice.edit or notice.findings)
 
 

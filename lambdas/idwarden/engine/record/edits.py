@@ -41,7 +41,7 @@ class Edits:
                 lasting[id(finding)] = finding
             else:
                 rest[move.reason].append(move)
-        passing = [
+        transient = [
             *self._gone(rest[Reason.UNTRUSTED], entry),
             *self._reverted(rest[Reason.REVERTED_FIX]),
             *map(_wrongly_restored, rest[Reason.WRONG_RESTORE]),
@@ -59,7 +59,7 @@ class Edits:
             first.reason,
             differences,
             tuple(lasting.values()),
-            self._inputs.policy.waive(passing, self._now),
+            self._inputs.policy.waive(transient, self._now),
             can_wait_until=self._can_wait_until(entry, harmless=effects == {Effect.OTHER}),
             unconfirmed=any(map(self._is_unconfirmed, rest[Reason.UNTRUSTED])),
             single_grant=len(moves) == len(differences) == 1 and not entry.creates and bool(is_grant),
@@ -159,7 +159,7 @@ class Edits:
             entry.trigger,
             entry.actor,
             policy.standing(entry.actor),
-            passing=policy.waive([finding], self._now),
+            transient=policy.waive([finding], self._now),
             can_wait_until=self._can_wait_until(entry, harmless=False),
             single_grant=True,
         )

@@ -1,10 +1,10 @@
 """The facts of one look, for the decision on what to tell. Pure."""
 
 from idwarden.engine.inputs import CALLS
-from idwarden.engine.record.calls import field_changes, lost_protections, remarks_on
+from idwarden.engine.record.calls import field_changes, lost_protections, once_believed, remarks_on
 from idwarden.engine.record.edits import Edits
 from idwarden.engine.record.summary import Summary
-from idwarden.model import Actor, Trigger
+from idwarden.model import Actor, Standing, Trigger
 from idwarden.notices.facts import Call, Facts
 from idwarden.primitives.frozen import replace
 
@@ -45,6 +45,10 @@ def _calls(look: Summary) -> tuple[Call, ...]:
     if intent and intent.trigger.type in CALLS:
         remarks = tuple(each for each in intent.findings if each.about_call and look.ended)
         calls[intent.trigger] = replace(call_of(intent.trigger, intent.actor), remarks=remarks)
+    for trigger, believed in inputs.believed.items():
+        if believed:
+            remarks = inputs.policy.waive([once_believed(inputs, believed)], look.now)
+            calls[trigger] = Call(trigger, believed[-1].actor, Standing.SUSPECT, remarks=remarks)
     for entry in assessment.authorship.entries:
         if entry.trigger and (lost := lost_protections(inputs, assessment, entry)):
             calls[entry.trigger] = replace(call_of(entry.trigger, entry.actor), lost_protections=lost)

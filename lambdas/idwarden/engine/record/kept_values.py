@@ -1,4 +1,4 @@
-"""The held and accepted values that a deployment could undo. `gate` and `patch` read them from the state. Pure."""
+"""The protected values, which a responder set or an operator accepted. For `gate` and `patch`. Pure."""
 
 import math
 from collections.abc import Iterator
@@ -12,6 +12,7 @@ from idwarden.store.state import KeptValue
 
 ACCEPTED = "accepted"
 WAITING = "waiting"  # its event has not come, and may be a responder's
+PROTECTING = (ACCEPTED, WAITING, Standing.BREAK_GLASS)
 
 
 def kept_values(inputs: Inputs, assessment: Assessment) -> tuple[KeptValue, ...]:
@@ -30,7 +31,7 @@ def kept_values(inputs: Inputs, assessment: Assessment) -> tuple[KeptValue, ...]
             sent=still or any(_sends(each, kept) for each in calls),
         )
 
-    found = {each.atom: each for each in (*_accepted(inputs, assessment), *_held(assessment))}
+    found = {each.atom: each for each in (*_accepted(inputs, assessment), *_protected(assessment))}
     return tuple(with_past(found[atom]) for atom in sorted(found))
 
 
@@ -45,29 +46,19 @@ def displaced_values(assessment: Assessment, kept: tuple[KeptValue, ...]) -> Ato
     }
 
 
-def _held(assessment: Assessment) -> Iterator[KeptValue]:
+def _protected(assessment: Assessment) -> Iterator[KeptValue]:
+    """A responder's, or perhaps so. Every other held value is quarantined: nothing defends it, or prints it."""
     origins, live = assessment.authorship.replayed.origins, assessment.authorship.context.live
-    policy = assessment.authorship.context.policy
-    reasons = {
-        **{
-            atom: WAITING
-            for each in assessment.waiting
-            for atom in each.atoms
-            if atom in origins and origins[atom].unexplained
-        },
-        **{
-            each.atom: "break_glass"
-            for each in assessment.outside
-            if policy.standing(origins[each.atom].actor) is Standing.BREAK_GLASS and not is_unlisted(each.atom)
-        },
-        **{atom: each.details["held"] for each in assessment.drift if each.held for atom in each.atoms},
-    }
-    if not assessment.live.exists and EXISTS in origins and origins[EXISTS].standing is Standing.BREAK_GLASS:
-        reasons[EXISTS] = "break_glass"
-    for atom, why in reasons.items():
-        if (atom, value := value_at(live, atom)) != (EXISTS, True):
-            origin = origins.get(atom)
-            yield KeptValue(atom, value, why, origin.time if origin else 0, origin.actor if origin else None)
+    waiting = {atom for each in assessment.waiting for atom in each.atoms}
+    lasting = {each.atom for each in (*assessment.open, *assessment.outside) if not is_unlisted(each.atom)}
+    for atom, origin in origins.items():
+        value = value_at(live, atom)
+        if (atom, value) == (EXISTS, True):
+            continue
+        if atom in waiting and origin.unexplained:
+            yield KeptValue(atom, value, WAITING, origin.time, origin.actor)
+        elif origin.standing is Standing.BREAK_GLASS and (atom in lasting or atom == EXISTS):
+            yield KeptValue(atom, value, str(Standing.BREAK_GLASS), origin.time, origin.actor)
 
 
 def _accepted(inputs: Inputs, assessment: Assessment) -> Iterator[KeptValue]:

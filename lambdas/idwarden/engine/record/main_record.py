@@ -69,10 +69,12 @@ def _written(look: Summary, intent: Intent) -> tuple[FieldChange, ...]:
 
 
 def _author(look: Summary) -> tuple[Trigger, Actor | None, Outcome]:
-    """In this order: an order, a request that has ended, the author of a new finding, the latest change."""
+    """The first that there is: an order, a new judgement, an ended request, a new finding, the latest change."""
     assessment, outcome = look.assessment, look.outcome
     if order := look.obeyed:
         return order.trigger, order.actor, Outcome.CONFIG_CHANGED if order.trigger.type is Cause.ACCEPT else outcome
+    if again := [each for each in look.inputs.changes if each.trigger.type is Cause.REJUDGE]:
+        return again[-1].trigger, again[-1].actor, outcome
     told = set(look.inputs.state.told.marks)
     origin = assessment.origin(
         each for each in (*assessment.drift, *assessment.others) if not told.issuperset(each.identity)

@@ -51,7 +51,7 @@ def record_look(look: Summary) -> LookResult:
     state = State(
         read=_last_read(look),
         ledger=heard(look.assessment.authorship.ledger, {edit.id for edit, _ in notices.settled_edits}),
-        taken=look.assessment.taken,
+        judged=inputs.state.judged,
         restoring=_restoring(look),
         told=_told(look, notices.told, records),
         shown=_shown(look, status, ignored),

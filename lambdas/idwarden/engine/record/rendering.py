@@ -11,8 +11,9 @@ from idwarden.engine.record.finding_notes import with_fix, with_trust_advice
 from idwarden.engine.record.summary import Summary
 from idwarden.kinds.affected import affected_accounts
 from idwarden.kinds.exchange import Live
-from idwarden.model import NOBODY_TRUSTED, Change, FieldChange, Finding, Outcome, Record, graver, worst
+from idwarden.model import DISTRUSTED, NOBODY_TRUSTED, Change, FieldChange, Finding, Outcome, Record, graver, worst
 from idwarden.model.access import DIRECTORY_ID, by_name
+from idwarden.model.periods import DISTRUST
 from idwarden.model.records import new_id
 from idwarden.model.values import MAIN_PART, Values
 from idwarden.primitives.clock import iso
@@ -24,7 +25,7 @@ _MOST_NAMES = 200
 
 
 def record_of(inputs: Inputs, live: Live, draft: Draft, now: float) -> Record:
-    """All that needs no read."""
+    """Without the accounts, names and fixes that `Renderer` adds after a read."""
     known = inputs.state.shown.status
     record = Record(
         id=new_id(now),
@@ -101,6 +102,8 @@ class Renderer:
             record = replace(record, changes=record.changes or field_changes(self._look.assessment, call))
         changed = self._has_changed(call, record) if call else bool(record.actions and record.changes)
         record = replace(record, changed=changed, affected_accounts=self._accounts(record, call, changed))
+        if record.alert and any(each.trigger.event_name == DISTRUST for each in self._inputs.changes):
+            record = replace(record, details=record.details | {DISTRUSTED: True})
         return with_advice(self._inputs, self._worded(record))
 
     def _has_changed(self, call: Change, record: Record) -> bool:

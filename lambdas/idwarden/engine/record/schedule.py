@@ -10,7 +10,7 @@ from idwarden.model import Standing
 from idwarden.model.values import MAIN_PART, flatten, value_at
 from idwarden.notices.rules import Notices
 from idwarden.primitives.frozen import replace
-from idwarden.store.state import Flood, Schedule, State
+from idwarden.store.state import Flood, Schedule, State, to_be_judged
 
 _MOST_PARTS = 10
 
@@ -24,6 +24,7 @@ class Wake(Enum):
     RESTORE_UNFINISHED = auto()
     STALE_READ = auto()
     FLOOD_ENDS = auto()
+    PERIODS_CHANGED = auto()  # a role's calls are judged again once its suspect periods are stored
 
 
 def wakes(look: Summary, state: State, flood: Flood | None) -> dict[Wake, float]:
@@ -38,6 +39,7 @@ def wakes(look: Summary, state: State, flood: Flood | None) -> dict[Wake, float]
         Wake.TOOL_FINISHES: assessment.authorship.finishes_at,
         Wake.RESTORE_UNFINISHED: _next_attempt(look, state),
         Wake.STALE_READ: look.now + retry if _may_be_stale(look) else None,
+        Wake.PERIODS_CHANGED: look.now if to_be_judged(assessment.config.suspect) != state.judged else None,
         Wake.FLOOD_ENDS: flood.until if flood else None,
     }
     return {reason: time for reason, time in times.items() if time}

@@ -17,8 +17,8 @@ from idwarden.notices.rules import IncidentNotice, Why, about_incident, what_to_
 from idwarden.primitives.frozen import replace
 from idwarden.store.state import LastRead, Told, change_id
 
-_MOST_CALLS, _MOST_LETTERS = 1500, 1_000_000
-_PASSING_FAILURES = 2
+_MOST_CALLS, _MOST_CHARACTERS = 1500, 1_000_000
+_FAILURES_WITHOUT_ALERT = 2
 _MOST_RETRIES = 10  # which take some hours. Then the sweep takes over
 _UNSEEN = Live[object]({EXISTS: True}, None)
 
@@ -31,7 +31,7 @@ def could_not_look(inputs: Inputs, error: AwsError, parts: frozenset[str], now: 
         "unreadable", Severity.HIGH, message, fix="Run: idwarden doctor", details={"error_code": error.code}
     )
     findings = marked_new(inputs, [finding])
-    if error.transient and read.failures <= _PASSING_FAILURES:
+    if error.transient and read.failures <= _FAILURES_WITHOUT_ALERT:
         notice = IncidentNotice(Why.NOT_READ, state.told.incident)
     else:
         notice = about_incident(
@@ -68,7 +68,7 @@ def _after_failure(inputs: Inputs) -> LastRead:
     """The oldest calls are dropped if there is no room. They do not count as seen, so a search finds them again."""
     waiting = [change for change in inputs.changes if change.trigger.type not in (*HINTS, *ORDERS)]
     sizes = accumulate(len(str([each.values, each.perhaps, each.refusal])) for each in reversed(waiting))
-    first_kept = len(waiting) - min(sum(size <= _MOST_LETTERS for size in sizes), _MOST_CALLS)
+    first_kept = len(waiting) - min(sum(size <= _MOST_CHARACTERS for size in sizes), _MOST_CALLS)
     dropped = set(map(id, waiting[:first_kept]))
     seen = remembering(replace(inputs, changes=tuple(each for each in inputs.changes if id(each) not in dropped)))
     last = inputs.state.read

@@ -1,14 +1,16 @@
 """Cognito app clients. A resource ID is `account/region/cognito/pool/client`."""
 
+from collections.abc import Collection, Sequence
+
 from idwarden.aws.user_pools import POOL_ARNS, POOL_ID, SERVICE, in_primary_region, pool_ids
 from idwarden.config.documents import Body
 from idwarden.config.shapes import text
 from idwarden.kinds.cognito_client import documents, events, findings, reading, restoring, rules
-from idwarden.kinds.cognito_client.fields import FIELDS, NAME, TOKEN_FIELDS, Facts
+from idwarden.kinds.cognito_client.fields import FIELDS, NAME, TOKEN_FIELDS, TOKENS, Facts
 from idwarden.kinds.exchange import Comparison, Documents, Live
 from idwarden.kinds.protocol import Grant, Scope, Where
 from idwarden.kinds.table import ReplaceAll, restores, table_kind
-from idwarden.model import Change, Finding, Record, path_of
+from idwarden.model import Change, FieldChange, Finding, Record, path_of
 from idwarden.model.values import Atoms, Values
 from idwarden.primitives.frozen import replace
 
@@ -66,10 +68,20 @@ def _notices(change: Change, before: Values, target: Values) -> list[Finding]:
     return _TABLE.events.notices(change, before, target) or findings.lost_fields(change, before, target)
 
 
+def _lost_protections(omitted: Collection[str], changes: Sequence[FieldChange]) -> list[Finding]:
+    """A unit that is reset changes the lifetime too, though its number was sent."""
+    reset = {change.field for change in changes}.intersection(omitted)
+    return _TABLE.events.lost_protections(
+        [*omitted, *(each.lifetime for each in TOKENS if each.unit in reset)], changes
+    )
+
+
 KIND = replace(
     _TABLE,
     documents=replace(_TABLE.documents, capture=_capture, amend=_amend),
-    events=replace(_TABLE.events, locate=in_primary_region(events.locate), notices=_notices),
+    events=replace(
+        _TABLE.events, locate=in_primary_region(events.locate), notices=_notices, lost_protections=_lost_protections
+    ),
     compare=_compare,
     veils={"DescribeUserPoolClient": reading.veil},
     effect=lambda difference: findings.lifetime_effect(difference) or _TABLE.effect(difference),

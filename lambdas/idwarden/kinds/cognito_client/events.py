@@ -40,7 +40,8 @@ def _updated(event: Event) -> Sent:
             doubtful.add(token.lifetime)
         if FIELDS[token.unit].given_in(request) is None:
             doubtful |= {token.lifetime, token.unit}
-    asked, details = from_api(request) | {EXISTS: True}, {"omitted": omitted} if omitted else {}
+    units = [token.unit for token in TOKENS if FIELDS[token.unit].given_in(request) is None]
+    asked, details = from_api(request) | {EXISTS: True}, {"omitted": [*omitted, *units]} if omitted or units else {}
     if pick(reply, "ClientName") not in (None, HIDDEN):
         # The reply shows which of them survived. The caller did not send those.
         result = from_api(reply) | {EXISTS: True}

@@ -70,6 +70,7 @@ def lost_fields(change: Change, before: Values, target: Values) -> list[Finding]
     lost = [
         name
         for name in change.omitted
+        if not name.startswith(UNITS_FIELD)
         if name in change.values and name in before and before[name] != change.values[name]
     ]
     if not lost:

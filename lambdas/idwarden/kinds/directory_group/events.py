@@ -7,7 +7,7 @@ from idwarden.aws.cloud import Cloud
 from idwarden.aws.identity_center import place_of_instance
 from idwarden.kinds.directory_group.reading import MEMBERS, MEMBERSHIPS
 from idwarden.kinds.table import Call, Calls, Does, Sent, for_each_candidate
-from idwarden.model import Change, Place, path_of
+from idwarden.model import Cause, Change, Place, path_of
 from idwarden.model.access import DIRECTORY_ID
 from idwarden.model.events import Event, pick_text
 from idwarden.model.values import member_atom
@@ -61,14 +61,20 @@ def locate(cloud: Cloud, change: Change) -> list[Change]:
     if (place := place_of_instance(cloud, Place.of(change.resource))) is None:
         return []
     if group := path_of(change.resource):
+        if change.trigger.type is Cause.HISTORY and change.details.keys() >= {"membership", "user"}:
+            # No read may ever have shown this member, and the call that removed them gives only this ID.
+            _from_history(cloud, place).setdefault(place.resource(group), {})[change.details["membership"]] = (
+                change.details["user"]
+            )
         return [replace(change, resource=place.resource(group))]
     if change.refusal:
         return []
     if not change.details:
         return for_each_candidate(replace(change, resource=str(place)), cloud.memo.known(f"{place}/"))[1:]
+    known = (*_memberships(cloud, place, change.time).items(), *_from_history(cloud, place).items())
     removals = {
         resource: user
-        for resource, memberships in _memberships(cloud, place, change.time).items()
+        for resource, memberships in known
         for membership, user in memberships.items()
         if membership == change.details.get("membership") or user == change.details.get("user")
     }
@@ -76,6 +82,11 @@ def locate(cloud: Cloud, change: Change) -> list[Change]:
         replace(change, resource=resource, values={member_atom(MEMBERS, user): False}, vague=False, details={})
         for resource, user in removals.items()
     ]
+
+
+def _from_history(cloud: Cloud, place: Place) -> dict[str, dict[str, str]]:
+    """A search goes through the calls that add members before those that remove them."""
+    return cloud.cached(("memberships in the history", place), 15 * MINUTE, dict)
 
 
 def _memberships(cloud: Cloud, place: Place, since: float) -> dict[str, dict[str, str]]:

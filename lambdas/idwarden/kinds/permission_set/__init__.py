@@ -15,6 +15,7 @@ from idwarden.kinds.permission_set import (
     restoring,
     rules,
 )
+from idwarden.kinds.permission_set.administration import restore_gives_administrator
 from idwarden.kinds.permission_set.assignments import ous_of, pin
 from idwarden.kinds.permission_set.explaining import explained
 from idwarden.kinds.permission_set.fields import ASSIGNMENTS, NAME, SEGMENT, STALE
@@ -89,6 +90,7 @@ KIND = Kind(
     restores=Restores(
         (Grant(tuple(f"sso:{each}" for each in restoring.OPERATIONS), SSO_ARNS, identity_center_only=True),),
         restoring.plan,
+        gives_administrator=restore_gives_administrator,
     ),
     parts=Parts(ASSIGNMENTS, ous_of),
     access=access.ACCESS,

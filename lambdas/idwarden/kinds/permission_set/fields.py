@@ -51,6 +51,7 @@ class Facts:
     whole: bool = False
     account_names: dict[str, str | None] = field(default_factory=dict)
     administrative: tuple[str, ...] = ()  # customer managed policies with such rights, as `account/path/name`
+    judged: tuple[str, ...] = ()  # the declared customer managed policies, which are read even if not attached
     writing: bool = False  # a request of idwarden's own is under way
 
 

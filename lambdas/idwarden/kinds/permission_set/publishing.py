@@ -3,6 +3,7 @@
 from typing import Any
 
 from idwarden.kinds.exchange import Author, Comparison
+from idwarden.kinds.permission_set.administration import publishes_administrator
 from idwarden.kinds.permission_set.fields import PUBLISHED, Facts
 from idwarden.model.values import Difference, Values, digest, member_atom, overlay
 
@@ -28,6 +29,7 @@ def unwanted_edits(
         name
         for name in PUBLISHED
         if not all(may_publish(*each) for each in _undesired(name, values[name], comparison.target, facts))
+        or publishes_administrator(comparison, name, values)
     ]
 
 

@@ -189,6 +189,7 @@ class _Reading:
             facts=replace(
                 self._facts(desired, requests, inactive),
                 account_names={id: account.name for id, account in accounts_known.items()},
+                judged=tuple(self._document.values.get(CUSTOMER, ())) if self._document else (),
                 writing=not running.keys().isdisjoint(asked.tokens),
             ),
         )

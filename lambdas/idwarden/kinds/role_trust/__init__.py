@@ -10,7 +10,14 @@ from idwarden.kinds.exchange import Live, Memory, ReadRequest, Watch
 from idwarden.kinds.protocol import GivesAccess, Grant, Scope, Where
 from idwarden.kinds.role_trust import wording
 from idwarden.kinds.role_trust.rules import RULES
-from idwarden.kinds.role_trust.statements import TRUST, TrustPolicy, is_federated, statement_in, swapped_by_iam
+from idwarden.kinds.role_trust.statements import (
+    TRUST,
+    TrustPolicy,
+    is_federated,
+    statement_in,
+    swapped_by_iam,
+    way_of,
+)
 from idwarden.kinds.table import Address, Call, Calls, Does, Field, FieldTable, Sent, table_kind
 from idwarden.model import Cause, Change, Place, Severity, path_of
 from idwarden.model.access import Link, Links, LinkType
@@ -171,5 +178,6 @@ KIND = replace(
     compare=wording.compare,
     effect=wording.effect,
     access=GivesAccess(LinkType.TRUST, _links),
+    ownership=way_of,
     is_role=True,
 )

@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from idwarden.aws.issuers import issuer_of
@@ -11,6 +12,7 @@ from idwarden.aws.policies import UNREADABLE, Statement, canonical_policy, parse
 from idwarden.config.shapes import At, Shape, describe
 from idwarden.kinds.table import FieldType
 from idwarden.model.events import HIDDEN
+from idwarden.model.values import is_member
 
 TRUST = "trust_policy"
 _LONGEST = 32_768  # IAM takes a quarter of that
@@ -66,6 +68,18 @@ class TrustPolicy(FieldType):
 
 def statement_in(member: str) -> Statement:
     return Statement(json.loads(member))
+
+
+@lru_cache(4096)
+def way_of(atom: str) -> str:
+    """Whom an atom lets in or keeps out, by principal and subject alone."""
+    if not is_member(atom):
+        return atom
+    statement = statement_in(atom.partition(":")[2])
+    subjects = [
+        value for test in statement.conditions if test.key.lower().endswith(":sub") for value in test.values
+    ]
+    return json.dumps([statement.effect, statement.principals(), sorted(subjects)])
 
 
 def is_federated(members: list[str]) -> bool:

@@ -11,7 +11,7 @@ from idwarden.kinds.table.fields import FieldTable
 from idwarden.kinds.table.identity import Identity
 from idwarden.kinds.table.types import Secret
 from idwarden.model import GLOBAL, Change, Finding, Place
-from idwarden.model.events import Event, MalformedEvent
+from idwarden.model.events import Event, MalformedEvent, pick
 from idwarden.model.values import EXISTS, Values
 from idwarden.primitives.frozen import frozen, replace
 
@@ -96,7 +96,9 @@ def sent_by(call: Call, fields: FieldTable, request: dict[str, Any]) -> Sent:
     )  # as for a very large one
     # Only whether a secret is set is kept, so nothing would show that it is another.
     secret = any(isinstance(settable[name].type, Secret) and value for name, value in values.items())
-    return Sent(values, may_reset={} if call.does is Does.UPDATE else omitted, vague=hidden or secret)
+    may_reset = {} if call.does is Does.UPDATE else omitted
+    emptied = [name for name in may_reset if pick(request, settable[name].api.partition(".")[0]) == {}]
+    return Sent(values, {}, {"emptied": emptied} if emptied else {}, may_reset, vague=hidden or secret)
 
 
 def for_each_candidate(change: Change, resources: Iterable[str]) -> list[Change]:

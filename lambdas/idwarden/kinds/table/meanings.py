@@ -20,29 +20,31 @@ def effect(fields: FieldTable, difference: Difference) -> Effect:
 
 
 def lost_protections(fields: FieldTable, omitted: Collection[str], changes: Sequence[FieldChange]) -> list[Finding]:
-    """A map that is sent counts only beside a field that was reset. Alone, it lost its entries on purpose."""
-    if not any(change.field in omitted for change in changes):
-        return []
-    lost = []
-    for change in changes:
-        field = fields.get(change.field)
-        if not (field and field.protects and (field.name in omitted or isinstance(field.type, MapOf))):
-            continue
-        found = [
-            each
-            for each in differences({field.name: change.before}, {field.name: change.after})
-            if _weakens(field, each)
-        ]
-        lost += [finding_for(field, found, change.before, change.after)] if found else []
+    """Of the fields that were left out. If there is one, the keys that a map was sent without are lost too."""
+    protections = [
+        (fields[each.field], each) for each in changes if each.field in fields and fields[each.field].protects
+    ]
+    lost = [found for field, change in protections if field.name in omitted for found in _lost(field, change)]
+    for field, change in protections if lost else ():
+        if isinstance(field.type, MapOf) and field.name not in omitted:
+            replaced = field.type.to_spec(change.after).keys()
+            gone = [member for member in change.before if replaced.isdisjoint(field.type.to_spec([member]))]
+            lost += _lost(field, FieldChange(field.name, [*gone, *change.after], change.after))
     return lost
 
 
-def _weakens(field: Field, reset: Difference) -> bool:
+def _lost(field: Field, change: FieldChange) -> list[Finding]:
+    moved = differences({field.name: change.before}, {field.name: change.after})
+    found = [each for each in moved if _weakens(field, bool(each.member), each.desired, each.live)]
+    return [finding_for(field, found, change.before, change.after)] if found else []
+
+
+def _weakens(field: Field, is_member: bool, before: Any, after: Any) -> bool:
     if isinstance(field.type, Duration):
-        return parse_duration(reset.live) > parse_duration(reset.desired)
-    if reset.member and field.default:
-        return bool(reset.live)  # the default has members that had been taken out
-    return bool(reset.desired) if reset.member else reset.live == field.default
+        return bool(before and after) and parse_duration(after) > parse_duration(before)
+    if is_member and field.default:
+        return bool(after)  # the default has members that had been taken out
+    return bool(before if is_member else after == field.default)
 
 
 def finding_for(field: Field, found: list[Difference], desired: Any, live: Any) -> Finding:
