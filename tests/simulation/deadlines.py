@@ -21,7 +21,9 @@ def deviations(subject):
     """Each atom that an outsider's call moved away from its rightful value."""
     for edit in subject.edits:
         for atom, value in edit.changed.items() if edit.by == OUTSIDER else ():
-            if value != subject.rightful(atom, edit.time) and (subject.guarded or subject.manages(atom)):
+            # Where nobody is trusted, each undeclared assignment is a finding, and to undo one is no edit.
+            undoes = field_of(atom) == "assignments" and not (value or subject.guarded or subject.manages(atom))
+            if value != subject.rightful(atom, edit.time) and not undoes:
                 yield edit, atom, value
 
 
@@ -176,7 +178,6 @@ def g14(run):
                     and fix.by == RESPONDER
                     and subject.adopts(edit, atom)
                     and fix.changed[atom] != subject.rightful(atom, edit.time)
-                    and min(fix.arrival, edit.arrival) < math.inf
                     and not alerts_with(run, subject, "deployer_reverted_fix")
                 ):
                     yield f"a deployer undid the responder's {atom} on {subject.resource} in silence"
