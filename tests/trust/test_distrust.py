@@ -1,12 +1,13 @@
 import json
+import re
 
 import pytest
 
 from idwarden.deployment import names
 from idwarden.primitives.clock import DAY, iso
 from tests.conformance.driver import drivers
-from tests.lab import ADMIN_POLICY, DATA, HOME, OAUTH, RECOMMENDED, WEB, caller, codes, said
-from tests.trust.scenes import EVIL, NEW, accept, add_url, desired, distrust, held
+from tests.lab import ADMIN_POLICY, DATA, HOME, OAUTH, RECOMMENDED, VIEW_ONLY, WEB, caller, cli, codes, said
+from tests.trust.scenes import EVIL, LAMBDA, NEW, OPEN, accept, add_url, desired, distrust, held, role
 
 ROLE = f"{WEB}/global/role/deploy-web"
 
@@ -223,3 +224,90 @@ def test_bad_arguments_change_nothing(lab, client, arguments, cause):
     before = json.dumps(lab.records())
     result = lab.cli("distrust", *arguments, "--reason", "Leak", "--yes")
     assert (result.status, cause in result.err, json.dumps(lab.records())) == (1, True, before)
+
+
+def lifetime(lab):
+    return re.search(r"access_token_validity: (\w+)", desired(lab))[1]
+
+
+@pytest.mark.parametrize(("first", "second"), [("deploy-web", "deploy-web"), ("deploy-a", "deploy-b")])
+@pytest.mark.parametrize("latest_first", [True, False])
+def test_no_suspect_value_takes_the_place_of_another(lab, client, first, second, latest_first):
+    trusted, thefts = lifetime(lab), []
+    for name, hours in ((first, 5), (second, 10)):
+        thefts.append((name, lab.clock.now()))
+        client.save(name, AccessTokenValidity=hours)
+        lab.run(2 * DAY)
+    for name, since in thefts[::-1] if latest_first else thefts:
+        distrust(lab, name, since)
+    assert lifetime(lab) == trusted
+
+
+def test_what_a_thief_took_back_from_a_responder_is_not_desired(lab):
+    ops = lab.permission_set()
+    ops.attach(ADMIN_POLICY, "deploy-sso")
+    lab.settle()
+    ops.detach(ADMIN_POLICY, "break-glass")
+    lab.settle()
+    since = lab.clock.now()
+    ops.attach(ADMIN_POLICY, "deploy-x")
+    lab.settle()
+    distrust(lab, "deploy-x", since)
+    assert (held(lab, ops.resource), ADMIN_POLICY in desired(lab)) == (["suspect_role"], False)
+
+
+@pytest.mark.parametrize("declared", [True, False])
+def test_a_set_that_a_thief_made_anew_is_neither_desired_nor_written(lab, declared):
+    ops = lab.permission_set(SessionDuration="PT2H")
+    ops.attach(VIEW_ONLY, "deploy-sso")
+    lab.settle()
+    if declared:
+        ops.manage(session_duration="2h", managed_policies=[VIEW_ONLY])
+    since = lab.clock.now()
+    ops.call("DeletePermissionSet", "deploy-x")
+    lab.run(60)
+    lab.permission_set(by="deploy-x", SessionDuration="PT12H")
+    lab.run(DAY)
+    distrust(lab, "deploy-x", since)
+    lab.run(DAY)
+    assert (lab.writes(), "12h" in desired(lab), VIEW_ONLY in desired(lab)) == ([], False, declared)
+    assert lab.status(ops.resource)["incident_state"] == "open"
+    assert cli("validate", "-", stdin=desired(lab)).status == 0
+
+
+def test_accepting_a_role_does_not_accept_the_way_that_its_thief_added_to_it(lab):
+    pipeline = role(lab, "deploy-platform", "deploy-web")
+    lab.settle()
+    since = lab.clock.now()
+    pipeline.update("deploy-web", LAMBDA, OPEN)
+    lab.run(DAY)
+    distrust(lab, "deploy-web", since)
+    accept(lab, ROLE)
+    lab.settle()
+    assert (DATA in desired(lab), held(lab, ROLE)) == (False, ["suspect_role"])
+
+
+def test_it_warns_that_a_role_which_the_thief_made_becomes_suspect_too(lab):
+    since = lab.clock.now()
+    role(lab, "deploy-web", "deploy-new")
+    lab.settle()
+    assert f"{WEB}/global/role/deploy-new. Any of those" in distrust(lab, "deploy-web", since).err
+
+
+def test_a_suspect_role_can_neither_claim_nor_release_an_audience(lab):
+    provider = lab.provider().manage()
+    provider.claim("web", "good")
+    lab.settle()
+    since = lab.clock.now()
+    provider.claim("web", "good", "evil")
+    lab.settle()
+    distrust(lab, "deploy-web", since)
+    assert "claim_refused" in codes(lab.alert("OidcProvider"))
+    if "evil" in provider.audiences:
+        provider.remove("evil", "engineer")
+    provider.claim("web", "good", "worse")
+    lab.settle()
+    assert provider.audiences == {"good"}
+    provider.release("web")
+    lab.settle()
+    assert (provider.audiences, "claim_refused" in codes(lab.status(provider.resource))) == ({"good"}, True)

@@ -176,3 +176,26 @@ def test_a_member_whose_joining_was_never_reported_leaves_in_silence(lab):
     lab.settle()
     names = [each["trigger"]["event_name"] for each in lab.records("--resource", group.resource)]
     assert (lab.alerts(), "DeleteGroupMembership" in names) == ([], True)
+
+
+def test_a_declared_assignment_is_not_made_again_if_only_an_adopted_policy_makes_it_an_administrators(lab):
+    ops, group = lab.permission_set(), lab.principal("Group", "all")
+    ops.assign(group, WEB, "deploy-sso")
+    assignments = [{"group_id": group, "accounts": [WEB]}]
+    ops.manage(managed_policies=[], assignments=assignments, restore_assignments=["add"])
+    ops.attach(ADMIN_POLICY, "deploy-sso")
+    ops.provision("deploy-sso")
+    lab.settle()
+    ops.unassign(group, WEB, "engineer")
+    lab.settle()
+    assert (lab.writes(), held(lab, ops.resource)) == ([], ["administrator"])
+
+
+def test_an_assignment_that_was_removed_is_shown_beside_one_that_the_same_caller_added(lab):
+    ops, group = lab.permission_set(), lab.principal("Group", "staff")
+    ops.assign(group, WEB, "deploy-sso")
+    lab.settle()
+    ops.unassign(group, WEB, "engineer")
+    ops.assign(lab.principal("User", "guest"), WEB, "engineer", "USER")
+    lab.settle()
+    assert all(name in str(lab.status(ops.resource)["findings"]) for name in ("staff", "guest"))

@@ -6,8 +6,9 @@ from typing import Annotated, Any
 from typer import Argument, Context, Option
 
 from idwarden.engine.authorship import hindsight
-from idwarden.engine.messages.rejudging import records_since
-from idwarden.engine.read.roles import role_kind
+from idwarden.engine.messages.rejudging import records_of
+from idwarden.engine.read.roles import role_kind, suspicion
+from idwarden.kinds import KINDS
 from idwarden.model import Actor, Record, path_of
 from idwarden.model.actors import principal_of, role_of
 from idwarden.model.periods import Period
@@ -35,9 +36,7 @@ def distrust(
     since: Annotated[str, Option(metavar="TIME", help="Such as 3d, 2026-01-05 or 2026-01-05T09:30:00Z.")],
     reason: Annotated[str, Option(metavar="TEXT")],
     until: Time = None,
-    account: Annotated[
-        str | None, Option(metavar="ID", help="[default: each that has a role of that name]")
-    ] = None,
+    account: Annotated[str | None, Option(metavar="ID", help="[default: each in which it is known]")] = None,
     session: Annotated[str | None, Option(metavar="NAME", help="Only the session of this name.")] = None,
     yes: Yes = False,
     output: Output = Format.TABLE,
@@ -54,13 +53,19 @@ def distrust(
     def is_suspect(caller: Actor) -> bool:
         return role_of(caller) in roles and period.covers(caller)
 
-    calls = calls_of(runtime, name, start, is_suspect)
-    leaving = [*_leaving(runtime, calls, start, is_suspect)]
+    calls, was_suspect = calls_of(runtime, name, start, is_suspect), suspicion(runtime)
+    leaving = [*_leaving(runtime, calls, lambda caller: is_suspect(caller) or was_suspect(caller))]
     note(
         f"The role {name} in {series(accounts)} made {count(len(calls), 'change')} {period}{':' if calls else '.'}"
     )
     print_calls(calls)
     _print_leaving(leaving)
+    changed_roles = (call for call in calls if KINDS[call.kind].is_role)
+    if others := sorted({each.resource for each in changed_roles if (each.account, each.name) not in roles}):
+        note(
+            f"It made or changed {series(others)}. Any of those with a trusted name that it made or opened becomes "
+            "suspect too, with changes that are not listed here."
+        )
     if start < (reach := _reach(runtime, now)):
         note(
             f"warning: the audit trail reaches back only to {iso(reach)}. Earlier changes stay as they were judged."
@@ -103,11 +108,9 @@ def _roles(runtime: Runtime, written: str, account: str | None) -> list[tuple[st
     return sorted(found)
 
 
-def _leaving(
-    runtime: Runtime, calls: list[Record], since: float, is_suspect: hindsight.IsSuspect
-) -> Iterator[dict[str, Any]]:
+def _leaving(runtime: Runtime, calls: list[Record], is_suspect: hindsight.IsSuspect) -> Iterator[dict[str, Any]]:
     def of(resource: str) -> list[hindsight.Disowned]:
-        stored, records = runtime.resources.load("", resource), records_since(runtime, resource, since)
+        stored, records = runtime.resources.load("", resource), records_of(runtime, resource)
         disowned = hindsight.disowned_values(stored.config, stored.state, records, is_suspect)
         leaving = hindsight.leaving_the_config(stored.config, disowned)
         return [each for each in leaving if each.atom == EXISTS] or leaving

@@ -12,7 +12,7 @@ from idwarden.engine.compare.suspect_periods import ATOM
 from idwarden.engine.preview import preview_stored
 from idwarden.kinds import kind_of
 from idwarden.kinds.protocol import Kind
-from idwarden.model import Cause, Change, Finding, Outcome, Place, Record, Trigger, path_of
+from idwarden.model import Actor, Cause, Change, Finding, Outcome, Place, Record, Trigger, path_of
 from idwarden.model.access import by_name
 from idwarden.model.actors import role_of
 from idwarden.model.periods import Period, is_suspect
@@ -134,7 +134,7 @@ def _show_acceptance(runtime: Runtime, kind: Kind, assessment: Assessment, order
     if len(authors) > 1:
         note(f"warning: these values are by {series(sorted(authors))}. With --actor, only one's are accepted.")
     if periods:
-        _show_periods(runtime, order, periods)
+        _show_periods(runtime, order, periods, [each for each in assessment.config.suspect if each not in periods])
     if rules.takes_all(assessment, order) and (assessment.live.exists or not (findings or periods)):
         note(f"{order.resource} has no desired config. What is live now would become it.")
     return bool(findings or periods or rules.takes_all(assessment, order))
@@ -154,12 +154,14 @@ def _show_values(resource: str, differences: list[Difference], names: Mapping[st
         note(f"    {each.field} {clip(by_name(said, names), 600)}")
 
 
-def _show_periods(runtime: Runtime, order: Change, periods: list[Period]) -> None:
+def _show_periods(runtime: Runtime, order: Change, periods: list[Period], others: list[Period]) -> None:
     role = Place.of(order.resource).account, path_of(order.resource)
     since = min(each.since for each in periods)
-    calls = calls_of(
-        runtime, role[1], since, lambda caller: role_of(caller) == role and is_suspect(periods, caller)
-    )
+
+    def is_meant(caller: Actor) -> bool:
+        return role_of(caller) == role and is_suspect(periods, caller) and not is_suspect(others, caller)
+
+    calls = calls_of(runtime, role[1], since, is_meant)
     made = f"It made {count(len(calls), 'change')} while it was suspect, {series([*map(str, periods)])}."
     if order.details.get(rules.WITH_CHANGES):
         note(f"{made} They would count as a trusted role's again{':' if calls else '.'}")

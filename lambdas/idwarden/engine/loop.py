@@ -14,13 +14,13 @@ from idwarden.engine.inputs import Inputs
 from idwarden.engine.messages import rejudging
 from idwarden.engine.read.debounce import settles_at
 from idwarden.engine.read.request import policy_for, read_request, remembering, with_standings
-from idwarden.engine.read.roles import note_trusted_roles, with_periods
+from idwarden.engine.read.roles import note_trusted_roles, suspicion, with_periods
 from idwarden.engine.record import links
 from idwarden.engine.record.next_state import LookResult, record_look
 from idwarden.engine.record.summary import summarize
 from idwarden.engine.record.without_read import account_closed, call_elsewhere, could_not_look
 from idwarden.engine.restore_progress import Outlook, RestoreEnd, end_of
-from idwarden.kinds.exchange import Live, Watch
+from idwarden.kinds.exchange import Live, ReadRequest, Watch
 from idwarden.kinds.protocol import Kind
 from idwarden.model import Cause, Change, Place, Record
 from idwarden.model.access import AccessEntry, LinkType
@@ -155,9 +155,12 @@ class Look:
         ]
         return replace(inputs, state=state, changes=rest), records
 
+    def _request(self, inputs: Inputs) -> ReadRequest:
+        return replace(read_request(inputs), is_suspect=suspicion(self._runtime))
+
     def _read(self, inputs: Inputs, read_at: float) -> tuple[Inputs, Live]:
         try:
-            live = self._kind.read(self._cloud, read_request(with_standings(inputs)))
+            live = self._kind.read(self._cloud, self._request(with_standings(inputs)))
             # Policies match by name, which only a read may tell.
             inputs = replace(inputs, policy=policy_for(self._cloud, self._policies, inputs, live))
             inputs = with_standings(with_periods(self._runtime, inputs))
@@ -172,7 +175,7 @@ class Look:
         return inputs, live
 
     def _read_again(self, inputs: Inputs, before: Live) -> Live:
-        request = read_request(inputs)
+        request = self._request(inputs)
         try:
             return self._kind.read(self._cloud, replace(request, parts=request.parts | before.parts))
         except AwsError as error:

@@ -10,7 +10,7 @@ from idwarden.engine.decide.decision import Decision
 from idwarden.engine.decide.rules import decide
 from idwarden.engine.inputs import CALLS, Inputs
 from idwarden.engine.read.request import policy_for, read_request, unseen
-from idwarden.engine.read.roles import with_periods
+from idwarden.engine.read.roles import suspicion, with_periods
 from idwarden.engine.record.next_state import record_look
 from idwarden.engine.record.summary import summarize
 from idwarden.engine.record.without_read import could_not_look
@@ -52,6 +52,7 @@ def preview(
     calls = unseen(state, (change for change in journal if change.trigger.type in CALLS and not change.made_in))
     inputs = Inputs(kind, cloud.settings, config, state, Policy(Place.of(config.resource).account), (*calls, hint))
     look = replace(read_request(inputs), whole=True, thorough=True)
+    look = replace(look, is_suspect=suspicion(runtime)) if runtime else look
     try:
         live = kind.read(cloud.paced(whole_read_rates(kind, cloud.settings)), look)
         policy = policy_for(cloud, policies, inputs, live)

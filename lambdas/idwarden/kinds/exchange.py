@@ -64,6 +64,7 @@ class ReadRequest:
     tokens: tuple[str, ...] = ()  # of idwarden's own pending steps
     searched: bool = False  # `changes` has just been filled from CloudTrail's history
     urgent: bool = False  # an alert may be waiting for this read, so slow checks should be put off
+    is_suspect: Callable[[Actor], bool] = lambda actor: False
 
 
 @frozen

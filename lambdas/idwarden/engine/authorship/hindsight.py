@@ -1,6 +1,7 @@
 """Judging again, from their audit records, the calls that the ledger has folded in as a trusted role's. Pure."""
 
 from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
 from idwarden.config.documents import Config
 from idwarden.engine.inputs import CALLS
@@ -16,11 +17,21 @@ from idwarden.model.values import (
     member_atom,
     value_at,
 )
-from idwarden.primitives.clock import epoch
+from idwarden.primitives.clock import DAY, epoch
 from idwarden.primitives.frozen import frozen, replace
 from idwarden.store.state import FormerValue, Ledger, Origin, State
 
 IsSuspect = Callable[[Actor], bool]
+_Adoptions = list[tuple[float, Difference]]
+
+
+class _Step(NamedTuple):
+    """What one call did to one atom."""
+
+    time: float
+    caller: Actor
+    trigger: Trigger
+    moved: Difference
 
 
 @frozen
@@ -33,6 +44,7 @@ class Disowned:
     actor: Actor
     trigger: Trigger
     time: float
+    earlier: tuple[object, ...] = ()  # what the suspect calls before it set
 
 
 def caller_of(record: Record) -> Actor | None:
@@ -54,18 +66,23 @@ def suspect_calls(records: Iterable[Record], is_suspect: IsSuspect) -> list[Reco
 
 
 def disowned_values(config: Config, state: State, records: list[Record], is_suspect: IsSuspect) -> list[Disowned]:
-    """`records` are all of the resource's since some time before the first suspect call, oldest first."""
-    calls: dict[str, list[tuple[Actor, Trigger, Difference]]] = {}
-    adoptions: dict[str, list[tuple[float, Difference]]] = {}
+    """`records` are all of the resource's, oldest first."""
+    calls: dict[str, list[_Step]] = {}
+    adoptions: dict[str, _Adoptions] = {}
     for record in records:
-        for moved in _differences(record.changes, state.read.latest):
-            if record.outcome is Outcome.ADOPTED:
+        differing, caller = [*_differences(record.changes, state.read.latest)], caller_of(record)
+        if record.outcome is Outcome.ADOPTED:
+            for moved in differing:
                 adoptions.setdefault(moved.atom, []).append((epoch(record.time), moved))
-            elif caller := caller_of(record):
-                calls.setdefault(moved.atom, []).append((caller, record.trigger, moved))
+        elif caller and differing:
+            creation = [each for each in differing if (each.atom, each.live) == (EXISTS, True)]
+            for moved in creation if creation and is_suspect(caller) else differing:
+                calls.setdefault(moved.atom, []).append(_Step(caller.time or 0, caller, record.trigger, moved))
+    for step in [each for each in calls.get(EXISTS, ()) if each.moved.live and is_suspect(each.caller)]:
+        _add_adopted_with(step, calls, adoptions)
     found = []
     for atom, steps in calls.items():
-        steps.sort(key=lambda step: step[0].time or 0)
+        steps.sort(key=lambda step: step.time)
         decided_at = max(config.applied_at.get(field_of(atom), 0), config.applied_at.get(atom, 0))
         accepted_at = config.accepted[atom].time if atom in config.accepted else 0
         disowned = _disowned(steps, adoptions.get(atom, []), decided_at, is_suspect)
@@ -74,28 +91,46 @@ def disowned_values(config: Config, state: State, records: list[Record], is_susp
     return found
 
 
+def _add_adopted_with(creation: _Step, calls: dict[str, list[_Step]], adoptions: dict[str, _Adoptions]) -> None:
+    """A creation's record does not say what a resource of that name had before. The adoption that followed does."""
+    for atom, adopted in adoptions.items():
+        steps = calls.setdefault(atom, [])
+        for time, moved in [each for each in adopted if creation.time <= each[0] < creation.time + DAY][:1]:
+            if not any(creation.time <= step.time <= time for step in steps):
+                steps.append(_Step(creation.time, creation.caller, creation.trigger, moved))
+
+
 def _disowned(
-    steps: list[tuple[Actor, Trigger, Difference]],
-    adoptions: list[tuple[float, Difference]],
-    decided_at: float,
-    is_suspect: IsSuspect,
+    steps: list[_Step], adoptions: _Adoptions, decided_at: float, is_suspect: IsSuspect
 ) -> Disowned | None:
-    deployed, suspect, previous = None, list[tuple[Actor, Trigger, Difference]](), None
-    for caller, trigger, moved in steps:
-        if previous and previous.live == moved.live:
+    deployed, fix, suspect, previous = None, None, list[_Step](), None
+    for step in steps:
+        if previous and previous.live == step.moved.live:
             continue  # it only sent the value again, and was recorded before the earlier call was known
-        previous = moved
-        if is_suspect(caller):
-            suspect.append((caller, trigger, moved))
-        elif caller.standing == Standing.DEPLOYER:
-            deployed, suspect = moved if (caller.time or 0) > decided_at else None, []
+        previous = step.moved
+        if is_suspect(step.caller):
+            suspect.append(step)
+        elif step.caller.standing == Standing.DEPLOYER:
+            deployed, fix, suspect = step if step.time > decided_at else None, None, []
+        elif not suspect:
+            fix = step if step.caller.standing == Standing.BREAK_GLASS and step.time > decided_at else None
     if not suspect:
         return None
-    began, (caller, trigger, moved) = suspect[0][0].time or 0, suspect[-1]
-    # What the first suspect call found may have been an outsider's, so what was desired then comes first.
-    displaced = next((each for time, each in adoptions if time >= began), steps[0][2])
-    trusted_value = deployed.live if deployed else displaced.desired
-    return Disowned(moved.atom, moved.live, trusted_value, caller, trigger, caller.time or 0)
+    last, trusted = suspect[-1], _desired_before(suspect[0], deployed, adoptions, steps[0])
+    if (last.moved.atom, last.moved.live) == (EXISTS, True):
+        trusted = False  # even if it deleted an earlier one first
+    elif fix and trusted == last.moved.live:
+        trusted = fix.moved.live  # it brought back what a responder had taken away
+    earlier = tuple(each.moved.live for each in suspect[:-1])
+    return Disowned(last.moved.atom, last.moved.live, trusted, last.caller, last.trigger, last.time, earlier)
+
+
+def _desired_before(step: _Step, deployed: _Step | None, adoptions: _Adoptions, first: _Step) -> object:
+    """What the call found may have been an outsider's, and a deployer's recent value may not have been adopted."""
+    displaced = next((each for time, each in adoptions if time >= step.time), None)
+    if deployed and (displaced is None or deployed.time > step.time - DAY):
+        return deployed.moved.live
+    return (displaced or first.moved).desired
 
 
 def _differences(changes: Iterable[FieldChange], values: Values) -> Iterator[Difference]:
@@ -116,11 +151,12 @@ def leaving_the_config(config: Config, disowned: list[Disowned]) -> list[Disowne
     atoms = flatten(baseline)
 
     def is_desired(each: Disowned) -> bool:
-        if each.atom in config.adopted:
-            return bool(config.adopted[each.atom] == each.value)
-        return field_of(each.atom) in baseline and value_at(atoms, each.atom) == each.value
+        if each.atom not in config.adopted and field_of(each.atom) not in baseline:
+            return False
+        desired = config.adopted.get(each.atom, value_at(atoms, each.atom))
+        return desired != each.trusted_value and desired in (each.value, *each.earlier)
 
-    return [each for each in disowned if each.value != each.trusted_value and is_desired(each)]
+    return [*filter(is_desired, disowned)]
 
 
 def without_values(config: Config, disowned: list[Disowned]) -> Config:
@@ -133,13 +169,10 @@ def without_values(config: Config, disowned: list[Disowned]) -> Config:
 
 def with_authors(ledger: Ledger, disowned: list[Disowned]) -> Ledger:
     """A call that is not folded in yet needs nothing: the next replay judges it."""
-    origins, creation = (
-        {},
-        next((each.trigger for each in disowned if (each.atom, each.value) == (EXISTS, True)), None),
-    )
+    origins = {}
     for each in disowned:
         lasts = each.trusted_value != each.value == value_at(ledger.base, each.atom)
-        if lasts and each.time < ledger.through and (each.trigger != creation or each.atom == EXISTS):
+        if lasts and each.time < ledger.through:
             actor = replace(each.actor, standing=Standing.OUTSIDER, run_url=None)
             former = (FormerValue(each.trusted_value, actor),)
             origins[each.atom] = Origin(

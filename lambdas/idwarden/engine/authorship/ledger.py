@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable
 from idwarden.engine.authorship.origins import ReplayContext, Replayed
 from idwarden.engine.authorship.replay import replay
 from idwarden.kinds.exchange import Live, RequestResult
-from idwarden.model import Cause, Change, Standing
+from idwarden.model import Actor, Cause, Change, Standing
 from idwarden.model.values import (
     EXISTS,
     UNLISTED_SCOPE,
@@ -25,6 +25,27 @@ _MOST_ENTRIES = 1500
 _MOST_CHARACTERS = 1_000_000
 _MOST_KEPT_AUTHORS = 500
 _MOMENT = 0.001
+
+
+def with_callers_dated(ledger: Ledger) -> Ledger:
+    """Versions before 0.3.0 stored no time with a caller, and suspect periods need one."""
+
+    def dated(actor: Actor | None, time: float) -> Actor | None:
+        return replace(actor, time=time) if actor and actor.time is None else actor
+
+    callers = [each.actor for each in ledger.entries] + [each.actor for each in ledger.origins.values()]
+    if all(each.time for each in callers if each):
+        return ledger
+    origins = {
+        atom: replace(
+            origin,
+            actor=dated(origin.actor, origin.time),
+            former=tuple(replace(each, by=dated(each.by, origin.time)) for each in origin.former),
+        )
+        for atom, origin in ledger.origins.items()
+    }
+    entries = tuple(replace(entry, actor=dated(entry.actor, entry.time)) for entry in ledger.entries)
+    return replace(ledger, origins=origins, entries=entries)
 
 
 def entered(ledger: Ledger, changes: Collection[Change], context: ReplayContext, now: float) -> Ledger:

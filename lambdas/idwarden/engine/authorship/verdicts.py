@@ -5,6 +5,7 @@ from collections.abc import Callable
 from enum import Enum, StrEnum, auto
 from typing import Any
 
+from idwarden.config.documents import Config
 from idwarden.engine.authorship import ledger as ledgers
 from idwarden.engine.authorship.origins import ReplayContext, Replayed
 from idwarden.engine.authorship.replay import replay
@@ -215,7 +216,7 @@ def _opened(inputs: Inputs, live: Live, now: float) -> Ledger:
     """A new ledger starts early enough for the calls that may still arrive."""
     ledger, earliest = inputs.state.ledger, min([now, *(each.time for each in inputs.changes)])
     if ledger.through:
-        return ledger
+        return ledgers.with_callers_dated(ledger)
     through = earliest - inputs.settings.timing.settle
     if _is_newer_than_coverage(inputs, live):
         through = min(through, (live.created or now) - 1)
@@ -280,13 +281,24 @@ def _unless_administrator(
     config, atom, restores = inputs.config, difference.atom, inputs.kind.restores
     if verdict not in (Verdict.DRIFT, Verdict.OWED) or restores is None or not live.exists:
         return verdict
+    if not restores.gives_administrator(live, difference):
+        return verdict
     if verdict is Verdict.OWED:
         unasked = replayed.origins[atom].owed_to is Standing.DEPLOYER
     elif atom in config.accepted and config.accepted[atom].value == difference.desired:
         unasked = False
+    elif config.baseline or atom in config.adopted or atom in replayed.adopted:
+        unasked = True
     else:
-        unasked = bool(config.baseline) or atom in config.adopted or atom in replayed.adopted
-    return Hold.ADMINISTRATOR if unasked and restores.gives_administrator(live, difference) else verdict
+        unasked = not restores.gives_administrator(_without_adoptions(live, config, replayed), difference)
+    return Hold.ADMINISTRATOR if unasked else verdict
+
+
+def _without_adoptions(live: Live, config: Config, replayed: Replayed) -> Live:
+    """A declared assignment may give administrator access only through a policy that a pipeline added."""
+    declared = flatten(config.main.values) if config.main else {}
+    adopted = {*config.adopted, *replayed.adopted} - {*config.accepted, EXISTS}
+    return replace(live, values=overlay(live.values, {atom: value_at(declared, atom) for atom in adopted}))
 
 
 def _hold(inputs: Inputs, atom: str, origin: Origin, guarded: bool) -> Hold | None:

@@ -5,8 +5,8 @@ from idwarden.engine.compare.assessment import Assessment
 from idwarden.engine.compare.baseline import captured
 from idwarden.engine.inputs import Inputs
 from idwarden.kinds.protocol import Kind
-from idwarden.model import Change
-from idwarden.model.actors import is_named
+from idwarden.model import Change, Place, path_of
+from idwarden.model.actors import is_named, role_of
 from idwarden.model.periods import Period
 from idwarden.model.values import EXISTS, MAIN_PART, Difference, digest, field_of, value_at
 from idwarden.primitives.frozen import replace
@@ -100,4 +100,9 @@ def covered(kind: Kind, assessment: Assessment, order: Change) -> list[Differenc
 
 def _is_meant(assessment: Assessment, atom: str, order: Change) -> bool:
     origin = assessment.authorship.replayed.origins.get(atom)
-    return ACTOR not in order.details or (origin is not None and is_named(origin.actor, order.details[ACTOR]))
+    if ACTOR in order.details:
+        return origin is not None and is_named(origin.actor, order.details[ACTOR])
+    role = Place.of(order.resource).account, path_of(order.resource)
+    # Ending a role's period accepts none of its changes, not even those that it made to itself.
+    by_itself = origin is not None and role_of(origin.actor) == role and periods_ended(assessment, order)
+    return not by_itself or bool(order.details.get(WITH_CHANGES))

@@ -1,5 +1,6 @@
 """Findings for untrusted changes that leave no drift: to unmanaged values, and to whole resources. Pure."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 
 from idwarden.engine.authorship.origins import EndedValue
@@ -65,13 +66,16 @@ def lasting_findings(
     for author, differences in by_author.items():
         actor = max((origins[each.atom] for each in differences), key=lambda origin: origin.time).actor
         unknown = {each.atom for each in differences if not origins[each.atom].former[0].known}
+        repeats: Counter[str] = Counter()  # a set may have one finding for what was added, and one for the rest
         for finding in describe(inputs, live, differences, actor, unknown):
+            mark = f"{finding.code} {finding.field} {author}"
+            repeats[mark] += 1
             undo = finding.fix or "Otherwise undo it with the tool that manages it."
             patch = f"{patch_advice(inputs)}  " * (finding.code == BREAK_GLASS and finding.atoms != (EXISTS,))
             yield replace(
                 finding,
                 fix=f"To keep it, run: {accept}  {patch}{undo}",
-                marks=(f"{finding.code} {finding.field} {author}",),
+                marks=(f"{mark} {repeats[mark]}" if repeats[mark] > 1 else mark,),
             )
 
 

@@ -7,11 +7,11 @@ from idwarden.deployment import names
 from idwarden.engine.authorship import hindsight
 from idwarden.engine.inputs import Inputs
 from idwarden.engine.messages import intake
+from idwarden.engine.read.roles import suspicion
 from idwarden.model import Actor, Cause, Change, Record, Standing, Trigger, path_of
 from idwarden.model.actors import role_of
 from idwarden.model.periods import DISTRUST, is_suspect
 from idwarden.model.values import digest
-from idwarden.primitives.clock import DAY
 from idwarden.primitives.frozen import replace
 from idwarden.runtime import Runtime
 from idwarden.store.audit import Query
@@ -52,31 +52,28 @@ def with_looks_queued(runtime: Runtime, inputs: Inputs) -> Inputs:
     return replace(inputs, state=replace(inputs.state, judged=after))
 
 
-def records_since(runtime: Runtime, resource: str, since: float) -> list[Record]:
-    """Oldest first. The day before shows what a deployer had last set."""
-    return [*runtime.audit.search(Query(resource, since=max(0, since - DAY)))][::-1]
+def records_of(runtime: Runtime, resource: str) -> list[Record]:
+    """Oldest first. All of them, because the value before a suspect call's may be an older suspect call's."""
+    return [*runtime.audit.search(Query(resource))][::-1]
 
 
 def judged_again(runtime: Runtime, inputs: Inputs) -> Inputs:
     """For the look of a resource that the role touched. The policy must have the role's periods."""
-    for change in inputs.changes:
-        if change.trigger.type is Cause.REJUDGE:
-            records = records_since(runtime, inputs.resource, change.details["since"])
-            inputs = _disowning(inputs, change, records)
-    return inputs
-
-
-def _disowning(inputs: Inputs, change: Change, records: list[Record]) -> Inputs:
-    ledger, role = inputs.state.ledger, role_of(change.actor)
-    disowned = hindsight.disowned_values(inputs.config, inputs.state, records, inputs.policy.is_suspect)
-    calls = hindsight.suspect_calls(records, partial(_was_believed, inputs, role))
+    records = records_of(runtime, inputs.resource)
+    disowned = hindsight.disowned_values(inputs.config, inputs.state, records, suspicion(runtime))
+    believed = {
+        change.trigger: hindsight.suspect_calls(records, partial(_was_believed, inputs, change))
+        for change in inputs.changes
+        if change.trigger.type is Cause.REJUDGE
+    }
     return replace(
         inputs,
         config=hindsight.without_values(inputs.config, disowned),
-        state=replace(inputs.state, ledger=hindsight.with_authors(ledger, disowned)),
-        believed=inputs.believed | {change.trigger: calls},
+        state=replace(inputs.state, ledger=hindsight.with_authors(inputs.state.ledger, disowned)),
+        believed=believed,
     )
 
 
-def _was_believed(inputs: Inputs, role: tuple[str, str] | None, caller: Actor) -> bool:
-    return role_of(caller) == role and caller.standing != Standing.OUTSIDER and inputs.policy.is_suspect(caller)
+def _was_believed(inputs: Inputs, change: Change, caller: Actor) -> bool:
+    is_meant = role_of(caller) == role_of(change.actor) and (caller.time or 0) >= change.details["since"]
+    return is_meant and caller.standing != Standing.OUTSIDER and inputs.policy.is_suspect(caller)

@@ -1,10 +1,13 @@
 """What the trusted roles' own records say about the callers on a resource (G15)."""
 
+from collections.abc import Callable
+from functools import cache
+
 from idwarden.engine.inputs import Inputs
 from idwarden.kinds.protocol import Kind
-from idwarden.model import GLOBAL, Cause, Place, Standing
+from idwarden.model import GLOBAL, Actor, Cause, Place, Standing
 from idwarden.model.actors import role_of
-from idwarden.model.periods import Period
+from idwarden.model.periods import Period, is_suspect
 from idwarden.policy.trusted_roles import account_of, patterns_in
 from idwarden.primitives.frozen import replace
 from idwarden.runtime import Runtime
@@ -19,6 +22,19 @@ def role_kind(runtime: Runtime) -> Kind | None:
 
 def role_resource(kind: Kind, role: tuple[str, str]) -> str:
     return Place(role[0], GLOBAL, kind.segment).resource(role[1])
+
+
+def suspicion(runtime: Runtime) -> Callable[[Actor], bool]:
+    """Whether a call lies in one of its role's suspect periods. Each role is read once, when it is first needed."""
+
+    @cache
+    def periods(role: tuple[str, str] | None) -> tuple[Period, ...]:
+        if role is None or (kind := role_kind(runtime)) is None:
+            return ()
+        stored = runtime.resources.load(kind.name, role_resource(kind, role))
+        return periods_of(stored.config, stored.state)
+
+    return lambda actor: is_suspect(periods(role_of(actor)), actor)
 
 
 def with_periods(runtime: Runtime, inputs: Inputs) -> Inputs:

@@ -101,7 +101,7 @@ def once_believed(inputs: Inputs, calls: list[Record]) -> Finding:
         "suspect_calls",
         Severity.HIGH,
         f"{role} was suspect when it made {count(len(calls), 'call')} here that counted as trusted: "
-        f"{series(names)}. What they set is no longer desired.",
+        f"{series(names)}. Nothing is desired any more on the strength of those calls.",
         fix=f"To list them, run: {listing}",
         details={"calls": len(calls), "by": [role]},
         new=True,

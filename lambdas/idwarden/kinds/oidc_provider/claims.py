@@ -8,7 +8,7 @@ from dataclasses import field
 from idwarden.kinds.oidc_provider.identity import too_many
 from idwarden.kinds.oidc_provider.owners import owners_of
 from idwarden.kinds.oidc_provider.parameters import Version
-from idwarden.model import Actor, Change, Finding, Severity, actors
+from idwarden.model import Actor, Cause, Change, Finding, Severity, actors
 from idwarden.model.values import digest
 from idwarden.primitives.frozen import frozen, replace
 from idwarden.primitives.text import command
@@ -49,6 +49,7 @@ class ClaimContext:
     declared: list[tuple[str, list[str]]]
     live: list[str]
     history: Callable[[str], list[Version]]
+    is_suspect: Callable[[str, float], bool]  # given a caller's ARN and the time of the call
 
 
 def role_of(arn: str) -> str:
@@ -61,6 +62,8 @@ def judged(
     claims: Claims, context: ClaimContext, parameters: dict[str, Version], changes: tuple[Change, ...], now: float
 ) -> Claims:
     claims = deepcopy(claims)  # changed in place from here on
+    if any(change.trigger.type is Cause.REJUDGE for change in changes):
+        _forget_suspects(claims, context)
     named = set()
     for change in changes:
         _note(claims, change, parameters)
@@ -75,6 +78,15 @@ def judged(
         claims, missing={name: since for name, since in claims.missing.items() if name in claims.accepted}
     )
     return replace(claims, searched=tuple(name for name in claims.searched if name in claims.missing))
+
+
+def _forget_suspects(claims: Claims, context: ClaimContext) -> None:
+    """A role's suspect periods have changed, so those parameters are judged again from their first version."""
+    suspect = [name for name, held in claims.accepted.items() if context.is_suspect(held.writer, held.modified)]
+    for name in (*suspect, *claims.refused):
+        claims.judged[name] = ""
+    for name in suspect:
+        del claims.accepted[name]
 
 
 def _note(claims: Claims, change: Change, parameters: dict[str, Version]) -> None:
@@ -96,11 +108,16 @@ def _note(claims: Claims, change: Change, parameters: dict[str, Version]) -> Non
                 del claims.accepted[name]  # rebinding releases a claim whose parameter is gone
 
 
+def _may_release(claims: Claims, context: ClaimContext, held: Version, deletion: Deletion) -> bool:
+    is_bound = role_of(deletion.by) == claims.bindings.get(held.owner)
+    return is_bound and not context.is_suspect(deletion.by, deletion.time)
+
+
 def _release(claims: Claims, context: ClaimContext, name: str, present: Version | None, now: float) -> None:
     held, deletion = claims.accepted.get(name), claims.deletions.get(name)
     if held and present and present.modified == held.modified:
         claims.deletions.pop(name, None)  # it deleted an earlier parameter of that name, in the same second
-    elif held and deletion and role_of(deletion.by) == claims.bindings.get(held.owner):
+    elif held and deletion and _may_release(claims, context, held, deletion):
         del claims.accepted[name]
     if present or name not in claims.accepted:
         claims.missing.pop(name, None)
@@ -160,6 +177,8 @@ def _objection(claims: Claims, context: ClaimContext, version: Version) -> Findi
             "claim_refused",
             f"{version.writer} wrote it, and is not among the provider's claimants",
         )
+    if context.is_suspect(version.writer, version.modified):
+        return _refusal(context, version, "claim_refused", f"{version.writer} wrote it while its role was suspect")
     if held and held.modified == version.modified:
         return None  # it still stands after a rebind
     if bound not in (None, role_of(version.writer)):

@@ -16,7 +16,7 @@ from idwarden.kinds.oidc_provider.facts import Facts
 from idwarden.kinds.oidc_provider.identity import AUDIENCES, NAME, THUMBPRINTS
 from idwarden.kinds.oidc_provider.owners import CAPTURED, declared_claims, owners_of
 from idwarden.kinds.oidc_provider.unread_claims import deleted_by_others, noted
-from idwarden.model import Cause, Change, Finding, Place, Severity, Trigger, path_of
+from idwarden.model import Actor, Cause, Change, Finding, Place, Severity, Trigger, path_of
 from idwarden.model.values import EXISTS, member_atom
 from idwarden.primitives.clock import MINUTE, epoch
 from idwarden.primitives.codec import decode, encode
@@ -110,6 +110,12 @@ def _values(provider: Reply | None, url: str, audiences: list[str]) -> dict[str,
     return {"url": url, AUDIENCES: audiences, THUMBPRINTS: thumbprints, EXISTS: True}
 
 
+def _is_suspect(request: ReadRequest, arn: str, time: float) -> bool:
+    """Only the call's event says when its session began."""
+    callers = (each.actor for each in request.changes if each.actor and each.time == int(time))
+    return request.is_suspect(next((each for each in callers if each.arn == arn), Actor(arn, time=time)))
+
+
 def _claims(
     cloud: Cloud, request: ReadRequest, claims: Claims, audiences: list[str], present: dict[str, parameters.Version]
 ) -> tuple[Claims, list[str]]:
@@ -124,9 +130,8 @@ def _claims(
             version.owner for version in waiting
         ]
     claimants, declared = tuple(main.spec.get("claimants", ())), [*declared_claims(request.documents)]
-    context = ClaimContext(
-        request.resource, account, url, claimants, declared, audiences, partial(parameters.history, cloud, account)
-    )
+    history, is_suspect = partial(parameters.history, cloud, account), partial(_is_suspect, request)
+    context = ClaimContext(request.resource, account, url, claimants, declared, audiences, history, is_suspect)
     now, after = cloud.clock.now(), judged(claims, context, present, request.changes, cloud.clock.now())
     index(
         cloud,
