@@ -69,6 +69,9 @@ def _resources(request: Request) -> list[str]:
             ]
         case "iam" if get("RoleName"):
             return [f"arn:aws:iam::{request.account}:role/{get('RoleName')}"]
+        case "iam" if get("UserName") or get("GroupName"):
+            name = f"user/{get('UserName')}" if get("UserName") else f"group/{get('GroupName')}"
+            return [f"arn:aws:iam::{request.account}:{name}"]
         case "ssm":
             return [_arn(request, f"parameter/{(get('Name') or get('Path') or '').lstrip('/')}")]
         case "sqs":

@@ -29,6 +29,9 @@ from idwarden_cli.sandbox.services.cognito import Cognito
 from idwarden_cli.sandbox.services.dynamodb import DynamoDB
 from idwarden_cli.sandbox.services.eventbridge import EventBridge
 from idwarden_cli.sandbox.services.iam import Iam
+from idwarden_cli.sandbox.services.iam_policies import HeldPolicies, ManagedPolicies
+from idwarden_cli.sandbox.services.iam_roles import Roles
+from idwarden_cli.sandbox.services.iam_users import Users
 from idwarden_cli.sandbox.services.identity_center import IdentityCenter
 from idwarden_cli.sandbox.services.identity_pools import IdentityPools
 from idwarden_cli.sandbox.services.identity_store import IdentityStore
@@ -44,6 +47,7 @@ from idwarden_cli.sandbox.services.user_pools import UserPools
 
 REGION = "us-east-1"
 ADMINISTRATOR = Identity(HOME, "admin")
+_IAM_PARTS = (Roles, Users, ManagedPolicies, HeldPolicies)
 Proceed = Callable[[], Reply]
 
 
@@ -88,7 +92,7 @@ class World:
             "cognito-idp": (self.cognito, self.user_pools),
             "dynamodb": (self.dynamodb,),
             "events": (self.eventbridge,),
-            "iam": (self.iam, self.saml),
+            "iam": (self.iam, self.saml, *(each(self.iam.entities) for each in _IAM_PARTS)),
             "identitystore": (self.identity_store,),
             "lambda": (self.account,),
             "organizations": (self.organizations,),

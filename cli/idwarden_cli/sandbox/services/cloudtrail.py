@@ -17,6 +17,7 @@ from idwarden_cli.sandbox.services.organizations import Organizations
 _SOURCES = {"sso-admin": "sso"} | {
     each: each for each in ("cognito-identity", "cognito-idp", "events", "iam", "identitystore", "ssm", "wafv2")
 }
+_IAM_SECRETS = {"Password", "SecretAccessKey", "ServicePassword"}
 _READS = ("Describe", "Get", "List")
 
 
@@ -49,10 +50,10 @@ class CloudTrail:
             return
         model = service_model(request.service).operation_model(request.operation)
         logged = reply and (self.logs_replies or request.operation != "UpdateUserPoolClient")
-        shown = replace(
-            request, service=_SOURCES[request.service], params=self._logged(model.input_shape, request.params)
-        )
-        self.inject(shown, self._logged(model.output_shape, reply) if logged else None, error)
+        hidden = _IAM_SECRETS | self.hides - {"UserName"} if request.service == "iam" else self.hides
+        params = _logged(model.input_shape, request.params, hidden)
+        shown = replace(request, service=_SOURCES[request.service], params=params)
+        self.inject(shown, _logged(model.output_shape, reply, hidden) if logged else None, error)
 
     def inject(self, request: Request, reply: Reply | None = None, error: AwsError | None = None) -> None:
         """Logs a call as it is given. The console and SCIM make calls that no public API has."""
@@ -90,13 +91,15 @@ class CloudTrail:
             )
         start, end = epoch(request.get("StartTime", 0)), self._environment.clock.now() - self.lag
         end = min(end, epoch(request.get("EndTime", end)))
+        resource = wanted.get("ResourceName")
+        source = "iam.amazonaws.com" if resource else wanted.get("EventSource")
         found = [
             (time, record)
             for (account, region, name), records in self.history.items()
             if (account, region, name) == (request.account, request.region, wanted.get("EventName", name))
             for time, record in records
-            if start <= time <= end and wanted.get("EventSource") in (None, record["eventSource"])
-            if wanted.get("ResourceName") in (None, _role_name(record))
+            if source in (None, record["eventSource"]) and start <= time <= end
+            if resource is None or resource in _resource_names(record)
         ]
         reply = page(request, "Events", sorted(found, key=lambda pair: -pair[0]), 50)
         reply["Events"] = [
@@ -140,22 +143,23 @@ class CloudTrail:
         self.stopped.discard(request.account)
         return {}
 
-    def _logged(self, shape: Any, value: Any) -> Any:
-        if shape.type_name == "structure" and isinstance(value, dict):
-            return {
-                name[0].lower() + name[1:]: HIDDEN
-                if name in self.hides and shape.members[name].type_name == "string"
-                else self._logged(shape.members[name], each)
-                for name, each in value.items()
-                if name in shape.members
-            }
-        if shape.type_name == "list" and isinstance(value, list):
-            return [self._logged(shape.member, each) for each in value]
-        if shape.type_name == "map" and isinstance(value, dict):
-            return {key: self._logged(shape.value, each) for key, each in value.items()}
-        if shape.type_name == "timestamp":
-            return datetime.fromtimestamp(epoch(value), UTC).strftime("%b %d, %Y %I:%M:%S %p")
-        return value
+
+def _logged(shape: Any, value: Any, hidden: set[str]) -> Any:
+    if shape.type_name == "structure" and isinstance(value, dict):
+        return {
+            name[0].lower() + name[1:]: HIDDEN
+            if name in hidden and shape.members[name].type_name == "string"
+            else _logged(shape.members[name], each, hidden)
+            for name, each in value.items()
+            if name in shape.members
+        }
+    if shape.type_name == "list" and isinstance(value, list):
+        return [_logged(shape.member, each, hidden) for each in value]
+    if shape.type_name == "map" and isinstance(value, dict):
+        return {key: _logged(shape.value, each, hidden) for key, each in value.items()}
+    if shape.type_name == "timestamp":
+        return datetime.fromtimestamp(epoch(value), UTC).strftime("%b %d, %Y %I:%M:%S %p")
+    return value
 
 
 def _user_identity(identity: Identity, now: float) -> Json:
@@ -176,10 +180,11 @@ def _user_identity(identity: Identity, now: float) -> Json:
     }
 
 
-def _role_name(record: Json) -> str:
-    """The only resources whose names the sandbox indexes are roles."""
-    return (
-        pick_text(record, "responseElements", "role", "roleName")
-        or pick_text(record, "requestParameters", "roleName")
-        or ""
+def _resource_names(record: Json) -> set[str]:
+    """The only resources whose names the sandbox indexes are roles and users."""
+    paths = (
+        ("responseElements", "role", "roleName"),
+        ("responseElements", "accessKey", "userName"),
+        *(("requestParameters", key) for key in ("roleName", "userName", "newUserName")),
     )
+    return {name for path in paths if (name := pick_text(record, *path))}

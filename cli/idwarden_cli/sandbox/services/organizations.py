@@ -16,6 +16,7 @@ class Node:
     name: str
     parent: str
     state: str = "ACTIVE"
+    joined: float = 1_500_000_000
 
 
 class Organizations:
@@ -84,7 +85,7 @@ class Organizations:
 
     def create_account(self, request: Request) -> Reply:
         id = str(600000000000 + len(self.accounts))
-        self.accounts[id] = Node(request["AccountName"], ROOT)
+        self.accounts[id] = Node(request["AccountName"], ROOT, joined=self._environment.clock.now())
         return {"CreateAccountStatus": {"Id": f"car-{id}", "State": "SUCCEEDED", "AccountId": id}}
 
     def move_account(self, request: Request) -> Reply:
@@ -112,6 +113,7 @@ class Organizations:
             "Id": id,
             "Name": node.name,
             "State": node.state,
+            "JoinedTimestamp": node.joined,
             "Status": "ACTIVE" if node.state == "ACTIVE" else "SUSPENDED",
         }
 

@@ -63,7 +63,7 @@ class Authorship:
     entries: tuple[Entry, ...]  # all that this look replayed, including those that it then folded in
     finishes_at: float | None  # when a tool that has left work unpublished can be taken to have finished
 
-    def of(self, verdict: Verdict) -> list[Difference]:
+    def of(self, verdict: Verdict | Hold) -> list[Difference]:
         return [difference for difference, given in self.verdicts if given is verdict]
 
     @property

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from idwarden.config.documents import BASELINE_SOURCE, Config
 from idwarden.engine.authorship.origins import ReplayContext
-from idwarden.engine.authorship.verdicts import Authorship, Verdict, judge_authorship
+from idwarden.engine.authorship.verdicts import Authorship, Hold, Verdict, judge_authorship
 from idwarden.engine.compare import holds, outsiders, reversals, suspect_periods
 from idwarden.engine.compare.baseline import with_baseline
 from idwarden.engine.compare.deadlines import Deadline, Deadlines
@@ -64,6 +64,10 @@ def compare(inputs: Inputs, live: Live, now: float) -> Assessment:
     def described(found: Iterable[Difference]) -> tuple[Finding, ...]:
         return policy.waive(_describe(inputs, config, live, authorship, [*found]), now)
 
+    # A broken rule is the stronger reason for a hold, because it binds an operator too.
+    forbidden = holds.rule_breakers(inputs, live, authorship.of(Hold.ADMINISTRATOR), now)
+    verdicts = [(each, Verdict.DRIFT if each.atom in forbidden else given) for each, given in authorship.verdicts]
+    authorship = replace(authorship, verdicts=verdicts)
     drifted, on_hold = authorship.of(Verdict.DRIFT), authorship.holds
     restorable = [*drifted, *authorship.of(Verdict.OWED)]
     broken = holds.rule_breakers(inputs, live, restorable, now) | holds.team_breakers(

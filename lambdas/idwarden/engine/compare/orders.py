@@ -73,7 +73,7 @@ def _with_periods_ended(assessment: Assessment, order: Change) -> Config:
 def trust_given(assessment: Assessment, order: Change) -> list[str]:
     changes = ", and so are its changes of that time" if order.details.get(WITH_CHANGES) else ""
     return [
-        f"The role {assessment.config.resource}, which was suspect {each}, is trusted again{changes}."
+        f"The role {assessment.config.resource} is trusted again{changes}. It was suspect {each}."
         for each in periods_ended(assessment, order)
     ]
 
