@@ -40,6 +40,9 @@ format: install
 
 # What is derived from the code. A test fails when any of it is stale.
 generate: install
+	$(BIN)/python -m tests.release.managed_policies > .venv/managed_policies.py
+	mv .venv/managed_policies.py lambdas/idwarden/aws/managed_policies.py
+	$(BIN)/ruff format -q lambdas/idwarden/aws/managed_policies.py
 	$(BIN)/python -m idwarden_cdk.blueprint > .venv/blueprint.json
 	mv .venv/blueprint.json cli/idwarden_cli/sandbox/blueprint.json
 	$(BIN)/idwarden schema config > docs/schemas/config.json

@@ -6,7 +6,7 @@ from random import Random
 from benchmarks import estate
 from benchmarks.checks import require
 from idwarden.deployment import names
-from idwarden.primitives.clock import DAY, iso
+from idwarden.primitives.clock import DAY, HOUR, iso
 from tests.lab import OAUTH, RECOMMENDED, Configured
 from tests.report.test_browser import synthetic
 
@@ -46,10 +46,10 @@ def _stolen(lab, calls):
     clients = [first, *(lab.client(pool=first.pool, **OAUTH) for _ in range(calls // _CALLS_A_CLIENT - 1))]
     lab.settle()
     since = lab.clock.now()
-    for client in clients:
+    for index, client in enumerate(clients, 1):
         for number in range(_CALLS_A_CLIENT):
             client.save("deploy-x", CallbackURLs=[*client.live["CallbackURLs"], f"https://evil.example/{number}"])
-        lab.run(1)
+        lab.run(1 if index % 2 else HOUR)  # so that each search of the history stays short
     lab.run(DAY / 4)
     require(lab.cli("export").out.count("evil") == calls, "not every value was adopted")
     return since

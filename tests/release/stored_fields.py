@@ -25,6 +25,7 @@ from idwarden.kinds.permission_set.reading import Remembered
 from idwarden.model import Actor, Change, Record
 from idwarden.model.access import AccessEntry
 from idwarden.primitives.codec import FLAT, encode, stored_name
+from idwarden.store.announced import Announced
 from idwarden.store.configs import Version
 from idwarden.store.fleet import Fleet
 from idwarden.store.state import Flood, State
@@ -38,6 +39,7 @@ STORED = {
     "access entry": AccessEntry,
     "account sweep": AccountSweep,
     "actor": Actor,
+    "announced access": Announced,
     "change": Change,
     "config": Config,
     "config version": Version,

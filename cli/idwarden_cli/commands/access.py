@@ -3,26 +3,21 @@
 import json
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Context, Option
 
 from idwarden.aws.directory import Directory
+from idwarden.paths.graph import Graph, Route
 from idwarden.primitives.clock import iso
 from idwarden.primitives.text import series
 from idwarden_cli import arguments
-from idwarden_cli.access.timeline import Grant
-from idwarden_cli.access.ways import AccessAt, Way
+from idwarden_cli.access.rows import COLUMNS, PERIOD_COLUMNS, Row, row_of
+from idwarden_cli.access.view import AccessView
 from idwarden_cli.connection import connect, stored_directory
 from idwarden_cli.errors import FINE, Failure
-from idwarden_cli.options import OUTPUT, Accounts, Time, example
+from idwarden_cli.options import OUTPUT, Time, example
 from idwarden_cli.terminal import note, print_columns, print_csv, print_json_list
-
-Row = dict[str, Any]
-_COLUMNS = (
-    "account", "account_name", "principal", "principal_id", "principal_type", "group", "permission_set", "role",
-    "admin", "granted_by", "granted_at", "known_since", "admin_by", "admin_at",
-)  # fmt: skip
 
 
 class AccessFormat(StrEnum):
@@ -34,91 +29,108 @@ class AccessFormat(StrEnum):
 @example("access --account 111122223333 --admin --at 2026-01-05")
 def access(
     context: Context,
-    accounts: Accounts = None,
+    accounts: Annotated[
+        list[str] | None,
+        Option("--account", metavar="ID", help="Only this account, by ID or name. May be repeated."),
+    ] = None,
+    ou: Annotated[str | None, Option("--ou", metavar="OU", help="Only the accounts that are now under it.")] = None,
     person: Annotated[
         str | None, Option(metavar="TEXT", help="A user's name or ID, or a workload, or part of one.")
     ] = None,
-    admin: Annotated[bool, Option("--admin", help="Only people with administrator access.")] = False,
+    admin: Annotated[bool, Option("--admin", help="Only administrator access.")] = False,
     at: Time = None,
+    since: Annotated[
+        str | None, Option(metavar="TIME", help="All access that existed at any time since then.")
+    ] = None,
+    until: Time = None,
     output: Annotated[AccessFormat, OUTPUT] = AccessFormat.TABLE,
 ) -> int:
-    connection = connect(context)
-    runtime, now = connection.runtime, connection.clock.now()
-    moment = arguments.moment("--at", at, now, end_of_day=True) if at else None
-    if moment and iso(moment)[:10] > iso(now)[:10]:
-        raise Failure(f"--at: {iso(moment)} is in the future.")
-    directory = stored_directory(runtime)
-    view = AccessAt(runtime, directory, moment)
-    chosen = arguments.accounts(accounts or ()) or view.accounts()
-    unread: set[str] = set()
+    runtime = connect(context).runtime
+    period, directory = _period(at, since, until, runtime.clock.now()), stored_directory(runtime)
+    view = AccessView(runtime, directory, *period)
+    chosen, graph, unread = _chosen(view, directory, accounts, ou), Graph(view.history), set[str]()
 
     def rows() -> Iterator[Row]:
         for account in chosen:
-            for way in view.ways_into(account, administrators_only=admin):
-                unread.update([way.grant.name or way.holder_id] * (way.is_group and way.members is None))
-                yield from (row for row in _rows(way, directory) if not person or _is_about(row, person))
+            routes = [each for each in graph.routes_into(account) if each.is_administrator or not admin]
+            unread.update(each.hops[0].name for each in routes if each.entrance.principal.id is None)
+            wanted = (each for each in routes if not person or _is_about(each, person))
+            yield from (row_of(view, each, of_period=bool(since)) for each in sorted(wanted, key=_order))
 
-    _print(rows(), output)
+    _print(rows(), output, of_period=bool(since))
     for gap in view.gaps(chosen):
         note(("warning: ", "yellow"), gap)
     if unread:
         note(("warning: ", "yellow"), f"The members of these groups are not known: {series(sorted(unread))}.")
-    if admin and output == "table":
-        note("Workloads are left out, because what their roles may do is not read.")
+    if output == "table" and view.searched_until and view.searched_until < view.period.end:
+        note(f"A change after {iso(view.searched_until)} whose event was lost will show after the next sweep.")
     return FINE
 
 
-def _rows(way: Way, directory: Directory) -> Iterator[Row]:
-    reason = way.administrator
-    shared = dict.fromkeys(_COLUMNS) | {
-        "account": way.account,
-        "account_name": directory.account(way.account).name,
-        "principal_type": "workload" if way.is_workload else "user",
-        "group": (way.grant.name or way.holder_id) if way.is_group else None,
-        "role" if way.is_workload else "permission_set": way.target,
-        "admin": None if way.is_workload else reason is not None,
-        "admin_by": reason and reason.by,
-        "admin_at": iso(reason.since) if reason and reason.by else None,
-    }
-    if not way.is_group:
-        yield (
-            shared
-            | _origin(way.grant)
-            | {
-                "principal": way.grant.name or way.holder_id,
-                "principal_id": None if way.is_workload else way.holder_id,
-            }
-        )
-    elif way.members is None:
-        yield shared | _origin(way.grant)
-    for member in way.members or ():
-        # Access through a group was granted by whichever came last.
-        last = max(way.grant, member, key=lambda each: each.counts_from)
-        yield shared | _origin(last) | {"principal": member.name or member.key, "principal_id": member.key}
+def _period(at: str | None, since: str | None, until: str | None, now: float) -> tuple[float | None, float | None]:
+    if (at and since) or (until and not since):
+        raise Failure("Give --at for one moment, or --since, and perhaps --until, for a period.")
+    name, written = ("--at", at) if at else ("--until", until)
+    start = arguments.moment("--since", since, now) if since else None
+    end = arguments.moment(name, written, now, end_of_day=True) if written else None
+    if end and iso(end)[:10] > iso(now)[:10]:
+        raise Failure(f"{name}: {iso(end)} is in the future.")
+    if start and start > (end or now):
+        raise Failure("--since must be in the past, and before --until.")
+    return start, end
 
 
-def _origin(grant: Grant) -> Row:
-    since = iso(grant.since)
-    return {"granted_by": grant.by, "granted_at": since if grant.by else None, "known_since": since}
+def _chosen(view: AccessView, directory: Directory, written: list[str] | None, ou: str | None) -> list[str]:
+    by_name = {account.name: id for id, account in directory.accounts.items()}
+    accounts = arguments.accounts(by_name.get(each, each) for each in written or ()) or view.accounts()
+    if ou and ou not in directory.ous:
+        raise Failure(f"--ou: the organization has no OU with the ID {ou!r}.")
+    return [id for id in accounts if not ou or ou in directory.account(id).ous]
 
 
-def _is_about(row: Row, text: str) -> bool:
-    return any(text.casefold() in (row[key] or "").casefold() for key in ("principal", "principal_id"))
+def _is_about(route: Route, text: str) -> bool:
+    principal = route.entrance.principal
+    names = (principal.name, principal.id if principal.type != "workload" else None, *principal.other_names)
+    return any(text.casefold() in each.casefold() for each in names if each)
 
 
-def _print(rows: Iterable[Row], output: str) -> None:
+def _order(route: Route) -> tuple[bool, bool, str, str, str, float]:
+    principal, is_person = route.entrance.principal, route.entrance.principal.type == "user"
+    group = route.hops[0].name
+    return (
+        not route.is_administrator,
+        not is_person,
+        route.target.name,
+        group,
+        principal.name or "",
+        route.span.start,
+    )
+
+
+def _print(rows: Iterable[Row], output: str, *, of_period: bool) -> None:
+    more = PERIOD_COLUMNS * of_period
     if output == "json":
         print_json_list(map(json.dumps, rows))
     elif output == "csv":
-        print_csv(
-            _COLUMNS,
-            ([json.dumps(each) if isinstance(each, bool) else each for each in row.values()] for row in rows),
-        )
-    elif not print_columns(["account", "set or role", "admin", "who", "group", "granted"], map(_line, rows)):
+        print_csv((*COLUMNS, *more), map(_cells, rows))
+    elif not print_columns(
+        ["account", "set or role", "admin", "who", "via", *more, "granted"], (_line(row, more) for row in rows)
+    ):
         note("Nobody is known to have such access.")
 
 
-def _line(row: Row) -> list[str]:
+def _cells(row: Row) -> list[str | None]:
+    hops = (f"{_hop(row, hop)} ({hop['by'] or 'no author'}, {hop['standing']})" for hop in row["via"])
+    row = row | {"via": " > ".join(hops), "policies": ", ".join(row["policies"])}
+    return [json.dumps(each) if isinstance(each, bool) else each for each in row.values()]
+
+
+def _hop(row: Row, hop: Row) -> str:
+    elsewhere = f" in {hop['account']}" if hop["account"] not in (None, row["account"]) else ""
+    return f"{hop['name']}{elsewhere}{' (on a condition)' * hop['conditional']}"
+
+
+def _line(row: Row, more: tuple[str, ...]) -> list[str]:
     granted = (
         f"{row['granted_at']} by {row['granted_by']}"
         if row["granted_by"]
@@ -126,9 +138,10 @@ def _line(row: Row) -> list[str]:
     )
     return [
         row["account_name"] or row["account"],
-        row["permission_set"] or f"role {row['role']}",
+        row["permission_set"] or (f"role {row['role']}" if row["role"] else "IAM user"),
         {True: "yes", False: "no", None: "?"}[row["admin"]],
         row["principal"] or "(members not known)",
-        row["group"] or "",
+        " > ".join(_hop(row, hop) for hop in row["via"]),
+        *(row[each] or "" for each in more),
         granted,
     ]

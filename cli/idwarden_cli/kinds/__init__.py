@@ -19,6 +19,7 @@ _FOLDERS = (
     "role_trust",
     "directory_group",
     "identity_center_instance",
+    "iam_user",
 )
 
 

@@ -14,7 +14,7 @@ from idwarden.store.configs import Version
 from idwarden.store.fleet import read_fleet
 from idwarden_cli.connection import stored_directory
 from idwarden_cli.outside_pipeline import OutsidePipeline
-from idwarden_cli.report.access import AccessView, access_view
+from idwarden_cli.report.access import AccessSection, access_section
 from idwarden_cli.report.coverage import CoverageDays
 from idwarden_cli.report.incidents import Stories
 from idwarden_cli.report.listing import Listing
@@ -33,7 +33,7 @@ class Evidence:
     stories: Stories
     outsiders: Outsiders
     coverage: CoverageDays
-    access: AccessView  # when the period ended
+    access: AccessSection
     open: list[Record]  # the last word on each incident that was open when the period ended
     statuses: list[Record]  # as they are now
     pauses: list[Record]  # every pause and resume that is still kept, oldest first
@@ -59,7 +59,11 @@ def gather(runtime: Runtime, since: float, until: float, progress: Callable[[int
             open.setdefault(record.incident_id, record)
         if first <= record.time <= last:
             records, oldest, call = records + 1, record.time, outside.pick(record)
-            row = listing.add(call or record, important=bool(call) or record.incident_id in open)
+            row = listing.add(
+                call or record,
+                important=bool(call) or record.incident_id in open,
+                ended=record.incident_id not in open,
+            )
             stories.add(record, row)
             if call:
                 outsiders.add(call, row)
@@ -76,7 +80,7 @@ def gather(runtime: Runtime, since: float, until: float, progress: Callable[[int
         stories=stories,
         outsiders=outsiders,
         coverage=coverage,
-        access=access_view(runtime, period),
+        access=access_section(runtime, period),
         open=still_open,
         statuses=current,
         pauses=list(runtime.audit.search(Query(restores)))[::-1],

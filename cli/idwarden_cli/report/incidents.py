@@ -5,8 +5,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 from enum import StrEnum
 
+from idwarden.engine.inputs import CALLS
 from idwarden.kinds import KINDS
-from idwarden.model import Outcome, Record, Severity
+from idwarden.model import Actor, Outcome, Record, Severity
 from idwarden.primitives.clock import DAY, HOUR, epoch, iso
 from idwarden_cli.report.period import Period
 
@@ -28,6 +29,7 @@ class Incident:
     ending: Ending
     row: int | None  # of that record
     rows: list[int | None]
+    caller: Actor | None = None  # of its earliest record that is about a call
 
     @property
     def seconds(self) -> float:
@@ -73,10 +75,14 @@ class Stories:
         time, opened = epoch(record.time), epoch(record.incident_opened or record.time)
         incident = self._all.setdefault(record.incident_id, Incident(opened, opened, time, Ending.OPEN, row, []))
         incident.rows.append(row)
+        incident.caller = (record.actor if record.trigger.type in CALLS else None) or incident.caller
         incident.began = min(opened, epoch(record.trigger.event_time or opened))
         if record.incident_state == "resolved":
             incident.ending = Ending.RESTORED if record.outcome is Outcome.RESTORED else Ending.CLEARED
             incident.latest, incident.row = time, row
+
+    def began_by(self, record: Record) -> Actor | None:
+        return self._all[record.incident_id].caller if record.incident_id in self._all else None
 
     def rows_of(self, record: Record) -> list[int | None]:
         return self._all[record.incident_id].rows if record.incident_id in self._all else []

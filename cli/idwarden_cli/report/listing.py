@@ -1,6 +1,7 @@
 """The records as the page's script lists them: only text, and no more of it than a page can hold."""
 
 import json
+import re
 from collections.abc import Iterable
 from itertools import islice
 from typing import Any
@@ -15,6 +16,9 @@ from idwarden_cli.outside_pipeline import STANDING_TODAY
 
 MOST_ROWS = 250_000
 _MOST_ITEMS, _LONGEST = 30, 2000
+_SETS_TOLD_BY_MEMBER = ("assignments", "audiences")
+_WORD = r"""(?:'[^']*'|"'"|[^\s'])+"""  # as a shell splits them
+_COMMAND = re.compile(rf"(?<=: )((?:idwarden|aws)(?: {_WORD})+)(?:  |$)")
 _ROOM = 8_000_000  # bytes of particulars for the newest records, and as many again for important ones
 
 
@@ -45,8 +49,11 @@ class Listing:
         self.left_out = 0
         self._room = {True: _ROOM, False: _ROOM}
 
-    def add(self, record: Record, *, important: bool, earlier: bool = False) -> int | None:
-        """Gives its row. An uneventful daily record is left to the coverage section."""
+    def add(self, record: Record, *, important: bool, earlier: bool = False, ended: bool = False) -> int | None:
+        """Gives its row. An uneventful daily record is left to the coverage section.
+
+        With `ended`, its incident was over by the end of the period.
+        """
         if record.trigger.event_name == "daily" and record.outcome is Outcome.IN_SYNC and not record.incident_id:
             return None
         if len(self.rows) >= MOST_ROWS:
@@ -72,7 +79,8 @@ class Listing:
             record.time,
             *map(self.words.number, line),
             earlier,
-            None if pool is None else particulars(record),
+            None if pool is None else particulars(record, ended=ended),
+            bool(record.actions),
         ]
         self.rows.append(json.dumps(row, separators=(",", ":")))
         if pool is None:
@@ -98,8 +106,9 @@ def actor_label(record: Record) -> str:
     return actor.person or (f"{parts[1]}/{parts[2]}" if parts else actor.arn)
 
 
-def particulars(record: Record) -> dict[str, Any]:
+def particulars(record: Record, *, ended: bool = False) -> dict[str, Any]:
     actor, trigger, today = record.actor, record.trigger, record.details.get(STANDING_TODAY)
+    state = "ended since" if ended and record.incident_state == "open" else record.incident_state
     facts = {
         "Resource": record.resource,
         "Kind": record.kind,
@@ -113,14 +122,14 @@ def particulars(record: Record) -> dict[str, Any]:
         "Commit": trigger.commit,
         "idwarden did": by_name("; ".join(record.actions), record.names),
         "Ended by": "ended_by_waivers" in record.details and wording.what_was_done(record),
-        "Incident": record.incident_id and f"{record.incident_id} ({record.incident_state})",
+        "Incident": record.incident_id and f"{record.incident_id} ({state})",
         "Shortened": max(len(record.findings), len(record.changes), len(record.written)) > _MOST_ITEMS
         and "idwarden audit has the rest.",
     }
     findings = wording.ordered_findings(record)[:_MOST_ITEMS]
     drift = differences(record, findings)
     # Red is for what is wrong now: not for what was restored, adopted or accepted, or what a trusted role did.
-    wrong = record.incident_state == "open" and record.outcome is not Outcome.RESTORED
+    wrong = state == "open" and record.outcome is not Outcome.RESTORED
     before_and_after = (
         ["Desired before", "Desired after"] if record.changes_of == "desired" else ["Before", "After"]
     )
@@ -131,7 +140,12 @@ def particulars(record: Record) -> dict[str, Any]:
     ]
     return {
         "findings": [
-            [each.code, _text(each.message), _text(each.fix or ""), _text(wording.other_author(record, each) or "")]
+            [
+                each.code,
+                _text(each.message),
+                pieces(each.fix or ""),
+                _text(wording.other_author(record, each) or ""),
+            ]
             for each in findings
         ],
         "tables": [each for each in tables if each[1]],
@@ -143,11 +157,28 @@ def differences(record: Record, findings: Iterable[Finding]) -> list[list[str]]:
     """Field, desired and live. A rule's limit is no desired value, and a waived value is approved."""
     findings = [each for each in findings if each.matters and "rule" not in each.details]
     changes = (
-        FieldChange(each.field, each.desired, each.live)
+        _difference(each.field, each)
         for each in findings
         if each.field and (each.desired, each.live) != (None, None)
     )
     return _cells(record, changes)
+
+
+def _difference(field: str, finding: Finding) -> FieldChange:
+    """A finding about some members of a set has only those, on the side that has them."""
+    sides = finding.desired, finding.live
+    is_of_members = field in _SETS_TOLD_BY_MEMBER or any(isinstance(each, list) for each in sides)
+    if None not in sides or not is_of_members:
+        return FieldChange(field, *sides)
+    member = show(finding.desired or finding.live)
+    without, having = f"without {member}", f"with {member}"
+    return FieldChange(field, *((having, without) if finding.desired else (without, having)))
+
+
+def pieces(fix: str) -> list[str]:
+    """Prose and commands in turn. A command that is too long to show whole stays prose, so nobody runs half."""
+    text = printable(fix)
+    return _COMMAND.split(text) if len(text) <= _LONGEST else [clip(text, _LONGEST)]
 
 
 def _cells(record: Record, changes: Iterable[FieldChange]) -> list[list[str]]:

@@ -41,6 +41,7 @@ def render(evidence: Evidence) -> Iterator[str]:
         who=wording.who,
         findings=wording.ordered_findings,
         differences=listing.differences,
+        pieces=listing.pieces,
         script_safe=lambda text: Markup(text.replace("<", "\\u003c")),
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
@@ -68,6 +69,8 @@ def render(evidence: Evidence) -> Iterator[str]:
         cleared=incidents.durations(seen, Ending.CLEARED),
         outsiders=evidence.outsiders.busiest_first(),
         access=evidence.access,
+        open_on={each.resource: each for each in evidence.open},
+        began_by=evidence.stories.began_by,
         audiences=[
             (status, audience, owners)
             for status in evidence.statuses

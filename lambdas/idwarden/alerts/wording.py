@@ -33,6 +33,8 @@ _VERBS_BY_CODE = {
     "break_glass_changed": "Changed by a break-glass role",
     "deployer_reverted_fix": "Fix undone by a deployer",
     "protection_reset": "Protection reset",
+    "new_administrator": "New administrator",
+    "new_external_party": "New outside party",
     "suspect_calls": "Changed by a suspect role",
     "role_distrusted": "Distrusted",
     "restore_reversed": "Wrong restore",

@@ -1,12 +1,13 @@
 """AWS as the kinds see it: an API in any account and region, a clock, and a few things remembered."""
 
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Protocol, TypeVar
 
 from idwarden.aws.calls import AwsError, Call, Credentials, Reply, Transport
 from idwarden.deployment.settings import Settings
-from idwarden.model import GLOBAL
+from idwarden.model import GLOBAL, Change
+from idwarden.model.access import AccessEntry, Links
 from idwarden.primitives.clock import HOUR, MINUTE, Clock, epoch
 from idwarden.primitives.frozen import replace
 from idwarden.primitives.redaction import redacted
@@ -21,8 +22,14 @@ class Memo(Protocol):
 
     def put(self, key: str, value: Any) -> None: ...
 
-    def known(self, prefix: str) -> list[str]:
-        """The resources under `prefix` that are managed or have been seen."""
+    def known(self, prefix: str, *, gone: bool = False) -> list[str]:
+        """The resources under `prefix` that are managed or have been seen. With `gone`, deleted ones too."""
+
+    def add_call(self, entry: AccessEntry, call: Change) -> None:
+        """Gives the history of access a call about something that is no resource, such as a managed policy."""
+
+    def add_reads(self, account: str, read: Mapping[str, Links], time: float) -> None:
+        """Gives it an account's managed policies or IAM groups, as a read that began at `time` found them."""
 
     def trusted_roles(self, account: str) -> list[str]:
         """The patterns by which any document trusts roles of that account."""
@@ -44,8 +51,14 @@ class LocalMemo:
     def put(self, key: str, value: Any) -> None:
         self._notes[key] = value
 
-    def known(self, prefix: str) -> list[str]:
+    def known(self, prefix: str, *, gone: bool = False) -> list[str]:
         return []
+
+    def add_call(self, entry: AccessEntry, call: Change) -> None:
+        pass
+
+    def add_reads(self, account: str, read: Mapping[str, Links], time: float) -> None:
+        pass
 
     def trusted_roles(self, account: str) -> list[str]:
         return []

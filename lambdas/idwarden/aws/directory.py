@@ -9,7 +9,7 @@ from typing import Any
 from idwarden.aws.calls import AwsError, Reply
 from idwarden.aws.cloud import Api, Cloud
 from idwarden.deployment.settings import Settings
-from idwarden.primitives.clock import MINUTE
+from idwarden.primitives.clock import MINUTE, epoch
 from idwarden.primitives.codec import decode, encode
 from idwarden.primitives.frozen import frozen, replace
 
@@ -25,6 +25,7 @@ class Account:
     state: str = ACTIVE
     ous: tuple[str, ...] = ()  # from the root down
     moved_at: float = 0  # of the first list that had it in these OUs and this state, after one that did not
+    joined: float = 0
 
 
 @frozen
@@ -87,7 +88,7 @@ def have_moved(cloud: Cloud, accounts: Collection[str]) -> bool:
         if error.transient:
             raise
     fresh = directory(cloud, 0)
-    return any(fresh.account(id) != known.account(id) for id in accounts)
+    return any(fresh.account(id) != replace(known.account(id), joined=fresh.account(id).joined) for id in accounts)
 
 
 def account_name(cloud: Cloud, account: str) -> str | None:
@@ -143,7 +144,7 @@ def _fetch(cloud: Cloud) -> Directory:
         raise
     paths = list(_walk(api, (root,)))
     accounts = {
-        account["Id"]: Account(account.get("Name"), account.get("State") or account.get("Status", ACTIVE), path)
+        account["Id"]: _account(account, path)
         for path in paths
         for account in api.items("ListAccountsForParent", "Accounts", ParentId=path[-1])
     }
@@ -157,6 +158,11 @@ def _fetch(cloud: Cloud) -> Directory:
         tuple(each["Id"] for each in delegates),
         tuple(path[-1] for path in paths),
     )
+
+
+def _account(listed: Reply, ous: tuple[str, ...]) -> Account:
+    state = listed.get("State") or listed.get("Status", ACTIVE)
+    return Account(listed.get("Name"), state, ous, joined=epoch(listed.get("JoinedTimestamp", 0)))
 
 
 def _walk(api: Api, path: tuple[str, ...]) -> Iterator[tuple[str, ...]]:

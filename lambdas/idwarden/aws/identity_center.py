@@ -115,6 +115,11 @@ def find_principal(instance: Instance, type: str, name: str) -> str | None:
     return f"{type}/{reply[f'{noun}Id']}" if reply else None
 
 
+def name_only(user: Reply) -> Reply:
+    """The rest of a user is personal data that idwarden has no use for."""
+    return {key: user[key] for key in ("UserId", "UserName") if key in user}
+
+
 def name_of(instance: Instance, principal: str) -> str | None:
     """None for a user or group that has been deleted."""
     type, _, id = principal.partition("/")

@@ -49,6 +49,12 @@ class Statement:
     def names_action(self, action: str) -> bool:
         return any(fnmatchcase(action.lower(), pattern.lower()) for pattern in self.texts("Action"))
 
+    def covers_action(self, action: str) -> bool:
+        """By `Action`, or by a `NotAction` that leaves it in."""
+        excepted = [pattern.lower() for pattern in self.texts("NotAction")]
+        left_in = bool(excepted) and not any(fnmatchcase(action.lower(), pattern) for pattern in excepted)
+        return left_in or self.names_action(action)
+
 
 def statements_of(policy: Any) -> list[Statement]:
     """Empty for what is not a policy."""

@@ -135,13 +135,13 @@ def outdated_stack(region: str) -> Finding:
 
 
 def awaits_upgrade(cloud: Cloud, kinds: dict[str, Kind], kind: Kind, place: Place) -> bool:
-    """Whether the account's stack is from before this kind was on, and so may not read it."""
+    """Whether the account's stack is from before this kind had its newest rule, and so may not read it."""
     region = cloud.settings.global_region if place.region == GLOBAL else place.region
     kinds_rules = {f"{NAME_PREFIX}{source.rule}" for source in kind.events.sources}
     api = cloud.api("events", place.account, region)
     # A kind whose calls are all forwarded by another kind's rule has none of its own to look for.
     names = [rule.name for rule in rules_in(cloud.settings, kinds.values(), region) if rule.name in kinds_rules]
-    if names and api.find("DescribeRule", "ResourceNotFoundException", Name=names[0]):
+    if names and api.find("DescribeRule", "ResourceNotFoundException", Name=names[-1]):
         return False
     return _has_outdated_stack(cloud, kinds, place.account, cloud.settings.region)
 

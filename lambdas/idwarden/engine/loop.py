@@ -1,6 +1,7 @@
 """One look at a resource, under its lease: read, compare, decide, act, record."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 from idwarden.aws.calls import AwsError
 from idwarden.aws.cloud import Cloud
@@ -14,17 +15,19 @@ from idwarden.engine.inputs import Inputs
 from idwarden.engine.messages import rejudging
 from idwarden.engine.read.debounce import settles_at
 from idwarden.engine.read.request import policy_for, read_request, remembering, with_standings
+from idwarden.engine.read.rest import is_at_rest, rests_on
 from idwarden.engine.read.roles import note_trusted_roles, suspicion, with_periods
 from idwarden.engine.record import links
 from idwarden.engine.record.next_state import LookResult, record_look
-from idwarden.engine.record.summary import summarize
-from idwarden.engine.record.without_read import account_closed, call_elsewhere, could_not_look
+from idwarden.engine.record.summary import Summary, summarize
+from idwarden.engine.record.without_read import account_closed, calls_elsewhere, could_not_look
 from idwarden.engine.restore_progress import Outlook, RestoreEnd, end_of
-from idwarden.kinds.exchange import Live, ReadRequest, Watch
+from idwarden.kinds.exchange import Live, Memory, ReadRequest, Watch
 from idwarden.kinds.protocol import Kind
 from idwarden.model import Cause, Change, Place, Record
 from idwarden.model.access import AccessEntry, LinkType
 from idwarden.model.values import MAIN_PART
+from idwarden.notices.facts import Reviewed
 from idwarden.policy.resolution import Policy, needs_ous
 from idwarden.primitives.clock import MINUTE
 from idwarden.primitives.frozen import replace
@@ -32,8 +35,11 @@ from idwarden.runtime import Runtime
 from idwarden.runtime.deployment_records import guard_weakened, tripping
 from idwarden.store.fleet import read_fleet
 from idwarden.store.resources import Lease, StoredResource
-from idwarden.store.state import State
+from idwarden.store.state import Ledger, Review, State
 from idwarden.store.sweeps import SweepScope, progress_of
+
+if TYPE_CHECKING:
+    from idwarden.engine.review import Reviewer
 
 _NAMED_ACCOUNTS = 3
 
@@ -58,29 +64,28 @@ class Look:
         self._policies = runtime.configs.policies(self._fleet.value.policy_revision)
 
     def take(self, stored: StoredResource, changes: tuple[Change, ...]) -> LookResult:
-        elsewhere = tuple(change for change in changes if change.made_in)
-        records: list[Record] = []
-        entries: list[AccessEntry] = []
+        elsewhere = None
         try:
             inputs, closed = self._inputs(stored, changes)
             inputs = self._with_hindsight(inputs)
-            if elsewhere:
-                inputs, records = self._record_calls_elsewhere(inputs, elsewhere)
-                inputs, entries = _after_calls_elsewhere(inputs, elsewhere)
+            if any(change.made_in for change in changes):
+                inputs, elsewhere = self._calls_elsewhere(inputs)
             if closed:
                 result = account_closed(inputs, self._now())
             elif elsewhere and not inputs.changes:
-                result = LookResult(inputs.state, inputs.config, [], flood=inputs.flood)
+                result, elsewhere = elsewhere, None
             elif settled_at := settles_at(inputs, self._now()):
                 result = LookResult(inputs.state, inputs.config, [], settled_at, put_off=True)
             else:
-                result = self._steps(inputs)
+                result = self._steps(inputs, elsewhere.access if elsewhere else ())
         except _ReadFailed as failed:
             result = could_not_look(failed.inputs, failed.error, failed.parts, self._now())
-        records = [*map(self._with_account_names, (*records, *result.records))]
+        if elsewhere:
+            records, access = [*elsewhere.records, *result.records], [*elsewhere.access, *result.access]
+            result = replace(result, records=records, access=access)
         if status := result.state.shown.status:
             result = _showing(result, status=self._with_account_names(status))
-        return replace(result, records=records, access=[*entries, *result.access])
+        return replace(result, records=[*map(self._with_account_names, result.records)])
 
     def _with_hindsight(self, inputs: Inputs) -> Inputs:
         """It needs no read, so a suspect value leaves the desired config even if the resource cannot be read."""
@@ -90,7 +95,7 @@ class Look:
             inputs = rejudging.judged_again(self._runtime, with_periods(self._runtime, inputs))
         return inputs
 
-    def _steps(self, inputs: Inputs) -> LookResult:
+    def _steps(self, inputs: Inputs, unstored: Sequence[AccessEntry]) -> LookResult:
         read_at = self._now()
         inputs, live = self._read(inputs, read_at)
         if _is_unwatched(inputs, live):
@@ -108,10 +113,33 @@ class Look:
             reads.append(self._read_again(inputs, live))
             assessment = compare(inputs, reads[-1], self._now())
             ended = _restore_end(inputs, assessment, decision, error)
-        result = record_look(summarize(inputs, assessment, decision, ended, order, self._now()))
-        result = replace(result, records=[*result.records, *weakened])
-        result = self._with_access(inputs, result, links.entries_of_look(inputs, assessment, reads, self._now()))
-        return replace(result, writes=tripping(self._runtime, self._fleet)) if decision.trips_fleet else result
+        summary = summarize(inputs, assessment, decision, ended, order, self._now())
+        result = self._record_with_access(summary, reads, unstored) if self._kind.access else record_look(summary)
+        writes = tripping(self._runtime, self._fleet) if decision.trips_fleet else []
+        return replace(result, records=[*result.records, *weakened], writes=[*result.writes, *writes])
+
+    def _record_with_access(
+        self, summary: Summary, reads: list[Live], unstored: Sequence[AccessEntry]
+    ) -> LookResult:
+        inputs, assessment, live = summary.inputs, summary.assessment, reads[-1]
+        entries = links.entries_of_look(inputs, assessment, reads, summary.obeyed, summary.now)
+        reviewer = self._reviewer(inputs, live.memory, assessment.authorship.ledger)
+        reviewed = reviewer.review([*unstored, *entries, *links.entries_under_way(inputs, reads[0])])
+        result = reviewer.finish(
+            self._with_access(inputs, record_look(replace(summary, reviewed=reviewed)), entries)
+        )
+        if status := result.state.shown.status:
+            at_rest = live.digest and is_at_rest(result.state, result.wake_at)
+            digest = (
+                rests_on(self._runtime, self._fleet.value, inputs.place.account)(live.digest) if at_rest else None
+            )
+            result = _showing(result, status=replace(status, rests_on=digest))
+        return result
+
+    def _reviewer(self, inputs: Inputs, memory: Memory, ledger: Ledger) -> "Reviewer":
+        from idwarden.engine.review import Reviewer  # a cold start for a kind that gives no access need not load it
+
+        return Reviewer(self._runtime, inputs, self._policies, memory, ledger)
 
     def _with_access(self, inputs: Inputs, result: LookResult, entries: list[AccessEntry]) -> LookResult:
         related = [
@@ -121,7 +149,7 @@ class Look:
             if kind.access and kind.access.gives is LinkType.MEMBERSHIP
         ]
         if links.is_relisting_due(inputs, self._now()):
-            result = _showing(result, links_listed_at=self._now())
+            result = _showing(result, links_listed_at=self._now(), links_version=links.VERSION)
         return replace(result, access=entries, related=related)
 
     def _with_account_names(self, record: Record) -> Record:
@@ -142,18 +170,25 @@ class Look:
         except AwsError as error:
             raise _ReadFailed(inputs, error, read_request(inputs).parts) from None
 
-    def _record_calls_elsewhere(self, inputs: Inputs, calls: tuple[Change, ...]) -> tuple[Inputs, list[Record]]:
-        """Also gives the inputs without those calls."""
-        only = with_periods(self._runtime, replace(inputs, changes=calls))
+    def _calls_elsewhere(self, inputs: Inputs) -> tuple[Inputs, LookResult]:
+        """Records the calls that were made in other accounts, and gives the inputs without them."""
+        calls = tuple(change for change in inputs.changes if change.made_in)
         rest = tuple(change for change in inputs.changes if not change.made_in)
+        only = with_standings(with_periods(self._runtime, replace(inputs, changes=calls)))
+        only, entries = _after_calls_elsewhere(only)
         unread = tuple(each for each in inputs.state.read.unread if not each.made_in)
-        state = replace(inputs.state, read=replace(inputs.state.read, seen=remembering(only), unread=unread))
-        records = [
-            call_elsewhere(only, call, call.actor, call.made_in, self._now())
-            for call in calls
-            if call.actor and call.made_in and inputs.watched
-        ]
-        return replace(inputs, state=state, changes=rest), records
+        state = replace(only.state, read=replace(only.state.read, seen=remembering(only), unread=unread))
+        only = replace(only, state=state)
+        if rest:  # the look that follows reviews these links with its own
+            since = min(calls[0].time, state.review.since if state.review else calls[0].time)
+            state = replace(
+                state, review=Review(since, self._now(), (), bool(state.review and state.review.gathering))
+            )
+            result = calls_elsewhere(only, only.changes, Reviewed(), self._now())
+        else:
+            reviewer = self._reviewer(only, state.read.memory, state.ledger)
+            result = reviewer.finish(calls_elsewhere(only, only.changes, reviewer.review(entries), self._now()))
+        return replace(inputs, state=state, changes=rest), replace(result, access=entries)
 
     def _request(self, inputs: Inputs) -> ReadRequest:
         return replace(read_request(inputs), is_suspect=suspicion(self._runtime))
@@ -212,11 +247,11 @@ def _showing(result: LookResult, **changes: Any) -> LookResult:
     return replace(result, state=replace(result.state, shown=replace(result.state.shown, **changes)))
 
 
-def _after_calls_elsewhere(inputs: Inputs, calls: tuple[Change, ...]) -> tuple[Inputs, list[AccessEntry]]:
+def _after_calls_elsewhere(inputs: Inputs) -> tuple[Inputs, list[AccessEntry]]:
     access, entries = inputs.kind.access, list[AccessEntry]()
     if access is None:
         return inputs, entries
-    for call in calls:
+    for call in inputs.changes:
         read = replace(inputs.state.read, memory=access.after_call_elsewhere(inputs.state.read.memory, call))
         entries += links.entries_of_call_elsewhere(inputs, call, read.memory)
         inputs = replace(inputs, state=replace(inputs.state, read=read))

@@ -7,6 +7,7 @@ from idwarden.deployment.settings import Settings
 from idwarden.kinds import (
     cognito_client,
     directory_group,
+    iam_user,
     identity_center_instance,
     identity_pool,
     identity_provider,
@@ -30,6 +31,7 @@ KINDS = register(
     role_trust.KIND,
     directory_group.KIND,
     identity_center_instance.KIND,
+    iam_user.KIND,
 )
 
 

@@ -16,7 +16,9 @@ def affected_accounts(
 ) -> tuple[str, ...]:
     """Whatever names no account touches all that the resource can `reach`."""
     if kind.access is None or kind.access.reach is None:
-        return (account_of_resource,)
+        return tuple(
+            sorted({account_of_resource, *(id for each in findings for id in each.details.get("accounts", ()))})
+        )
     named = [
         *(
             [*_accounts_in(each.before, each.after)] if each.field == kind.field_in_parts else []

@@ -46,6 +46,7 @@ class Author(Enum):
 class Page:
     changes: tuple[Change, ...]  # one for each resource listed, and one for anything else worth a look
     cursor: Any = None  # JSON; None after the last page
+    digests: Mapping[str, str] = field(default_factory=dict)  # by resource: what `Live.digest` would be now
 
 
 @frozen
@@ -148,6 +149,7 @@ class Live(Generic[F]):
     all_parts: tuple[str, ...] = ()  # those that a sweep should read besides the main one
     requests: AsyncRequests = AsyncRequests()
     digests: Atoms = field(default_factory=dict)  # of the fields that the kind's table lacks
+    digest: str | None = None  # of all that was read, if a listing shows the same
     urls: tuple[str, ...] = field(default=(), repr=False)  # with their credentials, for a write to send back
     once_empty: frozenset[str] = frozenset()  # parts that had no members at some time since the first read
     # True of what a directory's sync does, and of what follows from a deletion.

@@ -13,7 +13,7 @@ from idwarden.config.shapes import Shape
 from idwarden.deployment.settings import Settings
 from idwarden.kinds.exchange import Comparison, Documents, Effect, F, Live, Memory, Page, ReadRequest, Step, Target
 from idwarden.model import GLOBAL, Change, FieldChange, Finding, Place, Record, path_of
-from idwarden.model.access import Links, LinkType
+from idwarden.model.access import Link, Links, LinkType
 from idwarden.model.events import Event
 from idwarden.model.values import MAIN_PART, Atoms, Difference, Values
 from idwarden.primitives.frozen import frozen
@@ -39,6 +39,7 @@ class EventSource:
     history: tuple[str, ...] = ()  # the names worth looking up in CloudTrail, at one call each
     request: Mapping[str, Any] | None = None  # an EventBridge pattern for `requestParameters`
     evading_reads: tuple[str, ...] = ()  # the names of calls that no read can show, which every sweep looks up
+    creating: tuple[str, ...] = ()  # those of `history` that make a resource
 
 
 @frozen
@@ -161,6 +162,10 @@ class GivesAccess:
     gives: LinkType
     links: Callable[[str, Values, Memory], Links]
     """Given a resource's ID. The values may be only those that one call sent."""
+    resets: Callable[[str, Change], Iterable[Link]] = lambda resource, call: ()
+    """The links that a call ends unless it sends them again. Each stands for all whose keys start with its own."""
+    sets: Callable[[str, Memory], Mapping[str, Iterable[str]]] | None = None
+    """The permission sets that its people get, by name, each with its accounts."""
     names: Callable[[Memory], Mapping[str, str]] = lambda memory: {}
     """Of the users and groups that its values give by ID."""
     reach: Callable[[Memory], Iterable[str]] | None = None
@@ -219,9 +224,12 @@ class Kind(Generic[F]):
     """Pure. Gives the same text for atoms that mean the same to their author, however they are spelled."""
     must_be_declared: bool = False
     """Whether a new one without a document alerts, unless a deployer made it and one of `rules` allows it."""
-    is_role: bool = False
-    """Whether its resources are the IAM roles that policies trust, each with its name as the last part of its ID.
-    """
+    ways_in: str | None = None
+    """Only for the IAM roles that policies trust, whose IDs end in their names: the set of who can assume one."""
+
+    @property
+    def is_role(self) -> bool:
+        return self.ways_in is not None
 
     @property
     def field_in_parts(self) -> str | None:

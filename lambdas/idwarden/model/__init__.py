@@ -12,6 +12,7 @@ GLOBAL = "global"
 SCHEMA = 1
 NOBODY_TRUSTED = "nobody_trusted"  # in the details of an alert about a resource that has no trusted deployer
 
+NEW_ADMINISTRATOR = "new_administrator"
 DISTRUSTED = "distrusted"  # in the details of an alert that follows from an operator's `distrust`
 
 
@@ -181,6 +182,7 @@ class Change:
     hops: int = 0  # how many follow-ups in a row led to this one
     shown: str | None = None  # of an order: a digest of what its operator was shown
     after_move: bool = False  # an account has joined or moved, so the list of accounts must be fresh
+    replaces: tuple[str, ...] = ()  # it removed every member whose atom starts with one of these, but those it sent
 
     @property
     def omitted(self) -> tuple[str, ...]:
@@ -278,6 +280,7 @@ class Record:
     snapshot: Values | None = None  # the live values, where they changed
     changed: bool | None = None  # it is the record of a call that changed something. None in those of version 0.1.0
     failed_calls: tuple[str, ...] = ()  # the IDs of events whose requests have turned out to fail
+    rests_on: str | None = None  # of a status: a sweep that works out the same digest need not look
 
     @property
     def changes_of(self) -> str:

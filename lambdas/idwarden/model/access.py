@@ -3,20 +3,44 @@
 import re
 from collections.abc import Mapping
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from idwarden.primitives.frozen import frozen
 
 EVERY_ACCOUNT = "*"
-ALL_SETS = "sets"  # the one scope of all `ADMINISTRATOR` links
+ALL_SETS = "sets"  # the one scope of what all permission sets allow
+DELETED_USERS = "deleted users"
+ROLES_LISTED = "roles listed in "  # then an account: the memo of when all its roles were first listed
+INLINE_KEY, GROUP_KEY = "inline/", "group/"
 DIRECTORY_ID = r"(?:[0-9a-f]{10}-)?[0-9A-Fa-f]{8}(?:-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}"
 
 
 class LinkType(StrEnum):
     ASSIGNMENT = "assignment"  # scope: an account. Key: `USER/id` or `GROUP/id`
-    TRUST = "trust"  # scope: an account. Key: a digest of one way into a role
+    TRUST = "trust"  # scope: an account. Key: a digest of one way into a role. Terms: its statement
     MEMBERSHIP = "membership"  # scope: a group's ID. Key: a user's ID, or empty to say that the group was read
     ADMINISTRATOR = "administrator"  # key: an account or `EVERY_ACCOUNT`, a slash, and the reason
+    POLICY = (
+        "policy"  # key: an ARN, a set's reference, `group/name` or `inline/name/`. Terms: an inline one's powers
+    )
+    CREDENTIAL = "credential"  # of an IAM user. Key: an access key's ID, or `password`
+    IDENTITY = "identity"  # it exists, and its policies were read. Name: its ARN
+    PARTY = "party"  # an index of `TRUST` by whom it lets in, which is never ended. Terms: who needs no permission
+    DELETION = "deletion"  # key: a user of the directory, whose assignments outlast them
+
+
+def shared_scope(account: str) -> str:
+    """Of an account's managed policies and IAM groups, each of which counts for all who hold it."""
+    return f"shared in {account}"
+
+
+def shared_resource(account: str, type: str, name: str) -> str:
+    """For a `policy` or a `group`, by its name or ARN. A name is unique in an account, whatever its path."""
+    return f"{account}/global/iam{type}/{name.rpartition('/')[2].lower()}"
+
+
+def party_scope(party: str) -> str:
+    return f"roles that trust {party}"
 
 
 class Link(NamedTuple):
@@ -25,7 +49,13 @@ class Link(NamedTuple):
     type: LinkType
     scope: str  # by which it is stored and looked up
     key: str
-    atom: str  # by setting which a call makes or ends it
+    atom: str = ""  # by setting which a call makes or ends it
+    terms: tuple[str, ...] | None = None
+
+    def change(self, time: float, **what: Any) -> "LinkChange":
+        return LinkChange(
+            self.type, self.key, time, terms=self.terms if what.get("present", True) else None, **what
+        )
 
 
 Links = dict[Link, str | None]  # each with the name of whom it lets in, if that is known
@@ -42,6 +72,12 @@ class LinkChange:
     by: str | None = None
     name: str | None = None
     found: bool = False  # it may have been there long before this read
+    terms: tuple[str, ...] | None = None
+    only: tuple[str, ...] | None = None  # if given, it ends all other links of its type whose keys start with `key`
+    earliest: float | None = None  # from when a found link counts, if nothing else is known of it
+    standing: str | None = None
+    run_url: str | None = None
+    reason: str | None = None  # with which an operator accepted the link
 
 
 @frozen

@@ -12,6 +12,7 @@ from idwarden.primitives.text import clip
 
 _PRINCIPAL = r"arn:(aws[a-z-]*):(?:iam|sts)::([0-9]{12}|\*):(role|assumed-role|user)/(.+)"
 IDENTITY_CENTER, SCIM = "sso.amazonaws.com", "identitystore-scim.amazonaws.com"
+SET_ROLE = "AWSReservedSSO_"  # then a permission set's name, and a suffix
 _CLOUDFORMATION = "cloudformation.amazonaws.com"
 _TOOLS = (
     ("pulumi", "pulumi"),  # first, because its provider also calls itself Terraform

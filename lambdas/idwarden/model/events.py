@@ -36,7 +36,7 @@ class Event:
 
     def change(self, kind: str, resource: str, **what: Any) -> Change:
         if self.refusal:
-            what |= {"values": {}, "perhaps": {}, "may_reset": {}, "vague": False, "creates": False}
+            what |= {"values": {}, "perhaps": {}, "may_reset": {}, "vague": False, "creates": False, "replaces": ()}
         return Change(kind, resource, self.time, self.trigger, self.actor, refusal=self.refusal, **what)
 
 

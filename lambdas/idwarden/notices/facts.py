@@ -1,10 +1,12 @@
 """What happened, as far as alerting depends on it. The loop has this from a look, and `backtest` from logs."""
 
+from dataclasses import field
 from enum import Enum, auto
 
 from idwarden.model import Actor, FieldChange, Finding, Severity, Standing, Trigger, worst
 from idwarden.model.values import Difference
 from idwarden.primitives.frozen import frozen
+from idwarden.store.announced import Gathered
 
 
 @frozen
@@ -51,6 +53,22 @@ class Edit:
 
 
 @frozen
+class NewAccess:
+    """The new administrators and outside parties that one call has brought about."""
+
+    trigger: Trigger | None  # None unless the call was on this resource
+    actor: Actor | None
+    findings: tuple[Finding, ...]
+
+
+@frozen
+class Reviewed:
+    resource: str = ""
+    new: tuple[NewAccess, ...] = ()
+    gathered: dict[str, Gathered] = field(default_factory=dict)  # across the organization, by actor
+
+
+@frozen
 class Facts:
     calls: tuple[Call, ...] = ()
     edits: tuple[Edit, ...] = ()  # oldest first
@@ -62,3 +80,4 @@ class Facts:
     will_restore: bool = False  # what can be restored only awaits its turn
     derived: frozenset[str] = frozenset()  # fields that follow from the others, such as what is provisioned
     overruled: frozenset[str] = frozenset()  # callers whose value somebody else has just undone
+    reviewed: Reviewed = Reviewed()

@@ -1,9 +1,13 @@
 """After an alert of one actor's grant, their further grants of that sort wait for one alert in each window."""
 
-from idwarden.model import Finding, Severity
-from idwarden.notices.facts import Edit
+from idwarden.model import Actor, Finding, Severity
+from idwarden.model.actors import person_in, principal_of
+from idwarden.notices.facts import Edit, NewAccess, Reviewed
 from idwarden.primitives.frozen import replace
+from idwarden.store.announced import Gathered
 from idwarden.store.state import Gathering
+
+_MOST_FINDINGS = 30
 
 
 def key_of(edit: Edit) -> str:
@@ -57,3 +61,47 @@ class Gatherings:
 
     def _is_due(self, gathering: Gathering) -> bool:
         return self._now >= gathering.alerted_at + self._window
+
+
+class NewAdministrators:
+    """The same for the administrators that one actor makes, on any resource and in any account."""
+
+    def __init__(self, reviewed: Reviewed, window: float, now: float) -> None:
+        self._resource, self._now = reviewed.resource, now
+        self.open: dict[str, Gathered] = {}
+        self.released: list[Gathered] = []
+        for key, each in reviewed.gathered.items():
+            if now < each.alerted_at + window or each.resource not in (None, self._resource):
+                self.open[key] = each
+            elif each.findings:
+                self.released.append(each)
+                self.open[key] = Gathered(now)
+
+    def has_alerted(self, new: NewAccess) -> bool:
+        return new.actor is not None and _actor_key(new.actor) in self.open
+
+    def start(self, new: NewAccess) -> None:
+        if new.actor:
+            self.open.setdefault(_actor_key(new.actor), Gathered(self._now))
+
+    def add(self, new: NewAccess, findings: list[Finding]) -> None:
+        assert new.actor
+        earlier = self.open[key := _actor_key(new.actor)]
+        every = (*earlier.findings, *findings)
+        self.open[key] = replace(
+            earlier,
+            resource=earlier.resource or self._resource,
+            trigger=earlier.trigger or new.trigger,
+            actor=earlier.actor or new.actor,
+            findings=every[:_MOST_FINDINGS],
+            more=earlier.more + len(every[_MOST_FINDINGS:]),
+            accounts=tuple(
+                sorted({*earlier.accounts, *(id for each in findings for id in each.details["accounts"])})
+            ),
+        )
+
+
+def _actor_key(actor: Actor) -> str:
+    """A pipeline has a role of the same name in each account, and a new session for each run."""
+    principal = principal_of(actor.arn)
+    return " ".join(filter(None, (principal[2] if principal else actor.arn, person_in(actor.arn))))

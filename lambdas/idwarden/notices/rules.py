@@ -6,11 +6,22 @@ To alert on something that a call did, add a `Why`, and a function in `_EFFECTS`
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import Enum
 
-from idwarden.model import Actor, Finding, Mode, Record, Severity, Standing, Trigger, graver, worst
+from idwarden.model import (
+    NEW_ADMINISTRATOR,
+    Actor,
+    Finding,
+    Mode,
+    Record,
+    Severity,
+    Standing,
+    Trigger,
+    graver,
+    worst,
+)
 from idwarden.model.records import new_id
 from idwarden.model.values import digest, field_of
-from idwarden.notices.facts import Call, Edit, Facts, Reason
-from idwarden.notices.gatherings import Gatherings, key_of
+from idwarden.notices.facts import Call, Edit, Facts, NewAccess, Reason
+from idwarden.notices.gatherings import Gatherings, NewAdministrators, key_of
 from idwarden.policy.resolution import Policy
 from idwarden.primitives.clock import DAY, HOUR, iso
 from idwarden.primitives.frozen import frozen, replace
@@ -29,6 +40,8 @@ class Why(Enum):
     FIX_UNDONE = _ALERT, "A deployer undid a value that a responder set or an operator accepted."
     WRONG_RESTORE = _ALERT, "A late event showed that idwarden had undone a trusted role's change."
     PROTECTION_RESET = _ALERT, "The call left out a protection, and AWS reset it."
+    NEW_ADMINISTRATOR = _ALERT, "Somebody can now become administrator of an account, and could not before."
+    NEW_EXTERNAL_PARTY = _ALERT, "A role trusts an outside party that no role in the organization trusted before."
     CALL_FINDING = _ALERT, "The call has a finding of its own, such as a new secret or a refusal."
     FURTHER_GRANTS = _ALERT, "It tells of the calls that were gathered since the last alert about this caller."
     NEW_FINDING = _ALERT, "The incident is new, or has a finding that no alert has told of."
@@ -130,6 +143,7 @@ class Notices:
     released: list[Gathering]  # each is an alert
     told: Told
     due_at: float | None  # of the next alert that has been put off
+    administrators: NewAdministrators
 
     @property
     def settled_edits(self) -> list[tuple[Edit, Why]]:
@@ -146,6 +160,7 @@ class _Decision:
         self._facts, self._policy, self._incident, self._now = facts, policy, told.incident, now
         self._muted = policy.mode is Mode.AUDIT
         self._gatherings = Gatherings({} if self._muted else told.gatherings, window, now)
+        self._administrators = NewAdministrators(facts.reviewed, window, now)
         self._told_calls = {mark: time for mark, time in told.calls.items() if time > now - _REMEMBERED}
         # So that a quick restore is one alert, at its end.
         self._awaits_restore = facts.restoring and all(edit.can_wait_until for edit in facts.edits)
@@ -157,11 +172,13 @@ class _Decision:
             Notice(self._why_edit(edit), edit.trigger, edit.actor, edit.transient, edit) for edit in facts.edits
         ]
         effects = [notice for call in facts.calls for notice in self._effects(call)]
+        effects += [self._about_new_access(each, [*calls, *edits]) for each in facts.reviewed.new]
         self._gatherings.release(facts.overruled)
         incident = self._about_incident(edits)
         remembered = dict(list(self._told_calls.items())[-_MOST_CALLS_REMEMBERED:])
         told = Told(incident.still_open, remembered, self._gatherings.open)
-        return Notices(incident, [*calls, *edits, *effects], self._gatherings.released, told, self._due_at(edits))
+        notices, released = [*calls, *edits, *effects], self._gatherings.released
+        return Notices(incident, notices, released, told, self._due_at(edits), self._administrators)
 
     def _why_call(self, call: Call) -> Why:
         """By its remarks alone. Its edit and its effects have notices of their own."""
@@ -211,6 +228,29 @@ class _Decision:
             elif all(_is_waived([each]) for each in findings):
                 why = Why.WAIVED
             yield Notice(why, call.trigger, call.actor, findings)
+
+    def _about_new_access(self, new: NewAccess, others: list[Notice]) -> Notice:
+        """Whoever the caller is. A call that alerts anyway, or has been gathered, only gains the finding."""
+        administrators = [each for each in new.findings if each.matters and each.code == NEW_ADMINISTRATOR]
+        of_call = [each.why for each in others if new.trigger and each.trigger == new.trigger]
+        if self._muted or not self._facts.watched:
+            why = Why.AUDIT_MODE if self._muted else Why.NOT_WATCHED
+        elif not any(each.matters for each in new.findings):
+            why = Why.WAIVED
+        elif alerting := [each for each in of_call if each.alerts]:
+            why = alerting[-1]
+        elif len(administrators) < sum(each.matters for each in new.findings):
+            why = Why.NEW_ADMINISTRATOR if administrators else Why.NEW_EXTERNAL_PARTY
+        elif Why.GATHERED in of_call:
+            why = Why.GATHERED
+        elif self._administrators.has_alerted(new):
+            why = Why.GATHERED
+            self._administrators.add(new, administrators)
+        else:
+            why = Why.NEW_ADMINISTRATOR
+        if why.alerts and administrators:
+            self._administrators.start(new)
+        return Notice(why, new.trigger, new.actor, new.findings)
 
     def _about_incident(self, edits: list[Notice]) -> IncidentNotice:
         if self._facts.restoring and not any(each.why.alerts for each in edits):

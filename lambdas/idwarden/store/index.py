@@ -36,5 +36,6 @@ class ResourceIndex:
     def statuses(self, prefix: str = "", name: str = STATUS) -> Iterator[Record]:
         return (decode(Record, json.loads(item["view"]["S"])) for _, item in self.read(name, prefix))
 
-    def known(self, prefix: str) -> list[str]:
-        return sorted({resource for name in (CONFIG, STATUS) for resource, _ in self.read(name, prefix)})
+    def known(self, prefix: str, *, gone: bool = False) -> list[str]:
+        shelves = (CONFIG, STATUS, GONE) if gone else (CONFIG, STATUS)
+        return sorted({resource for name in shelves for resource, _ in self.read(name, prefix)})

@@ -1,12 +1,18 @@
 """Notes that kinds and the directory keep in the state table."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from idwarden.aws.cloud import Cloud
+from idwarden.aws.directory import directory
 from idwarden.config.documents import Document
+from idwarden.model import Change, Place, Standing
+from idwarden.model.access import AccessEntry, Links
+from idwarden.policy.resolution import Subject, needs_ous, resolve
+from idwarden.policy.run_links import run_url
 from idwarden.policy.trusted_roles import trusted_by_defaults
 from idwarden.primitives.frozen import replace
+from idwarden.store.access import AccessHistory
 from idwarden.store.fleet import Fleet, read_fleet
 from idwarden.store.index import ResourceIndex
 from idwarden.store.table import Table, body_of, make_item
@@ -33,8 +39,21 @@ class StoredMemo:
             self._table.delete(pk, "memo") if value is None else self._table.put(make_item(pk, "memo", value))
         )
 
-    def known(self, prefix: str) -> list[str]:
-        return ResourceIndex(self._table).known(prefix)
+    def known(self, prefix: str, *, gone: bool = False) -> list[str]:
+        return ResourceIndex(self._table).known(prefix, gone=gone)
+
+    def add_call(self, entry: AccessEntry, call: Change) -> None:
+        assert call.actor
+        policies, account = self._policies(), Place.of(call.resource).account
+        ous = directory(self._cloud).account(account).ous if needs_ous(policies) else ()
+        policy = resolve(policies, Subject(call.kind, account, None, ous), None)
+        standing = policy.standing(call.actor)
+        url = run_url(policy.run_links, call.actor) if standing is Standing.DEPLOYER else None
+        changes = tuple(replace(each, by=call.actor.arn, standing=standing, run_url=url) for each in entry.changes)
+        AccessHistory(self._table, self._cloud).add_call(replace(entry, changes=changes), call.trigger.event_id)
+
+    def add_reads(self, account: str, read: Mapping[str, Links], time: float) -> None:
+        AccessHistory(self._table, self._cloud).add_reads(account, read, time)
 
     def trusted_roles(self, account: str) -> list[str]:
         return [

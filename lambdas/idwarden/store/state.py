@@ -35,6 +35,7 @@ class Entry:
     early: tuple[str, ...] = ()  # what idwarden's own write undid before CloudTrail had settled
     read_at: float = 0  # of the first read after its event arrived, where the kind has unlisted fields
     omitted: tuple[str, ...] = ()  # the fields that its request left out
+    replaces: tuple[str, ...] = ()  # see `Change`
 
 
 @frozen
@@ -247,12 +248,23 @@ class Schedule:
 
 
 @frozen
+class Review:
+    """The resource has gained links, which may yet turn out to complete a path to administrator."""
+
+    since: float
+    latest: float  # when a look last added to them
+    accounts: tuple[str, ...] = ()  # in which they are, if they are all assignments
+    gathering: bool = False  # its look is to alert of what has been gathered
+
+
+@frozen
 class Shown:
     """What the CLI reads."""
 
     status: Record | None = None
     listed: bool = False
     links_listed_at: float = 0  # when the history of access last got all of its links
+    links_version: int = 0  # of the rules by which those were derived
     kept: tuple[KeptValue, ...] = ()
     # While any value is kept: the trusted values that the other, untrusted ones replaced.
     displaced: Atoms = field(default_factory=dict, metadata=stored_as("beside_kept"))
@@ -268,6 +280,7 @@ class State:
     taken: Origin | None = None  # how version 0.2.0 stored an open suspect period. The next look moves it
     restoring: Restoring = field(default=Restoring(), metadata=stored_as(FLAT))
     told: Told = field(default=Told(), metadata=stored_as(FLAT))
+    review: Review | None = None
     shown: Shown = field(default=Shown(), metadata=stored_as(FLAT))
     schedule: Schedule = field(default=Schedule(), metadata=stored_as(FLAT))
 

@@ -18,10 +18,13 @@ from idwarden.deployment import names
 from idwarden.engine.inputs import CALLS
 from idwarden.engine.lease import reconcile
 from idwarden.engine.messages.intake import message
+from idwarden.engine.read.rest import rests_on
 from idwarden.kinds import sweep_rates
+from idwarden.kinds.exchange import Page
 from idwarden.model import Cause, Change, Finding, Place, Trigger
 from idwarden.primitives.frozen import replace
 from idwarden.runtime import Runtime
+from idwarden.store.fleet import read_fleet
 from idwarden.store.sweeps import Progress, SweepScope, progress_of
 from idwarden.store.table import Conflict
 from idwarden.sweeps import lost_calls
@@ -113,8 +116,7 @@ def _look_at_lost(runtime: Runtime, cloud: Cloud, lost: lost_calls.Lost) -> None
 def _shift(runtime: Runtime, scope: SweepScope, progress: Progress) -> tuple[Progress, list[Finding]]:
     cloud = runtime.cloud.paced(sweep_rates(runtime.kinds[scope.kind], runtime.settings))
     if progress.listing and not (progress.covered_since or progress.hops) and _awaits_upgrade(runtime, scope):
-        gaps.note(runtime, gaps.UPGRADES, scope.account, (), [runtime.settings.region])
-        return replace(progress, listing=False, pending=(), unlisted=()), [outdated_stack(scope.region)]
+        return _outdated(runtime, scope, progress)
     until = runtime.clock.now() + SHIFT_SECONDS
     while runtime.clock.now() < until and (progress.pending or progress.listing):
         if progress.pending:
@@ -127,10 +129,17 @@ def _shift(runtime: Runtime, scope: SweepScope, progress: Progress) -> tuple[Pro
         except AwsError as error:
             if error.transient:
                 raise
+            if error.denied and _awaits_upgrade(runtime, scope):
+                return _outdated(runtime, scope, progress)
             return replace(progress, listing=False, cursor=None, unlisted=()), [
                 could_not_sweep(scope.region, scope.kind, error)
             ]
     return progress, []
+
+
+def _outdated(runtime: Runtime, scope: SweepScope, progress: Progress) -> tuple[Progress, list[Finding]]:
+    gaps.note(runtime, gaps.UPGRADES, scope.account, (), [runtime.settings.region])
+    return replace(progress, listing=False, pending=(), unlisted=()), [outdated_stack(scope.region)]
 
 
 def _awaits_upgrade(runtime: Runtime, scope: SweepScope) -> bool:
@@ -150,18 +159,31 @@ def _list(runtime: Runtime, cloud: Cloud, scope: SweepScope, progress: Progress)
     page = kind.list_page(cloud, place, progress.cursor, since)
     listed = {change.resource for change in page.changes if not change.parts}
     unlisted = tuple(resource for resource in progress.unlisted if resource not in listed)
+    due = _without_resting(runtime, place, page)
     if page.cursor is not None:
-        return replace(progress, cursor=page.cursor, pending=page.changes, unlisted=unlisted)
+        return replace(progress, cursor=page.cursor, pending=due, unlisted=unlisted)
     if kind.parts or (kind.scope.selective and progress.since):
         # A history that cannot be read is reported by the sweep of the history, and by the looks that need it.
         with _turn_to_search(runtime, place.account), suppress(AwsError):
             start = since - runtime.settings.timing.settle
-            lost = lost_calls.on_resources(runtime, kind, place, start, progress.bookmark, listed)
+            lost = lost_calls.on_resources(
+                runtime, kind, place, start, progress.bookmark, is_empty=not (listed or unlisted)
+            )
             _look_at_lost(runtime, cloud, lost)
             if lost.rest:  # this last page is listed again
                 return replace(progress, bookmark=lost.rest)
     gone = (Change(kind.name, resource, runtime.clock.now(), Trigger(Cause.SWEEP)) for resource in unlisted)
-    return replace(progress, listing=False, cursor=None, bookmark=None, pending=(*page.changes, *gone), unlisted=())
+    return replace(progress, listing=False, cursor=None, bookmark=None, pending=(*due, *gone), unlisted=())
+
+
+def _without_resting(runtime: Runtime, place: Place, page: Page) -> tuple[Change, ...]:
+    if not page.digests:
+        return page.changes
+    digest_of = rests_on(runtime, read_fleet(runtime.table).value, place.account)
+    stored = {status.resource: status.rests_on for status in runtime.index.statuses(f"{place}/")}
+    return tuple(
+        each for each in page.changes if stored.get(each.resource) != digest_of(page.digests[each.resource])
+    )
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """Calls whose events never arrived, and that no read can show. Only CloudTrail's history has them."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 
 from idwarden.aws.cloud import Cloud
 from idwarden.aws.identity_center import administrators
@@ -10,7 +10,7 @@ from idwarden.engine.messages.history import History, Lookup
 from idwarden.engine.read.request import never_seen
 from idwarden.kinds.protocol import EventSource, Kind, Where
 from idwarden.model import Change, Place
-from idwarden.primitives.frozen import frozen, replace
+from idwarden.primitives.frozen import frozen
 from idwarden.runtime import Runtime
 from idwarden.store.state import State
 from idwarden.store.sweeps import Bookmark, SweepScope, progress_of
@@ -25,14 +25,20 @@ class Lost:
 
 
 def on_resources(
-    runtime: Runtime, kind: Kind, place: Place, since: float, rest: Bookmark | None, listed: Collection[str]
+    runtime: Runtime, kind: Kind, place: Place, since: float, rest: Bookmark | None, *, is_empty: bool
 ) -> Lost:
-    """A read does not say who changed an unmanaged part, and a `listed` one may only just be worth watching."""
-    found = history.scan(runtime.cloud, history.lookups_in(runtime.cloud, kind, place), since, rest, _SECONDS)
-    wanted = [each for each in found.changes if each.perhaps or (kind.scope.selective and each.resource in listed)]
-    return _unseen(
-        runtime, replace(found, changes=wanted), lambda change, state: change.time >= state.ledger.through
-    )
+    """A read shows neither access that came and went, nor who changed a resource that was not watched before."""
+    lookups = history.lookups_in(runtime.cloud, kind, place)
+    if (
+        is_empty
+        and not kind.is_role
+        and (creating := {name for each in kind.events.sources for name in each.creating})
+    ):
+        lookups = [
+            each for each in lookups if each.value in creating
+        ]  # the look at one that was made finds the rest
+    found = history.scan(runtime.cloud, lookups, since, rest, _SECONDS)
+    return _unseen(runtime, found, lambda change, state: change.time >= state.ledger.through)
 
 
 def evading_reads(runtime: Runtime, account: str, region: str, since: float, rest: Bookmark | None) -> Lost:

@@ -1,7 +1,7 @@
 import json
 
 from tests.conformance.driver import Driver
-from tests.lab import WEB
+from tests.lab import POLICY, VIEW_ONLY, WEB
 
 GITHUB = "token.actions.githubusercontent.com"
 
@@ -35,6 +35,26 @@ class RoleTrust(Driver):
 
     def edit_trust_policy(self, by):
         self.update(by, way_in(["repo:acme/web:*", "repo:stranger/*"]))
+
+    def iam(self, by, operation, **params):
+        return self.call(by, "iam", operation, RoleName=self.name, **params)
+
+    def edit_managed_policies(self, by):
+        self.iam(by, "AttachRolePolicy", PolicyArn=VIEW_ONLY)
+
+    def edit_inline_policies(self, by):
+        self.iam(by, "PutRolePolicy", PolicyName="logs", PolicyDocument=json.dumps(POLICY))
+
+    def edit_permissions_boundary(self, by):
+        self.iam(by, "PutRolePermissionsBoundary", PermissionsBoundary=VIEW_ONLY)
+
+    def use_every_right(self):
+        by, document = "deploy-platform", {"PolicyDocument": json.dumps(POLICY)}
+        self.edit_inline_policies(by)
+        arn = self.call(by, "iam", "CreatePolicy", PolicyName="own", **document)["Policy"]["Arn"]
+        self.iam(by, "AttachRolePolicy", PolicyArn=arn)
+        self.call(by, "iam", "CreatePolicyVersion", PolicyArn=arn, SetAsDefault=True, **document)
+        self.lab.inject(by, "iam", "DeleteRolePolicy", self.account)  # an event that hides its role
 
 
 DRIVER = RoleTrust

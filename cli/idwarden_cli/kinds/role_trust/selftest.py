@@ -8,6 +8,7 @@ from idwarden.policy.parsing import parse_document
 from idwarden_cli.selftest.scratch import Scratch, Specimen
 
 NAME, READ_CHECK = "RoleTrust", "role_read"
+_NOTHING = {"Version": "2012-10-17", "Statement": [{"Effect": "Deny", "Action": "*", "Resource": "*"}]}
 
 
 def specimen(scratch: Scratch) -> Specimen:
@@ -25,7 +26,13 @@ def specimen(scratch: Scratch) -> Specimen:
     remove = partial(api.find, "DeleteRole", "NoSuchEntity", RoleName=scratch.name)
     with scratch.creating(f"the role {scratch.name}", remove):
         api.once("CreateRole", RoleName=scratch.name, AssumeRolePolicyDocument=json.dumps(policy))
+    inline = {"RoleName": scratch.name, "PolicyName": "none"}
+    with scratch.creating(
+        f"the policy of {scratch.name}", partial(api.find, "DeleteRolePolicy", "NoSuchEntity", **inline)
+    ):
+        api.once("PutRolePolicy", PolicyDocument=json.dumps(_NOTHING), **inline)
     identity = {"account": scratch.account, "name": scratch.name}
-    document, _ = parse_document({"kind": "RoleTrust", **identity, "spec": {"trust_policy": policy}})
+    spec = {"trust_policy": policy, "inline_policies": {"none": _NOTHING}, "managed_policies": []}
+    document, _ = parse_document({"kind": "RoleTrust", **identity, "spec": spec})
     assert document
     return Specimen(identity, "CreateRole", document.values)

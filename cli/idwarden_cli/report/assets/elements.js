@@ -26,7 +26,12 @@ function table(className, headings, rows) {
 
 // What is folded away is built when it is first opened.
 function filledOnOpening(details, build) {
-  details.fill = () => details.children.length === 1 && details.append(build());
+  details.fill = () => (details.filled ??= details.appendChild(build()));
   details.addEventListener("toggle", details.fill);
   return details;
+}
+
+// Prose and commands in turn. One click selects a whole command, and nothing else.
+function withCommands(pieces) {
+  return pieces.map((piece, index) => (index % 2 ? element("code", "command", piece) : piece));
 }

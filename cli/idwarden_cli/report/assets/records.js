@@ -1,11 +1,12 @@
 // Lists the records a page at a time. The address holds the filter, so that reload and Back keep it.
 const PAGE = 50;
 const UNFOLDED_IN_PRINT = 500; // a longer list is printed with one line for each record
+const WAYS_IN_PRINT = 3000; // with more, only the paths to administrator are printed
 const FILTERS = ["search", "outcome", "severity", "actor"];
 const list = byId("list");
 const records = data.rows.map(([id, time, ...rest]) => {
   const [outcome, severity, name, account, actor, gist] = rest.slice(0, 6).map((word) => data.words[word]);
-  return { id, time, outcome, severity, name, account, actor, gist, earlier: rest[6], particulars: rest[7] };
+  return { id, time, outcome, severity, name, account, actor, gist, earlier: rest[6], particulars: rest[7], wrote: rest[8] };
 });
 const inPeriod = records.filter((record) => !record.earlier);
 let matching = [];
@@ -18,7 +19,7 @@ function particulars(record) {
   const { findings, tables, facts } = record.particulars ?? brief;
   return element("div", "particulars",
     ...findings.map(([code, message, fix, author]) => element("p", "", element("code", "", code), " ", message,
-      author && element("small", "", `By: ${author}`), fix && element("small", "", `Fix: ${fix}`))),
+      author && element("small", "", `By: ${author}`), fix[0] && element("small", "", "Fix: ", ...withCommands(fix)))),
     ...tables.map(([headings, rows, wrong]) => table(`differences ${wrong ? "standing" : ""}`, ["Field", ...headings], rows)),
     element("dl", "", ...[...Object.entries(facts), ["Record", link]].flatMap(([name, value]) =>
       [element("dt", "", name), element("dd", "", name === "Run" ? outward(value) : value)])));
@@ -35,7 +36,7 @@ function entry(record) {
     element("time", "", record.time.slice(0, 19).replace("T", " ")),
     element("span", "", element("span", `badge ${settled ? "settled" : record.severity}`, record.outcome), element("small", "", record.severity)),
     element("span", "", record.name, element("small", "", record.account)),
-    element("span", "", record.actor),
+    record.wrote ? element("span", "", "idwarden", record.actor && element("small", "", `after ${record.actor}`)) : element("span", "", record.actor),
     element("span", "gist", record.gist)));
   details.dataset.record = record.id;
   return filledOnOpening(details, () => particulars(record));
@@ -46,7 +47,7 @@ function textOf(record) {
   return (record.text ??= [
     record.id, record.time, record.outcome, record.severity, record.name, record.account, record.actor, record.gist,
     findings, tables.map(([, rows]) => rows), Object.values(facts),
-  ].flat(3).join("\n").toLowerCase());
+  ].flat(4).join("\n").toLowerCase());
 }
 
 // Leaves so many of the matching records in the list, and gives the first that it added.
@@ -94,7 +95,9 @@ function followAddress() {
 
 function arrive() {
   followAddress();
-  if (listed) byId("records").scrollIntoView();
+  if (!listed && location.hash !== "#records") return;
+  byId("arrival").focus({ preventScroll: true });
+  byId("records").scrollIntoView();
 }
 
 for (const name of FILTERS) {
@@ -111,15 +114,20 @@ for (const name of FILTERS) {
 byId("more").addEventListener("click", () => show(list.childElementCount + PAGE).firstChild.focus());
 byId("all").addEventListener("click", () => show(Infinity).firstChild.focus());
 addEventListener("hashchange", arrive);
+// A link to the address that the page already has raises no such event.
+addEventListener("click", ({ target }) => {
+  if (target.closest?.("a[href^='#records']")?.hash === location.hash) setTimeout(arrive);
+});
 
 let beforePrint = { shown: 0, folded: [] };
 addEventListener("beforeprint", () => {
   const shown = list.childElementCount;
   show(Infinity);
   const inList = matching.length <= UNFOLDED_IN_PRINT ? ", #list details" : "";
-  const folded = [...document.querySelectorAll(`details.rest, details.incident${inList}`)].filter((details) => !details.open);
+  const folded = [...document.querySelectorAll(`details.rest, details.incident, details.account${inList}`)].filter((details) => !details.open);
+  const inFull = Object.values(data.access.ways).reduce((sum, ways) => sum + (ways?.length ?? 0), 0) <= WAYS_IN_PRINT;
   for (const details of folded) {
-    details.fill?.();
+    if (inFull || !details.dataset.account) details.fill?.();
     details.open = true;
   }
   beforePrint = { shown, folded };

@@ -22,7 +22,7 @@ class Entities:
         self._all: dict[tuple[str, str], dict[str, Json]] = defaultdict(dict)
 
     def of(self, account: str, noun: str) -> dict[str, Json]:
-        """By name in lower case, since IAM takes any. The roles that idwarden deploys are kept by their site."""
+        """By name in lower case, since IAM takes any. idwarden's own roles are their site's, and in no listing."""
         return self._all[account, noun]
 
     def deployed_roles(self, account: str) -> dict[str, Json]:

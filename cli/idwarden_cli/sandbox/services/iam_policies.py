@@ -127,8 +127,7 @@ class ManagedPolicies:
         account, wanted = request.account, request.get("Filter") or (*HOLDERS, "LocalManagedPolicy")
 
         def of(noun: str, sort: str) -> list[Json]:
-            deployed = self._entities.deployed_roles(account) if noun == "Role" else {}
-            return [*(deployed | self._entities.of(account, noun)).values()] if sort in wanted else []
+            return [*self._entities.of(account, noun).values()] if sort in wanted else []
 
         lists = {f"{noun}DetailList": of(noun, noun) for noun in HOLDERS}
         reply = paged(request, **lists, Policies=of("Policy", "LocalManagedPolicy"))

@@ -54,7 +54,7 @@ def entered(ledger: Ledger, changes: Collection[Change], context: ReplayContext,
     ledger = replace(ledger, covered_since=min([ledger.covered_since, *reported]))
     entries = {entry.id: entry for entry in ledger.entries}
     for change in changes:
-        if not (change.values or change.perhaps or change.vague or change.may_reset):
+        if not (change.values or change.perhaps or change.vague or change.may_reset or change.replaces):
             continue
         id, time = change_id(change), _time_of(change, ledger, context)
         if time >= max(ledger.through, ledger.covered_since):
@@ -64,7 +64,8 @@ def entered(ledger: Ledger, changes: Collection[Change], context: ReplayContext,
             }
             entry = Entry(id, time, values, change.perhaps, change.vague, change.actor, change.trigger)
             entry = replace(entry, creates=change.creates, may_reset=change.may_reset, read_at=read_at)
-            entries.setdefault(id, replace(entry, watched=context.watched, unheard=True, omitted=change.omitted))
+            entry = replace(entry, omitted=change.omitted, replaces=change.replaces)
+            entries.setdefault(id, replace(entry, watched=context.watched, unheard=True))
     return replace(ledger, entries=tuple(entries.values()))
 
 

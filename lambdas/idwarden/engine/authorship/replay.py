@@ -34,6 +34,8 @@ class _Call:
     def sends(self, atom: str) -> Any:
         if atom in self.atoms:
             return self.atoms[atom]
+        if atom.startswith(self.entry.replaces):
+            return False
         return False if self.whole and field_of(atom) in self.whole else self.entry.perhaps.get(atom, _NOT_SENT)
 
 
@@ -48,6 +50,7 @@ class _Replay:
         self._all = [_Call(entry, entry.standing or self._standing_of(entry)) for entry in entries]
         self._calls = [call for call in self._all if not call.entry.standing]
         self._vague = [call for call in self._calls if call.entry.vague]
+        self._replacing = [call for call in self._calls if call.entry.replaces]
         self._senders: dict[str, list[_Call]] = {}
         for call in self._calls:
             for key in {*call.atoms, *call.whole, *call.entry.perhaps}:
@@ -102,12 +105,15 @@ class _Replay:
         atoms = {atom for call in group for atom in (*call.atoms, *call.entry.perhaps)}
         if whole := {name for call in group for name in call.whole}:
             atoms |= {atom for atom in (*self._result.atoms, *self._result.origins) if field_of(atom) in whole}
+        if starts := tuple(start for call in group for start in call.entry.replaces):
+            atoms |= {atom for atom in (*self._result.atoms, *self._result.origins) if atom.startswith(starts)}
         return sorted(atoms)
 
     def _sending(self, atom: str) -> Iterator[_Call]:
         yield from self._senders.get(atom, ())
         if is_member(atom):
             yield from self._senders.get(field_of(atom), ())
+            yield from (call for call in self._replacing if atom.startswith(call.entry.replaces))
 
     def _next_sender(self, atom: str, time: float) -> _Call | None:
         later = (call for call in self._sending(atom) if call.entry.time > time)

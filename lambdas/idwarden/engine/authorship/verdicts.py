@@ -196,7 +196,12 @@ def _with_sightings(
         name = field_of(atom)
         filled_in = creation is not None and name not in (*creation.values, *context.target)
         never_there = name == EXISTS and not (live.exists or ledger.parts or ledger.entries)
-        if filled_in or never_there or context.applied_at.get(name, 0) > ledger.applied:
+        if (
+            filled_in
+            or never_there
+            or _is_first_read_of(inputs, live, atom)
+            or context.applied_at.get(name, 0) > ledger.applied
+        ):
             return Standing.FOUND
         return Standing.DEPLOYER if live.needs_no_call(atom, value) else Standing.UNKNOWN
 
@@ -210,6 +215,14 @@ def _with_sightings(
             watched = context.watched and standing is not Standing.FOUND
             ledger = ledgers.with_sighting(ledger, atoms, standing, now, watched=watched)
     return ledger
+
+
+def _is_first_read_of(inputs: Inputs, live: Live, atom: str) -> bool:
+    """Of a known resource's field, which an upgrade has added to the kind's table or given the right to read."""
+    name, previous = field_of(atom), inputs.state.read.values
+    return (
+        bool(previous) and name in live.values.keys() - previous.keys() and inputs.kind.part_of(atom) == MAIN_PART
+    )
 
 
 def _opened(inputs: Inputs, live: Live, now: float) -> Ledger:

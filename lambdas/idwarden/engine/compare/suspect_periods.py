@@ -10,7 +10,7 @@ from idwarden.engine.inputs import Inputs
 from idwarden.kinds.exchange import Effect
 from idwarden.model import Actor, Finding, Severity, Standing, path_of
 from idwarden.model.periods import Period
-from idwarden.model.values import EXISTS, Difference, value_at
+from idwarden.model.values import EXISTS, Difference, field_of, value_at
 from idwarden.primitives.clock import DAY
 from idwarden.primitives.frozen import replace
 from idwarden.primitives.text import command
@@ -48,6 +48,8 @@ def _openings(inputs: Inputs, authorship: Authorship) -> Iterator[Origin]:
     if not inputs.policy.is_trusted_role:
         return
     for atom, value, origin in _changes(authorship):
+        if field_of(atom) not in (EXISTS, inputs.kind.ways_in):
+            continue
         opens = (
             value if atom == EXISTS else inputs.kind.effect(Difference(atom, not value, value)) is Effect.WIDENING
         )

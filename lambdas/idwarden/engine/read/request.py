@@ -105,7 +105,8 @@ def with_standings(inputs: Inputs) -> Inputs:
         if actor is None or actor.standing or change.trigger.type not in (*CALLS, Cause.REJUDGE):
             return change
         by_idwarden = is_idwarden(actor, inputs.settings, inputs.place.account)
-        standing = "idwarden" if by_idwarden else inputs.policy.published_standing(actor)
+        policy = replace(inputs.policy, account=change.made_in) if change.made_in else inputs.policy
+        standing = "idwarden" if by_idwarden else policy.published_standing(actor)
         # Anyone can name a session after a real run, so only a deployer's gets the link.
         url = run_url(inputs.policy.run_links, actor) if standing == Standing.DEPLOYER else None
         return replace(change, actor=replace(actor, standing=standing, run_url=url))

@@ -65,7 +65,9 @@ def _periods(runtime: Runtime, inputs: Inputs, kind: Kind, role: tuple[str, str]
         return periods
     # An adoption is about to be final, and another worker may still be busy with what the search found.
     waiting = [
-        each for each in stored.journal if each.values and inputs.policy.standing(each.actor) is Standing.OUTSIDER
+        each
+        for each in stored.journal
+        if kind.ways_in in each.values and inputs.policy.standing(each.actor) is Standing.OUTSIDER
     ]
     return (*periods, *(Period(each.time) for each in waiting[:1]))
 

@@ -3,16 +3,17 @@
 from typing import Any
 
 from idwarden.engine.compare import outsiders
-from idwarden.engine.inputs import HINTS, ORDERS
+from idwarden.engine.inputs import HINTS, ORDERS, Inputs
 from idwarden.engine.record.draft import Draft
 from idwarden.engine.record.summary import Summary, distinct
-from idwarden.model import Actor, Change, FieldChange, Finding, Outcome, Severity, Trigger
+from idwarden.model import NEW_ADMINISTRATOR, Actor, Change, FieldChange, Finding, Outcome, Severity, Trigger
 from idwarden.model.values import EXISTS, Difference, field_of, flatten, value_at
 from idwarden.notices.facts import Call, Edit, Facts
 from idwarden.notices.rules import Notice, Notices, Why
 from idwarden.primitives.clock import iso
 from idwarden.primitives.frozen import replace
 from idwarden.primitives.text import command, count
+from idwarden.store.announced import Gathered
 from idwarden.store.state import Gathering, Intent, change_id
 
 _LONGEST_LIST = 100
@@ -39,6 +40,9 @@ class Drafts:
             elif draft := self._by_trigger.get(notice.trigger):
                 self._note(draft, notice)
         self.all += map(self._of_gathering, notices.released)
+        self.all += (
+            further_administrators(look.inputs, look.outcome, each) for each in notices.administrators.released
+        )
 
     def _of_changes(self, named: Draft | Intent | None) -> list[Draft]:
         """Every caller is recorded. One of them is `named` by the main record, now or when its restore ends."""
@@ -100,7 +104,8 @@ class Drafts:
                 return draft
         if of_call and not (notice.findings and of_call.only_clears):
             return of_call
-        self.all.append(Draft(self._outcome, notice.trigger or self._look.inputs.cause[0], notice.actor))
+        outcome = self._outcome if notice.edit else self._look.outcome
+        self.all.append(Draft(outcome, notice.trigger or self._look.inputs.cause[0], notice.actor))
         return self.all[-1]
 
     def _add_lasting(self, draft: Draft, edit: Edit) -> None:
@@ -159,6 +164,22 @@ def _further_grants(look: Summary, gathering: Gathering) -> Finding:
     return replace(
         outsiders.attributed(look.inputs, finding, gathering.actor), severity=gathering.severity, new=True
     )
+
+
+def further_administrators(inputs: Inputs, outcome: Outcome, gathered: Gathered) -> Draft:
+    listing = command("idwarden", "access", "--admin", "--since", iso(gathered.alerted_at))
+    message = (
+        f"The same caller has made more administrators since the alert of {iso(gathered.alerted_at)}, in "
+        f"{count(len(gathered.accounts), 'account')}."
+    ) + f" {gathered.more:,} of those grants are not listed here." * bool(gathered.more)
+    details = {"accounts": [*gathered.accounts]}
+    opening = Finding(
+        NEW_ADMINISTRATOR, Severity.HIGH, message, fix=f"To list them, run: {listing}", details=details
+    )
+    findings = tuple(
+        replace(each, new=True) for each in (opening, *(replace(each, fix=None) for each in gathered.findings))
+    )
+    return Draft(outcome, gathered.trigger or inputs.cause[0], gathered.actor, findings, Why.FURTHER_GRANTS)
 
 
 def adoption_draft(look: Summary) -> Draft | None:

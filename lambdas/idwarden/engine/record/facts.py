@@ -22,6 +22,7 @@ def facts_of(look: Summary) -> Facts:
         will_restore=look.restoring or look.decision.pending,
         derived=look.inputs.kind.derived,
         overruled=_overruled(look),
+        reviewed=look.reviewed,
     )
 
 

@@ -1,6 +1,7 @@
 """The record step: from what a look found and did to its records, the next state, and the next look. Pure."""
 
 from collections.abc import Sequence
+from dataclasses import field
 from typing import Any
 
 from idwarden.config.documents import Config
@@ -20,6 +21,7 @@ from idwarden.model import Actor, Record, Trigger
 from idwarden.model.access import AccessEntry
 from idwarden.notices.rules import Notices, what_to_tell
 from idwarden.primitives.frozen import frozen, replace
+from idwarden.store.announced import Gathered
 from idwarden.store.state import Block, Flood, LastRead, Restoring, Shown, State, Told
 from idwarden.store.table import Write
 
@@ -36,6 +38,7 @@ class LookResult:
     writes: Sequence[Write] = ()  # for the same transaction
     access: Sequence[AccessEntry] = ()
     related: Sequence[tuple[str, str]] = ()  # other resources that are now worth a look, by kind and ID
+    gathered: dict[str, Gathered] = field(default_factory=dict)
 
 
 def record_look(look: Summary) -> LookResult:
@@ -67,6 +70,7 @@ def record_look(look: Summary) -> LookResult:
         min(wakes(look, state, flood).values(), default=None),
         (author.trigger, author.actor),
         flood,
+        gathered=notices.administrators.open,
     )
 
 

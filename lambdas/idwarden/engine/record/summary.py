@@ -9,6 +9,7 @@ from idwarden.engine.record.waits import with_waits
 from idwarden.engine.restore_progress import RestoreEnd
 from idwarden.model import Change, Finding, Outcome
 from idwarden.model.values import EXISTS
+from idwarden.notices.facts import Reviewed
 from idwarden.primitives.frozen import frozen, replace
 from idwarden.store.state import Intent, SearchFailure
 
@@ -23,6 +24,7 @@ class Summary:
     search_failure: SearchFailure | None
     findings: tuple[Finding, ...]  # all that is wrong now, and whose author is known
     now: float
+    reviewed: Reviewed = Reviewed()
 
     @property
     def intent(self) -> Intent | None:

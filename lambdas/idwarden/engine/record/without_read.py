@@ -1,20 +1,23 @@
 """The record step without a read: it failed, the account is closed, or the call was elsewhere. Pure."""
 
+from collections.abc import Sequence
 from itertools import accumulate
 
 from idwarden.aws.calls import AwsError
 from idwarden.engine.inputs import CALLS, HINTS, ORDERS, Inputs
 from idwarden.engine.read.request import remembering
 from idwarden.engine.record.draft import Draft
+from idwarden.engine.record.drafting import further_administrators
 from idwarden.engine.record.finding_notes import marked_new
 from idwarden.engine.record.next_state import LookResult
 from idwarden.engine.record.rendering import record_of, with_advice
 from idwarden.kinds.exchange import Live
-from idwarden.model import Actor, Change, Finding, Mode, Outcome, Record, Severity, Standing
+from idwarden.model import Change, Finding, Mode, Outcome, Record, Severity, Standing
 from idwarden.model.values import EXISTS
-from idwarden.notices.facts import Call, Facts
+from idwarden.notices.facts import Call, Facts, Reviewed
 from idwarden.notices.rules import IncidentNotice, Why, about_incident, what_to_tell
 from idwarden.primitives.frozen import replace
+from idwarden.store.announced import Gathered
 from idwarden.store.state import LastRead, Told, change_id
 
 _MOST_CALLS, _MOST_CHARACTERS = 1500, 1_000_000
@@ -99,20 +102,43 @@ def account_closed(inputs: Inputs, now: float) -> LookResult:
     return LookResult(state, inputs.config, [record])
 
 
-def call_elsewhere(inputs: Inputs, change: Change, actor: Actor, account: str, now: float) -> Record:
-    """It gets no look, so that an event from one account never leads to a write in another (G10)."""
-    policy, managed = replace(inputs.policy, account=account), bool(inputs.config.documents)
-    standing, remarks = policy.standing(actor), inputs.kind.events.notices(change, {}, {})
+def calls_elsewhere(inputs: Inputs, calls: Sequence[Change], reviewed: Reviewed, now: float) -> LookResult:
+    """They get no read, so that an event from one account never leads to a write in another (G10)."""
+    records, gathered = [], reviewed.gathered
+    for call in calls if inputs.watched else ():
+        new = tuple(
+            each
+            for each in reviewed.new
+            if each.trigger == call.trigger or (not each.trigger and call is calls[-1])
+        )
+        record, gathered = _call_elsewhere(inputs, call, replace(reviewed, new=new, gathered=gathered), now)
+        records += record
+    return LookResult(inputs.state, inputs.config, records, flood=inputs.flood, gathered=gathered)
+
+
+def _call_elsewhere(
+    inputs: Inputs, change: Change, reviewed: Reviewed, now: float
+) -> tuple[list[Record], dict[str, Gathered]]:
+    assert change.actor and change.made_in
+    policy, managed = replace(inputs.policy, account=change.made_in), bool(inputs.config.documents)
+    standing, remarks = policy.standing(change.actor), inputs.kind.events.notices(change, {}, {})
     if standing is Standing.DEPLOYER or not (managed or policy.outsider_changes == "alert"):
         remarks = [replace(each, severity=Severity.INFO) for each in remarks]
-    actor = replace(actor, standing=policy.published_standing(actor))
-    findings = tuple(replace(each, actor=actor, new=each.matters) for each in policy.waive(remarks, now))
-    facts = Facts(calls=(Call(change.trigger, actor, standing, remarks=findings),))
-    [notice] = what_to_tell(facts, policy, Told(), 0, now).calls[:1]
-    outcome = Outcome.DRIFTED if any(each.matters for each in findings) else Outcome.IN_SYNC
-    draft = Draft(outcome if managed else Outcome.UNMANAGED, change.trigger, actor, findings, notice.why)
-    record = replace(record_of(inputs, _UNSEEN, draft, now), affected_accounts=(account,), changed=True)
-    return with_advice(replace(inputs, policy=policy), record)
+    remarks = [*policy.waive(remarks, now)]
+    facts = Facts(calls=(Call(change.trigger, change.actor, standing, remarks=tuple(remarks)),), reviewed=reviewed)
+    notices = what_to_tell(facts, policy, Told(), inputs.settings.timing.digest, now)
+    outcome = Outcome.DRIFTED if any(each.matters for each in remarks) else Outcome.IN_SYNC
+    draft = Draft(outcome if managed else Outcome.UNMANAGED, change.trigger, change.actor)
+    for notice in notices.calls:
+        draft.explain(notice.why)
+        draft.add(replace(each, actor=change.actor, new=each.matters) for each in (*remarks, *notice.findings))
+    further = [further_administrators(inputs, draft.outcome, each) for each in notices.administrators.released]
+    records = []
+    for each in (draft, *further):
+        reached = {id for finding in each.findings for id in finding.details.get("accounts", ())}
+        record = replace(record_of(inputs, _UNSEEN, each, now), changed=each is draft)
+        records.append(replace(record, affected_accounts=tuple(sorted(reached | {change.made_in}))))
+    return [with_advice(replace(inputs, policy=policy), each) for each in records], notices.administrators.open
 
 
 def _as_status(record: Record) -> Record:

@@ -1,12 +1,11 @@
 """The members of Identity Center's groups that have an assignment. A resource ID is `account/region/group/id`."""
 
-from idwarden.aws.calls import Reply
-from idwarden.aws.identity_center import SERVICE, SSO_ARNS, instance_of
+from idwarden.aws.identity_center import SERVICE, SSO_ARNS, instance_of, name_only
 from idwarden.kinds.directory_group import documents, events, findings, reading
 from idwarden.kinds.exchange import Memory
 from idwarden.kinds.protocol import DocumentFormat, GivesAccess, Grant, Scope, Where
 from idwarden.kinds.table import Address, Field, FieldTable, table_kind
-from idwarden.model import Severity, path_of
+from idwarden.model import Change, Severity, path_of
 from idwarden.model.access import Link, Links, LinkType
 from idwarden.model.actors import SCIM
 from idwarden.model.values import EXISTS, Values, member_atom
@@ -49,9 +48,8 @@ def _links(resource: str, values: Values, memory: Memory) -> Links:
     return members | ({Link(LinkType.MEMBERSHIP, group, "", ""): None} if values.get(EXISTS) else {})
 
 
-def _name_only(user: Reply) -> Reply:
-    """The rest of a user is personal data that idwarden has no use for."""
-    return {key: user[key] for key in ("UserId", "UserName") if key in user}
+def _resets(resource: str, call: Change) -> list[Link]:
+    return [Link(LinkType.MEMBERSHIP, path_of(resource), "")] * (call.values.get(EXISTS) is False)
 
 
 _TABLE = table_kind(
@@ -94,12 +92,14 @@ KIND = replace(
     compare=findings.compare,
     effect=findings.effect,
     veils={
-        "DescribeUser": _name_only,
-        "ListUsers": lambda reply: reply | {"Users": [*map(_name_only, reply.get("Users", ()))]},
+        "DescribeUser": name_only,
+        "ListUsers": lambda reply: reply | {"Users": [*map(name_only, reply.get("Users", ()))]},
     },
     access=GivesAccess(
         LinkType.MEMBERSHIP,
         _links,
+        _resets,
+        sets=lambda resource, memory: {each["name"]: each["accounts"] for each in memory.get("access", ())},
         names=lambda memory: memory.get("names", {}),
         reach=lambda memory: (account for each in memory.get("access", ()) for account in each["accounts"]),
     ),

@@ -8,7 +8,7 @@ from idwarden.aws.identity_center import place_of_instance
 from idwarden.kinds.directory_group.reading import MEMBERS, MEMBERSHIPS
 from idwarden.kinds.table import Call, Calls, Does, Sent, for_each_candidate
 from idwarden.model import Cause, Change, Place, path_of
-from idwarden.model.access import DIRECTORY_ID
+from idwarden.model.access import DELETED_USERS, DIRECTORY_ID, AccessEntry, LinkChange, LinkType
 from idwarden.model.events import Event, pick_text
 from idwarden.model.values import member_atom
 from idwarden.primitives.clock import MINUTE
@@ -69,6 +69,9 @@ def locate(cloud: Cloud, change: Change) -> list[Change]:
         return [replace(change, resource=place.resource(group))]
     if change.refusal:
         return []
+    if change.trigger.event_name == "DeleteUser" and (user := change.details.get("user")):
+        deletion = LinkChange(LinkType.DELETION, user, change.time)
+        cloud.memo.add_call(AccessEntry(str(place), DELETED_USERS, (deletion,)), change)
     if not change.details:
         return for_each_candidate(replace(change, resource=str(place)), cloud.memo.known(f"{place}/"))[1:]
     known = (*_memberships(cloud, place, change.time).items(), *_from_history(cloud, place).items())

@@ -4,7 +4,15 @@ import json
 from typing import Any
 
 from idwarden.aws.cloud import Cloud
-from idwarden.aws.identity_center import NOT_FOUND, SERVICE, instance_of, place_of_instance, required_instance
+from idwarden.aws.identity_center import (
+    NOT_FOUND,
+    SERVICE,
+    instance_of,
+    name_of,
+    name_only,
+    place_of_instance,
+    required_instance,
+)
 from idwarden.config.shapes import text
 from idwarden.kinds.exchange import Comparison, Live
 from idwarden.kinds.identity_center_instance import notices
@@ -13,7 +21,7 @@ from idwarden.kinds.table import Address, Call, Calls, Does, Field, FieldTable, 
 from idwarden.kinds.table.identity import ONLY_ONE
 from idwarden.model import Change, Finding, Place, Severity
 from idwarden.model.events import Event, pick, pick_mapping
-from idwarden.model.values import member_atom
+from idwarden.model.values import Values, member_atom
 from idwarden.primitives.frozen import replace
 from idwarden.primitives.text import command
 
@@ -110,7 +118,11 @@ _TABLE = table_kind(
     identity={},
     fields=FIELDS,
     reads=(
-        Grant(("sso:ListInstances", "sso:ListPermissionSets"), ("*",), identity_center_only=True),
+        Grant(
+            ("identitystore:DescribeUser", "sso:ListInstances", "sso:ListPermissionSets"),
+            ("*",),
+            identity_center_only=True,
+        ),
         Grant(
             ("sso:DescribeTrustedTokenIssuer", "sso:ListTrustedTokenIssuers", f"sso:Describe{_CONFIGURATION}"),
             ("arn:{partition}:sso:::instance/*", "arn:{partition}:sso::*:trustedTokenIssuer/*"),
@@ -129,8 +141,18 @@ _TABLE = table_kind(
 
 
 def _locate(cloud: Cloud, change: Change) -> list[Change]:
-    place = place_of_instance(cloud, Place.of(change.resource))
-    return [replace(change, resource=place.resource(ONLY_ONE))] if place else []
+    if (place := place_of_instance(cloud, Place.of(change.resource))) is None:
+        return []
+    if user := change.details.get("user"):
+        name = name_of(required_instance(cloud, place), f"USER/{user}")
+        change = replace(change, details=change.details | {"name": name})
+    return [replace(change, resource=place.resource(ONLY_ONE))]
 
 
-KIND = replace(_TABLE, events=replace(_TABLE.events, locate=_locate))
+def _notices(change: Change, before: Values, target: Values) -> list[Finding]:
+    return [notices.naming_the_person(change, each) for each in _TABLE.events.notices(change, before, target)]
+
+
+KIND = replace(
+    _TABLE, events=replace(_TABLE.events, locate=_locate, notices=_notices), veils={"DescribeUser": name_only}
+)

@@ -1,7 +1,12 @@
 """Settings that no public API reads, so that only their events tell of a change."""
 
-from idwarden.kinds.table import Call, Does
-from idwarden.model import Finding, Severity
+import re
+
+from idwarden.kinds.table import Call, Does, Sent
+from idwarden.model import Change, Finding, Severity
+from idwarden.model.access import DIRECTORY_ID
+from idwarden.model.events import Event, pick_text
+from idwarden.primitives.frozen import replace
 
 _CRITICAL, _HIGH = Severity.CRITICAL, Severity.HIGH
 
@@ -28,6 +33,26 @@ def _mfa(*names: str) -> list[Call]:
 
 def _scim(severity: Severity, message: str, *names: str) -> list[Call]:
     return _calls("scim_changed", severity, message, "Settings, Automatic provisioning", *names)
+
+
+def _person(event: Event) -> Sent:
+    id = pick_text(event.request, "userId") or pick_text(event.request, "user", "userId") or ""
+    return Sent(details={"user": id} if re.fullmatch(DIRECTORY_ID, id) else {})
+
+
+def _reset(name: str, what: str) -> Call:
+    message, fix = (
+        f"{what} Whoever did that may be able to sign in as them.",
+        "Ask that person if they asked for it.",
+    )
+    return Call(name, Does.OTHER, _person, Finding("sign_in_reset", Severity.HIGH, message, fix=fix))
+
+
+def naming_the_person(change: Change, finding: Finding) -> Finding:
+    if not (id := change.details.get("user")):
+        return finding
+    name = change.details.get("name") or id
+    return replace(finding, message=f"{finding.message} The user is {name}.", subjects=((id, name),))
 
 
 SSO = (
@@ -63,4 +88,6 @@ DIRECTORY = (
         "DeleteBearerToken",
         "DeleteProvisioningTenant",
     ),
+    _reset("UpdatePassword", "A person's password was reset."),
+    _reset("DeleteMfaDeviceForUser", "A person's MFA device was removed."),
 )

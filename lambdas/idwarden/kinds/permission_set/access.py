@@ -1,12 +1,15 @@
 """Whom a permission set lets into which account, and where that is as an administrator."""
 
+from collections.abc import Iterator
+
 from idwarden.aws.administration import allows_administration, is_administrator_policy
+from idwarden.aws.powers import powers_of
 from idwarden.kinds.exchange import Memory
 from idwarden.kinds.permission_set.fields import ASSIGNMENTS, CUSTOMER, INLINE, MANAGED
 from idwarden.kinds.protocol import GivesAccess
-from idwarden.model import Change
-from idwarden.model.access import ALL_SETS, EVERY_ACCOUNT, Link, Links, LinkType
-from idwarden.model.values import Values, member_atom
+from idwarden.model import Change, path_of
+from idwarden.model.access import ALL_SETS, EVERY_ACCOUNT, INLINE_KEY, Link, Links, LinkType
+from idwarden.model.values import EXISTS, Values, member_atom
 
 
 def _links(resource: str, values: Values, memory: Memory) -> Links:
@@ -16,6 +19,7 @@ def _links(resource: str, values: Values, memory: Memory) -> Links:
             member[13:]
         )
         for member in values.get(ASSIGNMENTS, ())
+        if names.get(member[13:], "") is not None  # or else its user or group has been deleted
     }
     reasons = {
         **{
@@ -31,7 +35,29 @@ def _links(resource: str, values: Values, memory: Memory) -> Links:
         },
         **{f"{account}/provisioned": "" for account in memory.get("administrator_in", ())},
     }
-    return assignments | {Link(LinkType.ADMINISTRATOR, ALL_SETS, key, atom): None for key, atom in reasons.items()}
+    administrator: Links = {
+        Link(LinkType.ADMINISTRATOR, ALL_SETS, key, atom): None for key, atom in reasons.items()
+    }
+    return assignments | administrator | _policies(values)
+
+
+def _policies(values: Values) -> Links:
+    links: Links = {
+        Link(LinkType.POLICY, ALL_SETS, each.lower(), member_atom(field, each)): each.rpartition("/")[2]
+        for field in (MANAGED, CUSTOMER)
+        for each in values.get(field, ())
+    }
+    if values.get(INLINE):
+        links[Link(LinkType.POLICY, ALL_SETS, INLINE_KEY, INLINE, powers_of(values[INLINE]))] = "inline"
+    return links
+
+
+def _resets(resource: str, call: Change) -> Iterator[Link]:
+    if EXISTS in call.values:
+        yield from (Link(type, ALL_SETS, "") for type in (LinkType.ADMINISTRATOR, LinkType.POLICY))
+    elif INLINE in call.values:
+        yield Link(LinkType.ADMINISTRATOR, ALL_SETS, f"{EVERY_ACCOUNT}/inline")
+        yield Link(LinkType.POLICY, ALL_SETS, INLINE_KEY)
 
 
 def _names(memory: Memory) -> dict[str, str]:
@@ -47,5 +73,11 @@ def _after_new_policy_version(memory: Memory, change: Change) -> Memory:
 
 
 ACCESS = GivesAccess(
-    LinkType.ASSIGNMENT, _links, _names, lambda memory: memory.get("provisioned", ()), _after_new_policy_version
+    LinkType.ASSIGNMENT,
+    _links,
+    _resets,
+    sets=lambda resource, memory: {path_of(resource): memory.get("provisioned", ())},
+    names=_names,
+    reach=lambda memory: memory.get("provisioned", ()),
+    after_call_elsewhere=_after_new_policy_version,
 )

@@ -1,5 +1,7 @@
 """Whether a write to a permission set would give somebody administrator access."""
 
+from idwarden.aws.administration import powers_of_aws_policy
+from idwarden.aws.powers import ASSIGNS, has, powers_of
 from idwarden.config.documents import BASELINE_SOURCE, main_document
 from idwarden.kinds.exchange import Author, Comparison, Effect, Live
 from idwarden.kinds.permission_set.effects import effect
@@ -21,13 +23,23 @@ def restore_gives_administrator(live: Live[Facts], difference: Difference) -> bo
     administrative, written = live.rule_inputs.get(ADMINISTRATIVE, ()), {difference.atom: difference.desired}
     if difference.field == ASSIGNMENTS:
         account = difference.member[:12]
-        return bool(difference.desired) and gives_administrator(live.values, administrative, {account})
+        in_center = account in live.facts.centers and _assigns(live.values)
+        return bool(difference.desired) and (
+            in_center or gives_administrator(live.values, administrative, {account})
+        )
     if difference.field not in (MANAGED, CUSTOMER, INLINE, BOUNDARY):
         return False
     if difference.field == CUSTOMER and difference.desired and difference.member not in live.facts.judged:
         return True  # the policy has not been read, so it may
     lifts_limit = (live.effects.get(difference.atom) or effect(difference)) is Effect.MAY_DENY
-    return gives_administrator(overlay(live.values if lifts_limit else {}, written), administrative)
+    gained = overlay(live.values if lifts_limit else {}, written)
+    in_center = not set(live.facts.centers).isdisjoint(live.memory.get("provisioned", ())) and _assigns(gained)
+    return in_center or gives_administrator(gained, administrative)
+
+
+def _assigns(values: Values) -> bool:
+    policies = (powers_of(values.get(INLINE)), *map(powers_of_aws_policy, values.get(MANAGED, ())))
+    return any(has(powers, ASSIGNS) for powers in policies)
 
 
 def publishes_administrator(comparison: Comparison[Facts], name: str, values: Values) -> bool:

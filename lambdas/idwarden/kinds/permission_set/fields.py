@@ -39,6 +39,7 @@ class Facts:
     instance_arn: str = ""
     primary_region: str | None = None
     management: str | None = None
+    centers: tuple[str | None, ...] = ()  # the accounts in which sets can be assigned
     provisioned: tuple[str, ...] = ()
     published: dict[str, str] = field(default_factory=dict)  # digests of the fields when no account was behind
     published_members: dict[str, list[str]] = field(default_factory=dict)  # and the lists among them

@@ -188,6 +188,7 @@ class _Reading:
             effects={member_atom(CUSTOMER, each): Effect.GRANT for each in self._memory.allowing},
             facts=replace(
                 self._facts(desired, requests, inactive),
+                centers=(Place.of(asked.resource).account, self._instance.management),
                 account_names={id: account.name for id, account in accounts_known.items()},
                 judged=tuple(self._document.values.get(CUSTOMER, ())) if self._document else (),
                 writing=not running.keys().isdisjoint(asked.tokens),

@@ -12,11 +12,12 @@ from idwarden.aws.policies import UNREADABLE, Statement, canonical_policy, parse
 from idwarden.config.shapes import At, Shape, describe
 from idwarden.kinds.table import FieldType
 from idwarden.model.events import HIDDEN
-from idwarden.model.values import is_member
+from idwarden.model.values import field_of
 
 TRUST = "trust_policy"
 _LONGEST = 32_768  # IAM takes a quarter of that
 _LARGEST_EXPANSION = 50_000_000  # characters. The most that fits IAM's 8,192 stays below that
+_SIGN_IN = {"rolesanywhere.amazonaws.com", "account-access.amazonaws.com"}
 _DELETED = r"A(ROA|IDA)[A-Z0-9]+"  # IAM puts the ID of a deleted user or role in place of its ARN
 
 
@@ -73,7 +74,7 @@ def statement_in(member: str) -> Statement:
 @lru_cache(4096)
 def way_of(atom: str) -> str:
     """Whom an atom lets in or keeps out, by principal and subject alone."""
-    if not is_member(atom):
+    if field_of(atom) != TRUST:
         return atom
     statement = statement_in(atom.partition(":")[2])
     subjects = [
@@ -84,6 +85,15 @@ def way_of(atom: str) -> str:
 
 def is_federated(members: list[str]) -> bool:
     return any(statement_in(each).principals("Federated") for each in members)
+
+
+def is_worth_watching(members: list[str]) -> bool:
+    """Whether it lets in anything but an AWS service that runs the account's own workloads."""
+    allowed = (each for each in map(statement_in, members) if each.effect == "Allow")
+    return any(
+        each.principals() != (services := each.principals("Service")) or not _SIGN_IN.isdisjoint(services)
+        for each in allowed
+    )
 
 
 def names_deleted(statement: Statement) -> bool:

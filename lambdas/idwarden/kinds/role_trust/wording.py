@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 
 from idwarden.aws.issuers import COGNITO, GITHUB, claim_tests, issuer_of, shared_issuer, tenants
 from idwarden.aws.policies import Statement
+from idwarden.aws.trust import ANYONE, entrants, fences_out_strangers, lets_in
 from idwarden.kinds.exchange import Comparison, Effect
 from idwarden.kinds.role_trust.statements import TRUST, TrustPolicy, names_deleted, statement_in
 from idwarden.model import Finding, Severity, path_of
@@ -67,6 +68,21 @@ def deleted_principals(members: list[str]) -> Iterator[Finding]:
         yield Finding("deleted_principal", Severity.INFO, message, fix="Take it out of the policy.")
 
 
+def too_wide(role: str, account: str, members: list[str]) -> Iterator[Finding]:
+    """A shared issuer's other tenants are a finding of its provider."""
+    statements = [*map(statement_in, members)]
+    parties = {each.party for statement in filter(lets_in, statements) for each in entrants(statement, account)}
+    if ANYONE in parties and not any(map(fences_out_strangers, statements)):
+        yield Finding(
+            "trust_too_wide",
+            Severity.CRITICAL,
+            f"Any AWS account can assume the role {role}: no condition names an organization or an account.",
+            fix="Name the accounts, or add a condition on aws:PrincipalOrgID. idwarden never edits a role.",
+            details={"role": role},
+            subjects=((role,),),
+        )
+
+
 def meaning(members: list[str]) -> str:
     return " ".join(_sentences(members, "Allow", "can assume it."))
 
@@ -98,7 +114,9 @@ def who(statement: Statement) -> str:
     elif names_deleted(statement):
         name = f"nobody (the deleted principal {principal})"
     else:
-        name = "anyone in any AWS account" if principal in ("*", "") else principal
+        parties = [each.party for each in entrants(statement, "") if each.party != ANYONE]
+        everyone = f"anyone in {series(parties) or 'any AWS account'}"
+        name = everyone if principal in ("*", "") else principal
     return f"{name}, subject to {series(conditions)}," if conditions else name
 
 

@@ -31,6 +31,7 @@ class Sent:
     details: dict[str, Any] = dataclasses.field(default_factory=dict)
     may_reset: Values = dataclasses.field(default_factory=dict)
     vague: bool = False  # it may have set a field, and the event does not say to what
+    replaces: tuple[str, ...] = ()
 
 
 @frozen
@@ -59,7 +60,8 @@ class Calls:
         history = tuple(call.name for call in self.calls if call.does is not Does.OTHER)
         evading_reads = tuple(call.name for call in self.calls if call.does is Does.OTHER or call.may_evade_reads)
         names = tuple(call.name for call in self.calls)
-        return EventSource(self.rule, self.service, where, names, history, self.request, evading_reads)
+        creating = tuple(call.name for call in self.calls if call.does is Does.CREATE)
+        return EventSource(self.rule, self.service, where, names, history, self.request, evading_reads, creating)
 
 
 def notices(sources: Sequence[Calls], change: Change, before: Values, target: Values) -> list[Finding]:
@@ -68,7 +70,8 @@ def notices(sources: Sequence[Calls], change: Change, before: Values, target: Va
 
 
 def changes(sources: Sequence[Calls], identity: Identity, fields: FieldTable, event: Event) -> list[Change]:
-    calls = next(each for each in sources if event.source == f"{each.service}.amazonaws.com")
+    of_service = [each for each in sources if event.source == f"{each.service}.amazonaws.com"]
+    calls = next((each for each in of_service if each.named(event.name)), of_service[0])
     place = Place(event.account, event.region if identity.regional else GLOBAL, identity.segment)
     ids = [str(id) for id in takewhile(bool, calls.identify(event))]
     if event.refusal:
@@ -103,5 +106,5 @@ def sent_by(call: Call, fields: FieldTable, request: dict[str, Any]) -> Sent:
 
 def for_each_candidate(change: Change, resources: Iterable[str]) -> list[Change]:
     """For a call that was about one of these resources. Its values must not be pinned on the wrong one."""
-    hint = replace(change, values={}, perhaps={}, may_reset={}, details={}, vague=True, creates=False)
+    hint = replace(change, values={}, perhaps={}, may_reset={}, details={}, vague=True, creates=False, replaces=())
     return [hint, *(replace(hint, resource=resource, rescan=True) for resource in sorted(set(resources)))]
