@@ -6,7 +6,7 @@ from idwarden.primitives.clock import DAY
 
 DAYS = 30
 CLIENTS_AN_ACCOUNT = 5
-ROLES_AN_ACCOUNT = 10  # that have a federated principal
+ROLES_AN_ACCOUNT = 100  # that are watched
 ACCOUNTS_A_GROUP, GROUP_SIZE = 2, 30
 PERMISSION_SETS = {10: 10, 300: 30, 1000: 50}  # by number of accounts; each is assigned in all of them
 CHANGES_AN_ACCOUNT = {"change_in_sync": 90, "change_restored": 10}

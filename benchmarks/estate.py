@@ -52,6 +52,7 @@ def ways_in(role, number, roles=1):
         settings = {"IdentityPoolName": f"app{index}", "AllowUnauthenticatedIdentities": False}
         role("cognito-identity", "CreateIdentityPool", REGION, **settings)
         role("iam", "CreateSAMLProvider", Name=f"directory-{index}", SAMLMetadataDocument=metadata())
+        role("iam", "CreateUser", UserName=f"robot-{index}")
         for each in range(roles):
             role("iam", "CreateRole", RoleName=f"job-{index}-{each}", AssumeRolePolicyDocument=policy(way_in()))
 

@@ -195,8 +195,8 @@ def _workload(stack):
         ["Regions", stack["regions"]],
         [
             "In each account",
-            f"{cost.CLIENTS_AN_ACCOUNT} app clients in 2 user pools, {cost.ROLES_AN_ACCOUNT} federated "
-            "roles, and one each of OIDC provider, SAML provider, identity provider and identity pool",
+            f"{cost.CLIENTS_AN_ACCOUNT} app clients in 2 user pools, {cost.ROLES_AN_ACCOUNT} watched "
+            "roles, and one each of IAM user, OIDC provider, SAML provider, identity provider and identity pool",
         ],
         ["Groups", f"one of {cost.GROUP_SIZE} people for every {cost.ACCOUNTS_A_GROUP} accounts"],
         ["Permission sets", ", ".join(f"{number} at {accounts:,} accounts" for accounts, number in sets.items())],

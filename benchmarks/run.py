@@ -26,6 +26,7 @@ from benchmarks import (
     memory,
     packages,
     pages,
+    paths,
     quota,
     race,
     scaling,
@@ -36,7 +37,7 @@ from benchmarks.offline import go_offline
 from benchmarks.targets import verdicts
 
 _RESULTS = Path(__file__).with_name("results.json")
-_TIMED = ("race", "startup", "scaling", "limits", "bounds", "answers", "backtest", "distrust")
+_TIMED = ("race", "startup", "scaling", "limits", "bounds", "answers", "backtest", "distrust", "paths")
 _COUNTED = ("exposure", "memory", "quota", "budgets", "usage", "burst", "event_calls")
 
 
@@ -68,6 +69,7 @@ def _measure(wanted, folder):
         "answers": lambda: (answers.measure, folder, 300, 100, 5000, 100_000),
         "backtest": lambda: (backtest.measure, folder, 1024),
         "distrust": lambda: (distrust.measure, 5000, 100_000),
+        "paths": lambda: (paths.measure, 300, 100, 1000),
         "exposure": lambda: (exposure.measure, 3000),
         "memory": lambda: (memory.measure, built(), 50),
         "quota": lambda: (quota.measure, 300, 100),

@@ -41,6 +41,7 @@ def verdicts(results):
         *_limits(results["limits"]),
         *_bounds(results["bounds"]),
         *_answers(results["answers"]),
+        *_paths(results["paths"], results["cost"]["300"]["total"]),
         _backtest(results["backtest"]),
         *_distrust(results["distrust"]["runs"]),
         _startup(results["startup"]["ratio"]),
@@ -129,6 +130,20 @@ def _distrust(runs):
     for key, noun in (("aws_calls", "AWS calls"), ("cpu_seconds", "CPU time")):
         ratio = large[key] / small[key]
         yield Verdict(f"{measure}, to a tenth as many: {noun}", "at most 13 times", f"{ratio:.1f}", ratio <= 13)
+
+
+def _paths(figures, bill):
+    size = f"{figures['accounts']} accounts of {figures['roles']} roles"
+    for key, measure, limit in (
+        ("alert_seconds", f"A new administrator's alert, in {size}", 60),
+        ("chain_alert_seconds", "The same, through a chain into every account", 300),
+        ("access_seconds", "`access` for one of those accounts", 5),
+        ("clique_seconds", f"`access` where {figures['clique']:,} roles trust each other", 5),
+    ):
+        yield Verdict(measure, f"under {limit} s", f"{figures[key]:.1f} s", figures[key] < limit)
+    calls = figures["calls_a_role"]
+    yield Verdict("AWS calls of a sweep for each unchanged role", "at most 1", f"{calls:.2f}", calls <= 1)
+    yield Verdict("The bill at 300 accounts", "under 30 USD", f"{bill:.2f} USD", bill < 30)
 
 
 def _bounds(figures):

@@ -94,3 +94,72 @@ def test_what_does_not_fit_is_said(lab, opened, monkeypatch):
     assert "leaves out the findings and values of" in page.inner_text("#brief")
     page.click("#list summary >> nth=-1")
     expect(page.locator("#list .particulars")).to_contain_text("only the record's line")
+
+
+@pytest.fixture
+def escalated(lab):
+    """A pipeline assigned a set. An outsider made it an administrator's, and added somebody to the group."""
+    lab.apply(RECOMMENDED)
+    lab.sweep()
+    people, ops = People(lab), lab.permission_set()
+    ops.assign(people.ids["operators"], WEB, "deploy-sso")
+    ops.assign(people.ids["user-b"], WEB, "deploy-sso", "USER")
+    lab.settle()
+    ops.unassign(people.ids["user-b"], WEB, "deploy-sso", "USER")
+    lab.settle()
+    ops.attach(ADMIN_POLICY, "mallory")
+    people.join("user-a", "operators", "intern")
+    lab.settle()
+
+
+def test_a_path_marks_the_outsiders_hops_links_to_their_incidents_and_is_printed(escalated, opened):
+    page = opened()
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    expect(page.locator("#access .ways")).to_contain_text("/mallory/")
+    expect(page.locator(".path .outsider")).to_contain_text(["user-a added", "/mallory/"])
+    expect(page.locator(".path li:not(.outsider)")).to_contain_text(["user-a", "/deploy-sso/"])
+    page.click(".path a >> nth=1")
+    expect(page.locator("#only")).to_contain_text("The incident of operations")
+    changes = page.locator("#access > table tr").all_inner_texts()
+    assert any("Lost" in each and "user-b" in each for each in changes)
+    assert any("Gained administrator" in each and "/mallory/" in each for each in changes)
+
+
+def test_a_members_difference_is_not_the_whole_value_and_commands_stand_apart(escalated, opened):
+    page = opened()
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    expect(page.locator("#incidents")).to_contain_text("members should be without user-a, and is with user-a")
+    commands = page.locator("#incidents .command").all_inner_texts()
+    assert commands and all(each.startswith(("idwarden ", "aws ")) and "To " not in each for each in commands)
+
+
+def test_a_link_works_again_and_takes_the_focus_and_the_view(escalated, opened):
+    page = opened()
+    for _ in range(2):
+        page.evaluate("scrollTo(0, 0)")
+        page.click(".figures a.count >> nth=0")
+        expect(page.locator("#arrival")).to_be_focused()
+        expect(page.locator("#only")).to_be_in_viewport()
+
+
+def test_a_restore_is_idwardens_and_an_ended_incidents_records_are_not_open(lab, opened):
+    lab.apply(RECOMMENDED | {"mode": "enforce"})
+    client = lab.client(**DAY_LONG).manage(access_token_validity="24h")
+    client.save("intern", AccessTokenValidity=2)
+    lab.settle()
+    page = opened()
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    expect(page.locator("#list summary", has_text="restored")).to_contain_text("idwardenafter role/intern")
+    assert "(ended since)" in page.text_content("#list") and "(open)" not in page.text_content("#list")
+
+
+def test_a_finding_without_an_author_names_the_call_that_began_its_incident(lab, opened):
+    lab.apply(RECOMMENDED)
+    provider = lab.provider("gitlab.com", ["sts"]).manage("alert")
+    provider.trust("wide", {})
+    lab.settle()
+    lab.sweep()
+    page = opened()
+    expect(page.locator("#incidents")).to_contain_text(
+        "began with a call by arn:aws:sts::111122223333:assumed-role/dev/"
+    )

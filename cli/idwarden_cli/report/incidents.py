@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from idwarden.engine.inputs import CALLS
@@ -29,7 +29,7 @@ class Incident:
     ending: Ending
     row: int | None  # of that record
     rows: list[int | None]
-    caller: Actor | None = None  # of its earliest record that is about a call
+    callers: dict[str, Actor] = field(default_factory=dict)  # by code: of the first call whose record has it
 
     @property
     def seconds(self) -> float:
@@ -75,14 +75,15 @@ class Stories:
         time, opened = epoch(record.time), epoch(record.incident_opened or record.time)
         incident = self._all.setdefault(record.incident_id, Incident(opened, opened, time, Ending.OPEN, row, []))
         incident.rows.append(row)
-        incident.caller = (record.actor if record.trigger.type in CALLS else None) or incident.caller
+        if record.actor and record.trigger.type in CALLS:
+            incident.callers |= dict.fromkeys((each.code for each in record.findings if each.new), record.actor)
         incident.began = min(opened, epoch(record.trigger.event_time or opened))
         if record.incident_state == "resolved":
             incident.ending = Ending.RESTORED if record.outcome is Outcome.RESTORED else Ending.CLEARED
             incident.latest, incident.row = time, row
 
-    def began_by(self, record: Record) -> Actor | None:
-        return self._all[record.incident_id].caller if record.incident_id in self._all else None
+    def began_by(self, record: Record, code: str) -> Actor | None:
+        return self._all[record.incident_id].callers.get(code) if record.incident_id in self._all else None
 
     def rows_of(self, record: Record) -> list[int | None]:
         return self._all[record.incident_id].rows if record.incident_id in self._all else []

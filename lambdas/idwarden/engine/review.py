@@ -211,5 +211,6 @@ class Reviewer:
 def _is_routine(route: Route, organization: Directory) -> bool:
     """A deployer is setting up a new account, or a person has had idwarden restore the access."""
     made = route.completed_by.made
-    is_new = made.time < organization.account(route.target.account).joined + DAY
+    account = organization.accounts.get(route.target.account)
+    is_new = account is None or made.time < account.joined + DAY  # the list of accounts may be a minute old
     return made.standing == "idwarden" or (is_new and made.standing == Standing.DEPLOYER)
