@@ -22,9 +22,10 @@ def _run(calls, records):
     lab.apply(RECOMMENDED)
     since = _stolen(lab, calls)
     audit, random, table = lab.connection().runtime.audit, Random(1), lab.dynamodb.tables[names.AUDIT_TABLE]
+    streamed = len(lab.dynamodb.stream)
     for number in range(records - len(table.items)):
         audit.add(synthetic(number, random.uniform(since, lab.clock.now()), random))
-    lab.dynamodb.stream.clear()
+    del lab.dynamodb.stream[streamed:]
     requests, sent, began = lab.watch_calls(), len(lab.sns.published), time.process_time()
     result = lab.cli("distrust", "deploy-x", "--since", iso(since), "--reason", "Synthetic", "--yes", "-o", "json")
     lab.run(3600)
@@ -42,14 +43,14 @@ def _run(calls, records):
 
 
 def _stolen(lab, calls):
-    first = lab.client(**OAUTH)
-    clients = [first, *(lab.client(pool=first.pool, **OAUTH) for _ in range(calls // _CALLS_A_CLIENT - 1))]
-    lab.settle()
-    since = lab.clock.now()
-    for index, client in enumerate(clients, 1):
+    since, pool = lab.clock.now(), None
+    for _ in range(calls // _CALLS_A_CLIENT):
+        client = lab.client(pool=pool, **OAUTH)
+        lab.run(5)
         for number in range(_CALLS_A_CLIENT):
             client.save("deploy-x", CallbackURLs=[*client.live["CallbackURLs"], f"https://evil.example/{number}"])
-        lab.run(1 if index % 2 else HOUR)  # so that each search of the history stays short
+        pool = client.pool
+        lab.run(HOUR / 2)  # so that each search of the history stays short
     lab.run(DAY / 4)
     require(lab.cli("export").out.count("evil") == calls, "not every value was adopted")
     return since

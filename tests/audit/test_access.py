@@ -147,7 +147,7 @@ def test_workloads_come_and_go_with_a_roles_trust(lab, people):
     role.delete("dev")
     lab.settle()
     [ours], [theirs] = (access(lab, at=each).json for each in (first, second))
-    assert (ours["principal_type"], ours["role"], ours["admin"]) == ("workload", "publish", None)
+    assert (ours["principal_type"], ours["role"], ours["admin"]) == ("workload", "publish", False)
     assert "acme/web" in ours["principal"] and "stranger" in theirs["principal"]
     assert [role_in(each["granted_by"]) for each in (ours, theirs)] == ["deploy-platform", "dev"]
     assert who(lab) == [] == who(lab, "--admin", at=first)

@@ -185,7 +185,10 @@ def test_the_count_is_what_the_loop_raises(lab, tmp_path, config):
     ):
         act()
         lab.settle()
-    raised = [each for each in lab.alerts() if each["incident_state"] != "resolved"]
+    uncounted = ("cleared", "new_administrator", "new_external_party")
+    raised = [
+        each for each in lab.alerts() if each["incident_state"] != "resolved" and each["why"] not in uncounted
+    ]
     (tmp_path / "config.json").write_text(json.dumps(config))
     (tmp_path / "before").write_text(in_s3(logged(lab)[:start]))
     (tmp_path / "all").write_text(in_s3(logged(lab)))

@@ -130,6 +130,7 @@ BREAKS = {
     "role_read": lambda lab: after(
         lab, "GetRole", lambda request, reply: reply["Role"].update(AssumeRolePolicyDocument={"Statement": []})
     ),
+    "iam_user_read": lambda lab: lab.fail("GetLoginProfile", "AccessDenied"),
     "group_read": lambda lab: lab.fail("ListGroupMemberships", "AccessDeniedException"),
     "instance_read": lambda lab: lab.fail("ListTrustedTokenIssuers", "AccessDeniedException"),
     "watch_only_events": lambda lab: losing(lab, "aws.cognito-identity"),

@@ -80,7 +80,8 @@ def test_g5_a_deployers_edit_is_quiet_and_becomes_desired(lab, driver, field):
     edited = live(driver)
     lab.settle()
     lab.sweep()
-    assert (lab.alerts(), lab.writes(), live(driver)) == ([], [], edited)
+    whoever = ["new_external_party"] * (field == "trust_policy")  # which alerts whoever did it
+    assert ([each["why"] for each in lab.alerts()], lab.writes(), live(driver)) == (whoever, [], edited)
     assert lab.status(driver.resource)["outcome"] == "in_sync"
 
 
@@ -121,6 +122,8 @@ def test_g5_a_responders_edit_is_alerted_and_held(lab, driver):
 
 
 def test_g8_a_failed_read_is_an_error(lab, driver):
+    lab.lose_events()
+    driver.edit(DEPLOYER)  # a sweep may pass over what has not changed
     lab.fail(driver.read, "AccessDeniedException")
     lab.sweep()
     assert lab.status(driver.resource)["outcome"] == "error"

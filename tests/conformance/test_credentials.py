@@ -14,6 +14,7 @@ from tests.conformance.driver import drivers
 from tests.conformance.drivers.identity_provider import DETAILS
 from tests.conformance.drivers.role_trust import way_in
 from tests.lab import DAY_LONG, HOME, OAUTH, POLICY, RECOMMENDED, Lab, caller, codes
+from tests.paths.scenes import allowing, put
 from tests.saml import metadata
 
 CREDENTIAL = "opensesame"
@@ -50,6 +51,7 @@ PLANTS = {
     "CognitoIdentityPool": lambda driver: driver.update(BY, SupportedLoginProviders={"accounts.google.com": URL}),
     "SamlProvider": lambda driver: driver.update(BY, SAMLMetadataDocument=metadata(URL.replace("&", "&amp;"))),
     "RoleTrust": lambda driver: driver.update(BY, way_in(URL)),
+    "IamUser": lambda driver: put(driver, allowing("s3:*", Condition={"StringEquals": {"aws:Referer": URL}}), BY),
     "DirectoryGroup": in_a_group,
     "IdentityCenterInstance": in_an_issuer,
 }

@@ -3,7 +3,7 @@
 import botocore.session
 import pytest
 
-from idwarden.kinds import KINDS, identity_pool, identity_provider, role_trust, saml_provider
+from idwarden.kinds import KINDS, iam_user, identity_pool, identity_provider, role_trust, saml_provider
 from idwarden.kinds.cognito_client import fields as client_fields
 from idwarden.kinds.cognito_client import reading as client_reading
 from idwarden.kinds.table import api_paths, unlisted_digests
@@ -18,6 +18,7 @@ TABLES = {
     "CognitoIdentityPool": identity_pool.FIELDS,
     "SamlProvider": saml_provider.FIELDS,
     "RoleTrust": role_trust.FIELDS,
+    "IamUser": iam_user.FIELDS,
 }
 # What each kind leaves out of its digests, and the replies that it takes them from.
 DIGESTED = {
@@ -35,7 +36,8 @@ MAPPED = {
     "CognitoAppClient": "PublishSecretsInAWSSecretsManager",
     "CognitoUserPool": "PoolName",
     "SamlProvider": "SAMLMetadataDocument",
-    "RoleTrust": "PolicyDocument",
+    "RoleTrust": "PolicyArn PolicyDocument PolicyName",
+    "IamUser": "AccessKeyId NewGroupName NewUserName PolicyArn PolicyDocument PolicyName SerialNumber Status",
     "PermissionSet": "CustomerManagedPolicyReference Description InlinePolicy ManagedPolicyArn PermissionsBoundary "
     "PrincipalId PrincipalType RelayState SessionDuration TargetId",
     "OidcProvider": "AssumeRolePolicyDocument ClientID ClientIDList PolicyDocument ThumbprintList Value",
@@ -43,9 +45,9 @@ MAPPED = {
     "IdentityCenterInstance": "InstanceAccessControlAttributeConfiguration TrustedTokenIssuerConfiguration",
 }
 EXCUSED = {
-    "names the resource": "ClientId GroupId IdentityPoolId IdentityStoreId InstanceArn Name Names "
+    "names the resource": "ClientId GroupId GroupName IdentityPoolId IdentityStoreId InstanceArn Name Names "
     "OpenIDConnectProviderArn Path PermissionSetArn ProviderName ResourceArn RoleName SAMLProviderArn "
-    "TrustedTokenIssuerArn Url UserPoolId",
+    "TrustedTokenIssuerArn Url UserName UserPoolId",
     "steers the call, and is not stored": "ClientToken Overwrite Revision",
     "has one possible value": "TargetType TrustedTokenIssuerType",
     "is a tag": "IdentityPoolTags TagKeys Tags UserPoolTags",
@@ -56,12 +58,17 @@ EXCUSED_CALLS = {
         "CreateUserPool": "Schema",
         "CreateOpenIDConnectProvider": "ContextProvider IdentityCenterInstanceArn",
         "CreateSAMLProvider": "AddPrivateKey",
-        "CreateRole": "Description MaxSessionDuration MaxSigninSessionDuration PermissionsBoundary",
+        "CreateRole": "Description MaxSessionDuration MaxSigninSessionDuration",
         "AcquireRole": "ReplacementValues TemplateArn TemplateMinorVersion",
     },
     "makes the call alert, though no read shows it": {
         "UpdateSAMLProvider": "AddPrivateKey RemoveContextProvider RemoveIdentityCenterInstance RemovePrivateKey",
     },
+    "is a credential, which is never read. The call is heard": {
+        "CreateLoginProfile": "Password PasswordResetRequired",
+        "EnableMFADevice": "AuthenticationCode1 AuthenticationCode2",
+    },
+    "gives no access": {"CreatePolicy": "Description", "UpdateGroup": "NewPath", "UpdateUser": "NewPath"},
     "is of the parameter, and not of the claim in it": {
         "PutParameter": "AllowedPattern DataType Description KeyId Policies Tier Type",
     },

@@ -119,7 +119,8 @@ def test_three_settings_keep_it_quiet(lab, estate, guest, quiet):
         lab.run(60)
     estate[0].provision()
     lab.settle()
-    assert lab.alerts() == []
+    # Only a new administrator alerts whoever made them.
+    assert [each["why"] for each in lab.alerts()] == ["new_administrator"] * ("outsider_changes" in quiet)
     assert "ignore" in quiet.values() or "outsider_changed" in codes(lab.status(estate[0].resource))
 
 

@@ -32,6 +32,7 @@ HOLD_NONE = (
     *("cognito-idp:DescribeRiskConfiguration", "cognito-idp:GetUserPoolMfaConfig", "identitystore:"),
     *("cognito-idp:GetWebACLForResource", "wafv2:GetWebACLForResource", "iam:GetAccountSummary", "iam:GetPolicy"),
     *("iam:GetOpenIDConnectProvider", "iam:GetRole", "iam:GetSAMLProvider"),
+    *("iam:GetAccountAuthorizationDetails", "iam:GetGroup", "iam:GetLoginProfile", "iam:GetUser"),
 )
 
 

@@ -15,13 +15,13 @@ def guarded(lab):
 
 @pytest.fixture
 def made(guarded):
-    """Has a deployer make a driver's resource, which raises no alert."""
+    """Has a deployer make a driver's resource, which raises no alert, unless it lets a new party in."""
 
     def make(driver_class):
         driver = driver_class(guarded)
         driver.create("deploy-platform")
         guarded.settle()
-        assert guarded.alerts() == []
+        assert {each["why"] for each in guarded.alerts()} <= {"new_external_party"}
         return driver
 
     return make

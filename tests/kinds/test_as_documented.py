@@ -84,10 +84,10 @@ def guarded(lab):
 def test_a_deleted_principal_is_a_remark(guarded):
     runner, made = f"arn:aws:iam::{WEB}:role/runner", RoleTrust(guarded)
     made.create("deploy-web").update("deploy-web", way_in(), LAMBDA | {"Principal": {"AWS": runner}})
-    guarded.settle()
+    guarded.settle(), guarded.alerts()
 
     def swapping(request, proceed):
-        if request.operation not in ("GetRole", "ListRoles"):
+        if request.operation not in ("GetRole", "ListRoles", "GetAccountAuthorizationDetails"):
             return proceed()
         return json.loads(json.dumps(proceed(), default=str).replace(runner, "AROAEXAMPLE"))
 
@@ -98,7 +98,7 @@ def test_a_deleted_principal_is_a_remark(guarded):
 
 def test_a_role_that_a_pipeline_makes_anew_in_other_capitals_is_quiet(guarded):
     made = RoleTrust(guarded).create("deploy-web")
-    guarded.settle()
+    guarded.settle(), guarded.alerts()
     made.delete("deploy-web"), made.create("deploy-web", "Publish")
     guarded.settle(), guarded.sweep(), guarded.settle()
     assert guarded.alerts() == [] and guarded.status(made.resource)["outcome"] == "in_sync"

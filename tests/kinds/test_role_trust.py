@@ -64,9 +64,9 @@ def test_a_role_that_was_federated_before_the_change_alerts(lab, made):
     assert f"Whoever account {DATA} allows can now assume publish." in said(*lab.alerts_within())
 
 
-def test_other_roles_leave_no_record_until_they_are_federated(guarded):
+def test_roles_for_services_leave_no_record_until_they_let_others_in(guarded):
     role = RoleTrust(guarded).create("mallory", "worker", LAMBDA)
-    role.update("mallory", ACCOUNT)
+    role.update("mallory", LAMBDA | {"Principal": {"Service": "ec2.amazonaws.com"}})
     RoleTrust(guarded).create("mallory", "brief", LAMBDA).delete("mallory")
     guarded.sweep()
     guarded.settle()

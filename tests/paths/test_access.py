@@ -70,7 +70,8 @@ def test_a_chain_has_each_hop_with_its_own_author_and_was_granted_by_the_last_ca
         ("top", DEPLOYER, "deployer"),
         ("AdministratorAccess", "dev", "outsider"),
     ]
-    assert (row["principal"], row["admin"], role_in(row["granted_by"])) == ("user-a", True, "dev")
+    assert (row["principal"], row["admin"], role_in(row["admin_by"])) == ("user-a", True, "dev")
+    assert role_in(row["granted_by"]) == DEPLOYER and "/dev/" in lab.cli("access", "--admin").out
     assert (row["conditional"], row["reason"]) == (True, "Ticket 7")
     assert row["policies"] == ["AdministratorAccess", "ViewOnlyAccess"]
     [line] = csv.DictReader(io.StringIO(lab.cli("access", "--account", DATA, "-o", "csv").out))
@@ -145,6 +146,8 @@ def test_a_period_shows_who_was_administrator_for_two_hours_in_it(lab):
         None,
     )
     assert rows(lab, "--since", iso(since), "--until", iso(began - 1), "--admin") == []
+    assert access(lab, "--since", iso(ended + 60)).json == [after]
+    assert access(lab, "--since", iso(since), "--until", iso(began - 1)).json == [before]
 
 
 def test_an_ou_and_what_is_no_question(lab):
@@ -210,3 +213,17 @@ def test_a_sweep_passes_over_unchanged_roles_and_looks_at_all_once_a_policy_chan
     assert read_by(lambda: roles[1].edit_permissions_boundary("dev")) == {"reader-1"}
     assert "reader-0" in read_by(lambda: roles[0].call("dev", "iam", "CreatePolicyVersion", **version))
     assert len(read_by(lambda: lab.apply(RECOMMENDED | {"owner": "platform"}))) == len(roles)
+
+
+def test_a_period_says_for_how_long_a_groups_members_were_not_known(lab):
+    people, since = People(lab), lab.clock.now()
+    people.join("user-a", "operators")
+    viewer = lab.permission_set()
+    lab.settle()
+    lab.lose_events()
+    viewer.assign(people.ids["operators"], WEB, "deploy-sso")
+    lab.run(3 * HOUR)
+    calm(lab), calm(lab)
+    result = access(lab, "--since", iso(since))
+    assert (result.json[0]["principal"], role_in(result.json[0]["granted_by"])) == (None, "deploy-sso")
+    assert "operators" in result.err

@@ -16,6 +16,7 @@ from tests.lab import (
     HOME,
     POLICY,
     RECOMMENDED,
+    REGION,
     WEB,
     Established,
     caller,
@@ -334,3 +335,75 @@ def test_a_users_own_calls_other_spellings_and_renames_are_heard(lab):
     robot.iam("dev", "UpdateUser", NewUserName="innocent")
     assert {each["name"] for each in calm(lab)} == {"Robot", "innocent"}
     assert "synthetic" not in lab.everything_kept()
+
+
+def test_what_was_gathered_is_told_even_if_its_account_closes_and_later_grants_alert_at_once(lab):
+    for name, account in (("first", WEB), ("second", DATA)):
+        put(user(lab, name, account), EVERYTHING)
+        lab.run(30)
+    lab.alerts()
+    lab.transport()("organizations", "CloseAccount", AccountId=DATA)
+    lab.run(HOUR)
+    put(user(lab, "third"), EVERYTHING)
+    assert "third" in said(*lab.alerts_within(58))
+    lab.functions.tick()
+    assert "second" in said(*with_code(lab.alerts_within(300), NEW))
+
+
+def test_a_fence_lets_in_whom_it_spares_and_hides_nobody(lab):
+    def fence(*accounts):
+        return trusts("*", StringNotEquals={"aws:PrincipalAccount": accounts}) | {"Effect": "Deny"}
+
+    made = role(lab, "open", trusts(DATA), admin=True)
+    made.update(DEPLOYER, trusts("*"), fence(DATA, HOME))
+    assert calm(lab) == []
+    made.update(DEPLOYER, trusts("*"), fence(DATA, HOME, STRANGER))
+    assert {NEW, "new_external_party"} <= set(codes(*calm(lab)))
+
+
+def test_a_role_for_anyone_hides_no_other_administrator(lab):
+    role(lab, "open", trusts("*"), admin=True)
+    calm(lab)
+    put(user(lab, "robot"), allowing("*", "arn:aws:iam::*"))
+    assert finding(*calm(lab), NEW)["principals"] == ["robot"]
+
+
+def test_in_a_list_of_patterns_only_an_addition_is_news_and_a_further_claim_is_none(lab):
+    def any_of(*subjects, **claims):
+        statement = way_in(subjects, **claims)
+        return statement | {"Condition": {"ForAnyValue:StringLike": statement["Condition"]["StringLike"]}}
+
+    made = role(lab, "publish", any_of("repo:acme/a:*"), admin=True)
+    calm(lab)
+    made.update(DEPLOYER, any_of("repo:acme/a:*", "repo:acme/b:*"))
+    assert codes(*calm(lab))[-1] == NEW
+    made.update(DEPLOYER, any_of("repo:acme/b:*", repository_owner_id="7"))
+    assert calm(lab) == []
+
+
+def test_a_role_for_the_whole_organization_needs_no_permission_in_its_own_account(lab, people):
+    role(lab, "top", trusts("*", StringEquals={"aws:PrincipalOrgID": ORGANIZATION_ID}), admin=True)
+    viewer = lab.permission_set()
+    calm(lab)
+    viewer.assign(people.ids["user-a"], WEB, "deploy-sso", "USER")
+    assert finding(*lab.alerts_within(58), NEW)["principals"] == ["user-a"]
+
+
+def test_a_service_that_is_passed_a_role_and_our_own_identity_pool_are_no_news(lab):
+    role(lab, "deploy-stacks", service("cloudformation"), admin=True)
+    settings = {"IdentityPoolName": "app", "AllowUnauthenticatedIdentities": False}
+    pool = lab.role(WEB, DEPLOYER)("cognito-identity", "CreateIdentityPool", REGION, **settings)["IdentityPoolId"]
+    lab.run(10)
+    guests = way_in(None, "cognito-identity.amazonaws.com", aud=pool)
+    role(lab, "guests", guests | {"Principal": {"Federated": "cognito-identity.amazonaws.com"}})
+    assert calm(lab) == []
+
+
+def test_a_pipelines_renames_are_explained_by_their_calls(lab):
+    robot = user(lab, "robot")
+    robot.edit_groups(DEPLOYER)
+    calm(lab)
+    robot.call(DEPLOYER, "iam", "UpdateGroup", GroupName="staff", NewGroupName="crew")
+    assert calm(lab) == []
+    robot.call(DEPLOYER, "iam", "UpdateUser", UserName="ROBOT", NewUserName="Robot")
+    assert calm(lab) == []

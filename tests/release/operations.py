@@ -75,9 +75,7 @@ UNWATCHED = {
         "address or attribute. Nor does it read the store's own settings": "UpdateIdentityStore UpdateUser",
     },
     "iam": {
-        "What a role may do is not a way to sign in": """
-            AttachRolePolicy DeleteRolePermissionsBoundary DeleteRolePolicy DetachRolePolicy
-            PutRolePermissionsBoundary PutRolePolicy UpdateRole UpdateRoleDescription""",
+        "A description and the length of a session let nobody in": "UpdateRole UpdateRoleDescription",
         "These roles are for AWS's own services": """
             AddRoleToInstanceProfile CreateServiceLinkedRole DeleteServiceLinkedRole
             RemoveRoleFromInstanceProfile""",

@@ -12,6 +12,7 @@ from tests.lab import ADMIN_POLICY, DATA, DAY_LONG, DEPLOYERS, OAUTH, POLICY, WE
 # These follow their tokens in a loop of their own, or across a sweep's messages.
 PAGED_BY_HAND = {
     "Query",
+    "GetAccountAuthorizationDetails",
     "LookupEvents",
     "ListPermissionSets",
     "ListPermissionSetProvisioningStatus",

@@ -137,9 +137,9 @@ def test_a_takeover_that_an_earlier_version_stored_is_an_open_period(lab, client
     lab.settle()
     runtime = lab.connection().runtime
     taken = Origin(Standing.OUTSIDER, lab.clock.now(), Actor(f"arn:aws:iam::{WEB}:role/intruder"), watched=True)
-    runtime.table.write(
-        runtime.resources.saving(made.resource, replace(runtime.resources.state(made.resource), taken=taken))
-    )
+    state = runtime.resources.state(made.resource)
+    shown = replace(state.shown, status=replace(state.shown.status, rests_on=None))
+    runtime.table.write(runtime.resources.saving(made.resource, replace(state, taken=taken, shown=shown)))
     lab.run(5)
     add_url(client, "deploy-x")
     lab.settle()

@@ -3,8 +3,8 @@
 from typing import Any
 
 from idwarden.model.timeline import Grant
-from idwarden.paths.graph import Hop, Route
-from idwarden.paths.history import ROLE, SET, span_of
+from idwarden.paths.graph import Hop, Route, latest
+from idwarden.paths.history import ROLE, SET
 from idwarden.paths.spans import Span
 from idwarden.primitives.clock import iso
 from idwarden_cli.access.view import AccessView
@@ -19,7 +19,8 @@ PERIOD_COLUMNS = ("from", "to")
 
 
 def row_of(view: AccessView, route: Route, *, of_period: bool) -> Row:
-    history, principal, target, last = view.history, route.entrance.principal, route.target, route.completed_by
+    history, principal, target = view.history, route.entrance.principal, route.target
+    last = latest(grant for hop in route.hops if hop.type != "policy" for grant in hop.grants)
     policy = route.hops[-1].completed_by if route.is_administrator else None
     reasons = (grant.reason for hop in reversed(route.hops) for grant in hop.grants)
     row = {
@@ -31,7 +32,7 @@ def row_of(view: AccessView, route: Route, *, of_period: bool) -> Row:
         "group": route.hops[0].name if route.hops[0].type == "group" else None,
         "permission_set": target.name if target.type == SET else None,
         "role": target.name if target.type == ROLE else None,
-        "admin": route.is_administrator or (False if history.was_read(target) else None),
+        "admin": route.is_administrator or (False if history.was_read(target, route.span) else None),
         "granted_by": last.made.by,
         "granted_at": _call_time(last),
         "known_since": iso(last.made.time),
@@ -45,17 +46,7 @@ def row_of(view: AccessView, route: Route, *, of_period: bool) -> Row:
     }
     if not of_period:
         return row
-    span = whole_span(view, route)
-    return row | {"from": iso(max(span.start, 0)), "to": iso(span.end) if span.end < Span().end else None}
-
-
-def whole_span(view: AccessView, route: Route) -> Span:
-    """Where the period cuts a route off, for as long as all of its hops lasted."""
-    whole = route.entrance.span
-    for grant in (grant for hop in route.hops for grant in hop.grants):
-        whole &= span_of(grant)
-    start = whole.start if route.span.start == view.period.start else route.span.start
-    return Span(start, whole.end if route.span.end == view.period.end else route.span.end)
+    return row | {"from": iso(route.span.start), "to": iso(route.span.end) if route.span.end < Span().end else None}
 
 
 def _id_of(route: Route) -> str | None:
@@ -75,6 +66,7 @@ def _hop(view: AccessView, hop: Hop) -> Row:
         "by": grant.made.by,
         "at": _call_time(grant),
         "standing": str(view.standing(grant)),
+        "run_url": grant.made.run_url,
         "conditional": hop.conditional,
     }
 

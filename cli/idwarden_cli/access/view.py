@@ -29,12 +29,21 @@ _CLOCK_SKEW = 60
 
 
 class AccessView:
-    def __init__(self, runtime: Runtime, directory: Directory, since: float | None, until: float | None) -> None:
+    def __init__(
+        self,
+        runtime: Runtime,
+        directory: Directory,
+        since: float | None,
+        until: float | None,
+        *,
+        uncut: bool = False,
+    ) -> None:
         """Without `until`, it ends now. Without `since`, it is only that moment."""
         self._runtime, self._is_present = runtime, since is None and until is None
         end = runtime.clock.now() + _CLOCK_SKEW if until is None else until
         self.period = Span(end if since is None else since, end + _INSTANT)
-        self.history = History(runtime.access, runtime.settings, directory, self.period)
+        # Access that a period cuts off began or ends outside it, and rows say when.
+        self.history = History(runtime.access, runtime.settings, directory, Span() if uncut else self.period)
         self.standing = cache(self._standing)
         self._is_suspect = suspicion(runtime)
         self.searched_until: float | None = None  # by the sweeps, for calls whose events were lost

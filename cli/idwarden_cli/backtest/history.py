@@ -1,8 +1,11 @@
 """What each call did to a resource, as far as the earlier calls in the logs can tell."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from idwarden.aws.policies import Statement
+from idwarden.aws.trust import lets_more_than_services_in
 from idwarden.kinds import KINDS
 from idwarden.kinds.protocol import Kind, Where
 from idwarden.model import Change, Place, path_of
@@ -45,8 +48,10 @@ def _step(calls: Calls, change: Change) -> Step | None:
         return None  # a policy matters only if a set refers to it, which the logs cannot show
     if kind.scope.where is Where.GLOBAL and not kind.events.had_effect(change, {}, {}):
         return None  # it is about something beside the resource, such as a role that trusts a provider
+    if kind.access and change.details.keys() & {"policy", "group", "members_of"} and not path_of(change.resource):
+        return None  # only a read could tell who holds that policy or group
     noted = calls.note(change.resource)
-    if kind.is_role and not (noted or any(map(_is_federated, change.values.values()))):
+    if kind.is_role and not (noted or _lets_others_in(change.values.get(kind.ways_in or "", []))):
         return None
     known = Known(**noted or {})
     known.name = known.name or change.details.get("name") or kind.documents.name_of(change.resource, change.values)
@@ -70,5 +75,5 @@ def _step(calls: Calls, change: Change) -> Step | None:
     return Step(kind, change, resource, known.name, before, known.values, found, unknown)
 
 
-def _is_federated(value: object) -> bool:
-    return isinstance(value, list) and any('"Federated"' in each for each in value)
+def _lets_others_in(ways: list[str]) -> bool:
+    return any(lets_more_than_services_in(Statement(json.loads(each))) for each in ways)

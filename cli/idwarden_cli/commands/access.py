@@ -47,12 +47,16 @@ def access(
 ) -> int:
     runtime = connect(context).runtime
     period, directory = _period(at, since, until, runtime.clock.now()), stored_directory(runtime)
-    view = AccessView(runtime, directory, *period)
+    view = AccessView(runtime, directory, *period, uncut=bool(since))
     chosen, graph, unread = _chosen(view, directory, accounts, ou), Graph(view.history), set[str]()
 
     def rows() -> Iterator[Row]:
         for account in chosen:
-            routes = [each for each in graph.routes_into(account) if each.is_administrator or not admin]
+            routes = [
+                each
+                for each in graph.routes_into(account)
+                if each.span & view.period and (each.is_administrator or not admin)
+            ]
             unread.update(each.hops[0].name for each in routes if each.entrance.principal.id is None)
             wanted = (each for each in routes if not person or _is_about(each, person))
             yield from (row_of(view, each, of_period=bool(since)) for each in sorted(wanted, key=_order))
@@ -131,11 +135,11 @@ def _hop(row: Row, hop: Row) -> str:
 
 
 def _line(row: Row, more: tuple[str, ...]) -> list[str]:
-    granted = (
-        f"{row['granted_at']} by {row['granted_by']}"
-        if row["granted_by"]
-        else f"by {row['known_since']}; no event says by whom"
-    )
+    granted = f"{row['granted_at']} by {row['granted_by']}"
+    if (row["admin_at"] or "") > row["known_since"]:
+        granted = f"{row['admin_at']} by {row['admin_by']}"
+    elif not row["granted_by"]:
+        granted = f"by {row['known_since']}; no event says by whom"
     return [
         row["account_name"] or row["account"],
         row["permission_set"] or (f"role {row['role']}" if row["role"] else "IAM user"),

@@ -102,7 +102,9 @@ class _Builder:
         self._end = Span(view.period.end - 0.0001, view.period.end)
         self._ways_left, self._paths_left = _MOST_WAYS, _MOST_PATHS
         self._members: dict[str, list[Grant] | None] = {}
-        self._groups: dict[str, tuple[str, bool]] = {}  # each one's name, and whether it gave administrator access
+        self._groups: dict[
+            str, tuple[str, list[Span]]
+        ] = {}  # each one's name, and when it gave administrator access
 
     def add(self, account: str) -> None:
         in_period = [*self._graph.routes_into(account)]
@@ -132,7 +134,9 @@ class _Builder:
         for id, (name, administrator) in self._groups.items():
             for member in self._history.members(id) or ():
                 who = member.name_at(self._end.start) or member.key
-                section.changes += self._ends_of(span_of(member), member, who, f"group {name}", administrator)
+                for change in self._ends_of(span_of(member), member, who, f"group {name}", False):
+                    mattered = any(each.start <= change.time <= each.end for each in administrator)
+                    section.changes.append(replace(change, administrator=mattered))
         section.changes.sort(key=lambda each: (not each.administrator, -each.time))
         section.more_changes = len(section.changes[_MOST_CHANGES:])
         del section.changes[_MOST_CHANGES:]
@@ -187,7 +191,7 @@ class _Builder:
             )
         who = route.hops[0].name if group else wording.who(route)
         target, holder, granted = map(section.words.number, (_target(route), who, _made(route.completed_by)))
-        admin = route.is_administrator or (False if self._history.was_read(route.target) else None)
+        admin = route.is_administrator or (False if self._history.was_read(route.target, route.span) else None)
         return [target, admin, holder, granted, group]
 
     def _changes(self, routes: list[Route]) -> Iterator[AccessChange]:
@@ -195,8 +199,8 @@ class _Builder:
         same: dict[tuple[str | None, Identity, bool], list[Route]] = defaultdict(list)
         for route in routes:
             if group := _group_of(route):
-                was_administrator = self._groups.get(group, ("", False))[1]
-                self._groups[group] = route.hops[0].name, was_administrator or route.is_administrator
+                _, administering = self._groups.setdefault(group, (route.hops[0].name, []))
+                claim(administering, route.span if route.is_administrator else Span(0, 0))
             for administrator in {False, route.is_administrator}:
                 same[group or route.entrance.principal.id, route.target, administrator].append(route)
         for (*_, administrator), alike in same.items():

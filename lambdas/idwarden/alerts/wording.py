@@ -44,6 +44,7 @@ _DEPLOYMENT_HEADLINES = {
     "restore_limit": "All restores are paused",
     "audit_tampered": "The audit trail was tampered with",
     "guard_weakened": "The guardrail was weakened",
+    "new_administrator": "New administrators",
     "test": "Test alert",
 }
 

@@ -73,6 +73,7 @@ def _opens_iam(statement: Statement) -> bool:
 
 
 def _reaches_every(statement: Statement, type: str) -> bool:
-    every = rf"\*|arn:[^:]+:(iam|\*):(\*|\*?:[^:]*:({type}/?)?\*)"
+    # IAM fills in the fields that an ARN leaves out with wildcards.
+    every = rf"\*|arn:(\*|[^:]+:(\*|(iam|\*):(\*|\*?:(\*|[^:]*:({type}/?)?\*))))"
     element = "NotResource" if statement.texts("NotResource") else "Resource"
     return any(re.fullmatch(every, each) for each in statement.texts(element)) is (element == "Resource")

@@ -1,6 +1,7 @@
 """Which AWS principals a statement of a trust policy lets in. Conditions that cannot be judged count as met."""
 
 import re
+from itertools import islice, product
 from typing import NamedTuple
 
 from idwarden.aws.issuers import claim_tests, issuer_of, shared_issuer, tenants
@@ -9,6 +10,7 @@ from idwarden.model.actors import principal_of
 
 ANYONE = "*"
 _ASSUMING = ("sts:AssumeRole", "sts:AssumeRoleWithSAML", "sts:AssumeRoleWithWebIdentity")
+SIGN_IN_SERVICES = frozenset({"rolesanywhere.amazonaws.com", "account-access.amazonaws.com"})
 _ARN = "aws:principalarn"
 # The keys that can name an account or an organization, each with how a value starts that does.
 _PINS = {
@@ -17,6 +19,7 @@ _PINS = {
     **dict.fromkeys(("aws:principalorgid", "aws:sourceorgid"), r"(o-[a-z0-9]+)\Z"),
     **dict.fromkeys(("aws:principalorgpaths", "aws:sourceorgpaths"), r"(o-[a-z0-9]+)/"),
 }
+_MOST_BEARERS = 1000
 _ALWAYS_SENT = (_ARN, "aws:principalaccount")
 _JUDGED = (*_ALWAYS_SENT, "aws:principalorgid", "saml:aud")
 
@@ -29,6 +32,13 @@ class Entrants(NamedTuple):
 
 def lets_in(statement: Statement) -> bool:
     return statement.effect == "Allow" and any(map(statement.covers_action, _ASSUMING))
+
+
+def lets_more_than_services_in(statement: Statement) -> bool:
+    """Than those that run the account's own workloads."""
+    services = statement.principals("Service")
+    others = statement.principals() != services or not SIGN_IN_SERVICES.isdisjoint(services)
+    return statement.effect == "Allow" and others
 
 
 def entrants(statement: Statement, account: str) -> list[Entrants]:
@@ -53,6 +63,22 @@ def fences_out_strangers(statement: Statement) -> bool:
     return statement.effect == "Deny" and applies and alone and bool(_pinned(statement, "Not"))
 
 
+def behind_fence(statement: Statement, fence: Statement) -> list[Statement]:
+    """What is left of an Allow for anyone: one for each value that the Deny spares."""
+    [test] = fence.conditions
+    operator, others = (
+        test.operator.replace("Not", "").removesuffix("IfExists"),
+        statement.elements.get("Condition", {}),
+    )
+    operator = operator.replace("ForAllValues:", "ForAnyValue:")
+    return [
+        Statement(
+            statement.elements | {"Condition": others | {operator: others.get(operator, {}) | {test.key: value}}}
+        )
+        for value in test.values
+    ]
+
+
 def is_conditional(statement: Statement) -> bool:
     """Whether it has a condition that does not merely say who may come in."""
     issuers = tuple(f"{url.lower()}:" for url in map(issuer_of, statement.principals("Federated")) if url)
@@ -62,22 +88,23 @@ def is_conditional(statement: Statement) -> bool:
     )
 
 
-def tenants_in(statement: Statement) -> list[tuple[str, str]]:
-    """The tenants of a shared issuer that it lets in, each with the issuer's URL."""
+def tenants_in(statement: Statement) -> list[list[str]]:
+    """For each condition that pins tenants of a shared issuer, those tenants, after the issuer's URL."""
     urls = [url for url in map(issuer_of, statement.principals("Federated")) if url and shared_issuer(url)]
-    fewest = {url: sorted(tenants(statement, url), key=len)[:1] for url in urls}
-    return [(url, name) for url in urls for names in fewest[url] for name in sorted(names)]
+    return [sorted(f"{url} {name.lower()}" for name in names) for url in urls for names in tenants(statement, url)]
 
 
-def bearers(statement: Statement) -> str:
-    """Whom a federated statement lets in, as a pattern that matches the text of any narrower one."""
+def bearers(statement: Statement) -> tuple[str, ...]:
+    """Whom a federated statement lets in, as patterns that match those of any narrower one."""
     principal = "".join(statement.principals())
     if not (url := issuer_of(principal)):
-        return principal
-    claims = {test.claim: "|".join(test.values) for test in claim_tests(statement, url)}
-    subject = claims.pop("sub", None)
-    others = [f"{claim}={value}" for claim, value in sorted(claims.items()) if claim != "aud" or not subject]
-    return " ".join([url, *others, subject or "*"])
+        return (principal,)
+    claims = {test.claim: test.values for test in claim_tests(statement, url)}
+    subjects = claims.pop("sub", None)
+    others = [
+        [f"*{claim}={each}" for each in claims[claim]] for claim in sorted(claims) if claim != "aud" or not subjects
+    ]
+    return tuple(" ".join((url, *each, "*")) for each in islice(product(subjects or ["*"], *others), _MOST_BEARERS))
 
 
 def _pinned(statement: Statement, negation: str = "") -> list[str]:

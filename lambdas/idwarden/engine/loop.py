@@ -25,7 +25,7 @@ from idwarden.engine.restore_progress import Outlook, RestoreEnd, end_of
 from idwarden.kinds.exchange import Live, Memory, ReadRequest, Watch
 from idwarden.kinds.protocol import Kind
 from idwarden.model import Cause, Change, Place, Record
-from idwarden.model.access import AccessEntry, LinkType
+from idwarden.model.access import EVERY_ACCOUNT, AccessEntry, LinkType
 from idwarden.model.values import MAIN_PART
 from idwarden.notices.facts import Reviewed
 from idwarden.policy.resolution import Policy, needs_ous
@@ -180,10 +180,12 @@ class Look:
         state = replace(only.state, read=replace(only.state.read, seen=remembering(only), unread=unread))
         only = replace(only, state=state)
         if rest:  # the look that follows reviews these links with its own
-            since = min(calls[0].time, state.review.since if state.review else calls[0].time)
-            state = replace(
-                state, review=Review(since, self._now(), (), bool(state.review and state.review.gathering))
+            earlier = state.review or Review(calls[0].time, 0)
+            accounts = tuple({*earlier.accounts, EVERY_ACCOUNT})
+            review = replace(
+                earlier, since=min(earlier.since, calls[0].time), latest=self._now(), accounts=accounts
             )
+            state = replace(state, review=review)
             result = calls_elsewhere(only, only.changes, Reviewed(), self._now())
         else:
             reviewer = self._reviewer(only, state.read.memory, state.ledger)

@@ -6,13 +6,14 @@ Two workers may each add one hop of a path, and neither sees the other's. So a l
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from idwarden.aws.directory import Directory, directory
+from idwarden.aws.directory import DEPARTED, Directory, directory
+from idwarden.aws.issuers import COGNITO
 from idwarden.config.documents import Document
 from idwarden.engine.inputs import Inputs
 from idwarden.engine.record.next_state import LookResult
 from idwarden.kinds.exchange import Memory
 from idwarden.model import Actor, Finding, Standing, Trigger, path_of
-from idwarden.model.access import ROLES_LISTED, AccessEntry, LinkType
+from idwarden.model.access import EVERY_ACCOUNT, ROLES_LISTED, AccessEntry, LinkType
 from idwarden.model.timeline import Grant
 from idwarden.model.values import digest
 from idwarden.notices.facts import NewAccess, Reviewed
@@ -106,13 +107,8 @@ class Reviewer:
             times.append(self._now - HOUR)
         if not times:
             return earlier
-        assigned = {scope for scope, each in added if each.type is LinkType.ASSIGNMENT}
-        everywhere = any(each.type is not LinkType.ASSIGNMENT for _, each in added) or not added
-        accounts = (
-            ()
-            if everywhere or (earlier and not earlier.accounts)
-            else {*assigned, *(earlier.accounts if earlier else ())}
-        )
+        accounts = {scope if each.type is LinkType.ASSIGNMENT else EVERY_ACCOUNT for scope, each in added}
+        accounts = (accounts or {EVERY_ACCOUNT}).union(earlier.accounts if earlier else ())
         since = min(*times, max(earlier.since, self._now - DAY) if earlier else self._now)
         return Review(since, self._now, tuple(sorted(accounts)), bool(earlier and earlier.gathering))
 
@@ -121,7 +117,8 @@ class Reviewer:
         if not (access and access.sets):
             return [Identity(inputs.place.account, inputs.resource)]
         sets = access.sets(inputs.resource, self._memory)
-        return gains.assigned(graph, {name: review.accounts or accounts for name, accounts in sets.items()})
+        named, everywhere = set(review.accounts) - {EVERY_ACCOUNT}, EVERY_ACCOUNT in review.accounts
+        return gains.assigned(graph, {name: named.union(each if everywhere else ()) for name, each in sets.items()})
 
     def _is_through_it(self, route: Route) -> bool:
         return any(grant.resource == self._inputs.resource for hop in route.hops for grant in hop.grants)
@@ -151,28 +148,26 @@ class Reviewer:
         return finding.details.get("waived_by")
 
     def _parties(self, history: History, review: Review) -> Iterator[tuple[Grant, Finding]]:
-        inputs, cloud = self._inputs, self._runtime.cloud
+        inputs, runtime = self._inputs, self._runtime
+        if not inputs.kind.is_role:
+            return
         role = Identity(inputs.place.account, inputs.resource)
-        parties = (
-            [*gains.new_parties(history, self._runtime.access, role, review.since)] if inputs.kind.is_role else []
-        )
-        if not (parties and cloud.memo.get(f"{ROLES_LISTED}{role.account}")):
-            return  # until the roles have been listed, any party would seem new
-        expected = {
-            *findings.listed_tenants(inputs.policy.rules),
-            *self._joined(history, [party for party, _ in parties]),
-        }
-        for party, grant in parties:
-            if party not in expected and self._is_news(grant, [party], 0):
-                yield (
-                    grant,
-                    inputs.policy.waive([findings.new_external_party(party, role.name, grant)], self._now)[0],
-                )
+        for party, grant in gains.new_parties(history, runtime.access, role, review.since, self._is_expected):
+            # Until the roles have been listed, any party would seem new.
+            if runtime.cloud.memo.get(f"{ROLES_LISTED}{role.account}") and self._is_news(grant, [party], 0):
+                finding = findings.new_external_party(party, role.name, grant)
+                yield grant, inputs.policy.waive([finding], self._now)[0]
 
-    def _joined(self, history: History, parties: list[str]) -> set[str]:
-        """Those that are accounts, and have joined the organization since it was last listed."""
-        accounts = {party for party in parties if party.isdigit()} - history.directory.accounts.keys()
-        return accounts & self._directory_with(accounts).accounts.keys()
+    def _is_expected(self, party: str) -> bool:
+        """An account that has only just joined, one of the account's own identity pools, or a listed tenant."""
+        issuer, _, tenant = party.partition(" ")
+        if party.isdigit():
+            account = self._directory_with({party}).accounts.get(party)
+            return account is not None and account.state != DEPARTED
+        if issuer in COGNITO:
+            known = self._runtime.cloud.memo.known(f"{self._inputs.place.account}/{tenant.partition(':')[0]}/")
+            return tenant in map(path_of, known)
+        return party in findings.listed_tenants(self._inputs.policy.rules)
 
     def _directory_with(self, accounts: set[str]) -> Directory:
         known = directory(self._runtime.cloud)

@@ -10,6 +10,7 @@ from idwarden.store.sweeps import SweepScope
 from idwarden.sweeps.chain import continue_sweep
 from idwarden.sweeps.fanout import AccountSweep, Moves, check_account, queue_looks, sweep_account
 from idwarden.sweeps.moves import look_after_moves
+from idwarden.sweeps.overdue import release_overdue
 from idwarden.sweeps.own_checks import check_deployment
 
 
@@ -22,6 +23,7 @@ def work(function: Function, message_id: str, body: str) -> None:
             case {"check": str(account), "after": float(time) | int(time)}:
                 check_account(runtime, account, time)
             case {"deployment": True}:
+                release_overdue(runtime)
                 check_deployment(runtime)
             case {"moves": moves}:
                 look_after_moves(runtime, own_message(Moves, moves))

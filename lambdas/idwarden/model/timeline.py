@@ -50,6 +50,11 @@ def grants_in(entries: Iterable[AccessEntry]) -> list[Grant]:
     return [grant for (resource, _), changes in stories.items() for grant in _Story(resource).replay(changes)]
 
 
+def _order(change: LinkChange) -> tuple[float, bool]:
+    """A read from the second of a call may have come before it. Of one second's calls, those that add come last."""
+    return change.time + EVENT_PRECISION * bool(change.by), change.only is None
+
+
 class _Story:
     """One resource's links of one type."""
 
@@ -61,8 +66,7 @@ class _Story:
         self._was_reset = False
 
     def replay(self, changes: list[LinkChange]) -> list[Grant]:
-        # A read from the second of a call may have come before it.
-        for change in sorted(changes, key=lambda each: each.time + EVENT_PRECISION * bool(each.by)):
+        for change in sorted(changes, key=_order):
             if change.only is not None:
                 self._was_reset |= not change.key
                 for key in [each for each in self._open if each.startswith(change.key) and each not in change.only]:

@@ -67,7 +67,7 @@ class NewAdministrators:
     """The same for the administrators that one actor makes, on any resource and in any account."""
 
     def __init__(self, reviewed: Reviewed, window: float, now: float) -> None:
-        self._resource, self._now = reviewed.resource, now
+        self._resource, self._window, self._now = reviewed.resource, window, now
         self.open: dict[str, Gathered] = {}
         self.released: list[Gathered] = []
         for key, each in reviewed.gathered.items():
@@ -78,7 +78,8 @@ class NewAdministrators:
                 self.open[key] = Gathered(now)
 
     def has_alerted(self, new: NewAccess) -> bool:
-        return new.actor is not None and _actor_key(new.actor) in self.open
+        earlier = self.open.get(_actor_key(new.actor)) if new.actor else None
+        return earlier is not None and self._now < earlier.alerted_at + self._window
 
     def start(self, new: NewAccess) -> None:
         if new.actor:

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
 
 from idwarden.aws.directory import DEPARTED
@@ -60,42 +60,54 @@ def assigned(graph: Graph, sets: Mapping[str, Iterable[str]]) -> list[Identity]:
 
 def new_administrators(graph: Graph, account: str, since: float) -> Iterator[Route]:
     """The routes by which somebody became one since then. A temporary grant neither counts, nor hides another."""
-    by_principal: dict[str, list[Route]] = defaultdict(list)
+    by_principal: dict[tuple[str, str], list[Route]] = defaultdict(list)
     for route in graph.administrators_of(account):
         if not any(hop.completed_by.made.standing == Standing.GRANTOR for hop in route.entrance.hops):
-            by_principal[route.entrance.principal.id or route.hops[0].completed_by.key].append(route)
-    patterns = [id for id in by_principal if "*" in id]
-    for id, routes in by_principal.items():
+            principal = route.entrance.principal
+            own = principal.id or route.hops[0].completed_by.key
+            for id in (own,) if principal.patterns is None else principal.patterns:
+                by_principal[principal.type, id].append(route)
+    patterns = [key for key in by_principal if "*" in key[1]]
+    for (type, id), routes in by_principal.items():
         starts = {route.span.start: route for route in reversed(routes) if route.span.start >= since}
-        is_person = routes[0].entrance.principal.type == "user"
-        wider = [each for each in patterns if starts and not is_person and fnmatchcase(id, each)]
-        had = [route.span for each in {id, *wider} for route in by_principal[each]]
+        wider = [each for each in patterns if starts and each[0] == type and fnmatchcase(id, each[1])]
+        had = [route.span for each in {(type, id), *wider} for route in by_principal[each]]
         for start, route in starts.items():
             if not (route.completed_by.found or any(span.start < start <= span.end for span in had)):
                 yield route
 
 
 def new_parties(
-    history: History, stored: AccessHistory, role: Identity, since: float
+    history: History, stored: AccessHistory, role: Identity, since: float, is_expected: Callable[[str], bool]
 ) -> Iterator[tuple[str, Grant]]:
     """Each outside account or tenant, with the way in by which this role was the first to trust it."""
-    first: dict[str, Grant] = {}
+    known: set[str] = set()
     for grant in sorted(history.links(role, LinkType.TRUST), key=lambda each: each.start):
-        for party in _outside_parties(history, role, grant):
-            first.setdefault(party, grant)
-    for party, grant in first.items():
-        if grant.start >= since and not (grant.found or _was_trusted(stored, party, grant)):
-            yield party, grant
+        conditions = _outside_parties(history, role, grant)
+        if grant.start >= since and not grant.found:
+            strangers = (
+                [
+                    each
+                    for each in parties
+                    if not (each in known or _was_trusted(stored, each, grant) or is_expected(each))
+                ]
+                for parties in conditions
+            )
+            # All conditions must hold, so one that names only known parties keeps strangers out.
+            yield from ((party, grant) for party in min(strangers, key=len, default=list[str]()))
+        known.update(*conditions)
 
 
-def _outside_parties(history: History, role: Identity, grant: Grant) -> list[str]:
+def _outside_parties(history: History, role: Identity, grant: Grant) -> list[list[str]]:
+    """For each condition that names any."""
     statement = Statement(json.loads(grant.terms[0]) if grant.terms else {})
     if not lets_in(statement):
         return []
     members = (id for id, account in history.directory.accounts.items() if account.state != DEPARTED)
     ours = {ANYONE, role.account, history.settings.organization_id, *members}
-    accounts = [each.party for each in entrants(statement, role.account) if each.party not in ours]
-    return [*accounts, *(f"{url} {name.lower()}" for url, name in tenants_in(statement))]
+    return tenants_in(statement) or [
+        [each.party for each in entrants(statement, role.account) if each.party not in ours]
+    ]
 
 
 def _was_trusted(stored: AccessHistory, party: str, grant: Grant) -> bool:

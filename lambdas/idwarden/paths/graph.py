@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from idwarden.aws.policies import Statement
 from idwarden.aws.powers import ADMINISTRATOR, ASSUMES
-from idwarden.aws.trust import ANYONE, Entrants, bearers, entrants, is_conditional, lets_in
+from idwarden.aws.trust import ANYONE, SIGN_IN_SERVICES, Entrants, bearers, entrants, is_conditional, lets_in
 from idwarden.model.access import LinkType
 from idwarden.model.actors import SET_ROLE, principal_of
 from idwarden.model.timeline import Grant
@@ -31,9 +31,10 @@ class Hop(NamedTuple):
 
 class Principal(NamedTuple):
     type: str  # `user`, `iam_user`, `workload`, `account` or `anyone`
-    id: str | None  # None for the members of a group that was not read. It may be a pattern
+    id: str | None  # None for the members of a group that was not read
     name: str | None
     other_names: tuple[str, ...] = ()  # that a person had earlier or later
+    patterns: tuple[str, ...] | None = None  # of all whom it stands for, if that is not simply its ID
 
 
 class Entrance(NamedTuple):
@@ -125,7 +126,10 @@ class Graph:
             if power.name == ADMINISTRATOR:
                 hop = Hop("policy", _policy_name(power), identity.account, power.grants, power.conditional)
                 yield from ((each, (hop,)) for each in claim(covered, span & power.span))
-        yield from ((each, ()) for each in without(span, covered))
+        read = [span_of(each) for each in self.history.links(identity, LinkType.IDENTITY)]
+        for rest in without(span, covered):
+            unread = without(rest, read)  # these times stand apart, since it may have been an administrator in them
+            yield from ((each, ()) for each in (*unread, *without(rest, unread)))
 
     def entrances(self, identity: Identity) -> list[Entrance]:
         if identity not in self._entrances:
@@ -141,12 +145,11 @@ class Graph:
             if type == "USER":
                 existed = Span(end=self.history.deletions.get(id, Span().end))
                 yield Entrance(_person(id, grant, time), span_of(grant) & existed, (assigned,))
-            elif self._whole_groups or (members := self.history.members(id)) is None:
-                yield Entrance(
-                    Principal("user", None, None), span_of(grant), (Hop("group", name, None, (grant,)), assigned)
-                )
             else:
-                for member in members:
+                unread = Span() if self._whole_groups else Span(end=self.history.first_read(id))
+                hops = Hop("group", name, None, (grant,)), assigned
+                yield Entrance(Principal("user", None, None), span_of(grant) & unread, hops)
+                for member in () if self._whole_groups else self.history.members(id) or ():
                     person = _person(member.key, member, time)
                     yield Entrance(
                         person, span_of(grant) & span_of(member), (Hop("group", name, None, (member,)), assigned)
@@ -163,9 +166,9 @@ class Graph:
         for grant, statement, hop in self._ways_into(identity):
             words = grant.name_at(self.history.period.end)
             if statement is None or not statement.principals("AWS"):
-                id = bearers(statement) if statement and statement.principals("Federated") else None
+                id = f"{words} as {identity.resource}"
                 yield Entrance(
-                    Principal("workload", id or f"{words} as {identity.resource}", words), span_of(grant), (hop,)
+                    Principal("workload", id, words, patterns=_behind(statement)), span_of(grant), (hop,)
                 )
                 continue
             for each in entrants(statement, identity.account):
@@ -177,7 +180,7 @@ class Graph:
             return Principal("anyone", ANYONE, words)
         id = f"{each.party} {'|'.join(each.patterns)}"
         if each.party not in self.history.covered:
-            return Principal("account", id, words)
+            return Principal("account", id, words, patterns=tuple(f"{each.party} {arn}" for arn in each.patterns))
         named = principal_of(each.patterns[0]) if each.direct and "*" not in id else None
         if (
             named is None
@@ -266,6 +269,13 @@ class Graph:
             each.name_at(self.history.period.end) for each in self.history.links(identity, LinkType.IDENTITY)[::-1]
         )
         return next(filter(None, arns), f"{start}{identity.type}/{identity.name}")
+
+
+def _behind(statement: Statement | None) -> tuple[str, ...] | None:
+    """Nobody stands behind a service that is passed a role, because that is not followed."""
+    if statement and statement.principals("Federated"):
+        return bearers(statement)
+    return () if statement and SIGN_IN_SERVICES.isdisjoint(statement.principals("Service")) else None
 
 
 def _person(id: str, grant: Grant, time: float) -> Principal:

@@ -107,14 +107,18 @@ class History:
         members = [*self.scope(group).all(LinkType.MEMBERSHIP)]
         return [each for each in members if each.key] if members else None
 
+    def first_read(self, group: str) -> float:
+        reads = (each.start for each in self.scope(group).all(LinkType.MEMBERSHIP) if not each.key)
+        return min(reads, default=Span().end)
+
     @cached_property
     def deletions(self) -> dict[str, float]:
         """When each user of the directory was deleted."""
         return {each.key: each.start for each in self.scope(DELETED_USERS).all(LinkType.DELETION)}
 
-    def was_read(self, identity: Identity) -> bool:
+    def was_read(self, identity: Identity, span: Span) -> bool:
         """Whether it is known what it may do."""
-        return identity.type == SET or bool(self.links(identity, LinkType.IDENTITY))
+        return identity.type == SET or any(span_of(each) & span for each in self.links(identity, LinkType.IDENTITY))
 
     def policies(self, identity: Identity, span: Span) -> list[str]:
         """The names of those that it holds at some time in the span, itself or through an IAM group."""

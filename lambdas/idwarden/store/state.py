@@ -253,7 +253,7 @@ class Review:
 
     since: float
     latest: float  # when a look last added to them
-    accounts: tuple[str, ...] = ()  # in which they are, if they are all assignments
+    accounts: tuple[str, ...] = ()  # of those that are assignments, and `EVERY_ACCOUNT` for any other
     gathering: bool = False  # its look is to alert of what has been gathered
 
 

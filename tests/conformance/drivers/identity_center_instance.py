@@ -36,5 +36,8 @@ class Instance(Driver):
     def edit_access_control_attributes(self, by):
         self.call(by, "sso-admin", f"Update{ATTRIBUTES}", **attributes(team="${path:nickName}"))
 
+    def use_every_right(self):
+        self.lab.inject("helpdesk", "sso-directory", "UpdatePassword", userId=self.lab.principal("User", "user-a"))
+
 
 DRIVER = Instance

@@ -167,6 +167,11 @@ def _further_grants(look: Summary, gathering: Gathering) -> Finding:
 
 
 def further_administrators(inputs: Inputs, outcome: Outcome, gathered: Gathered) -> Draft:
+    trigger = gathered.trigger or inputs.cause[0]
+    return Draft(outcome, trigger, gathered.actor, gathered_findings(gathered), Why.FURTHER_GRANTS)
+
+
+def gathered_findings(gathered: Gathered) -> tuple[Finding, ...]:
     listing = command("idwarden", "access", "--admin", "--since", iso(gathered.alerted_at))
     message = (
         f"The same caller has made more administrators since the alert of {iso(gathered.alerted_at)}, in "
@@ -176,10 +181,9 @@ def further_administrators(inputs: Inputs, outcome: Outcome, gathered: Gathered)
     opening = Finding(
         NEW_ADMINISTRATOR, Severity.HIGH, message, fix=f"To list them, run: {listing}", details=details
     )
-    findings = tuple(
+    return tuple(
         replace(each, new=True) for each in (opening, *(replace(each, fix=None) for each in gathered.findings))
     )
-    return Draft(outcome, gathered.trigger or inputs.cause[0], gathered.actor, findings, Why.FURTHER_GRANTS)
 
 
 def adoption_draft(look: Summary) -> Draft | None:

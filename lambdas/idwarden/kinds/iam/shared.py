@@ -97,7 +97,7 @@ def holders(cloud: Cloud, change: Change, noun: str) -> list[str]:
     api, details = cloud.api("iam", account), change.details
     if GROUP in details:
         _enter_group_call(cloud, account, change)
-        return _members(api, details[GROUP])
+        return members(api, details[GROUP])
     if (powers := _powers_sent(api, details)) is not None:
         changes = tuple(link.change(change.time) for link in _document(account, powers))
         resource = shared_resource(account, POLICY, details[POLICY])
@@ -106,7 +106,7 @@ def holders(cloud: Cloud, change: Change, noun: str) -> list[str]:
         return []
     names = _holding(api, details[POLICY], noun)
     groups = _holding(api, details[POLICY], "Group") if noun == "User" else []
-    return sorted({*names, *(name for group in groups for name in _members(api, group))})
+    return sorted({*names, *(name for group in groups for name in members(api, group))})
 
 
 def _powers_sent(api: Api, details: dict[str, Any]) -> Powers | None:
@@ -133,7 +133,7 @@ def _holding(api: Api, arn: str, noun: str) -> list[str]:
     return [each[f"{noun}Name"] for each in _unless_gone(listed)]
 
 
-def _members(api: Api, group: str) -> list[str]:
+def members(api: Api, group: str) -> list[str]:
     return [each["UserName"] for each in _unless_gone(api.items("GetGroup", "Users", "Marker", GroupName=group))]
 
 

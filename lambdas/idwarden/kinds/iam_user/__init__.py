@@ -42,9 +42,9 @@ def _resets(resource: str, call: Change) -> Iterator[Link]:
 
 
 _TABLE = table_kind(
-    name="IamUser",
+    name=reading.NAME,
     noun="IAM user",
-    segment="user",
+    segment=reading.SEGMENT,
     scope=Scope(Where.GLOBAL, ("iam",), selective=True),
     identity={"name": text(policies.NAME, "a user's name, without its path", 64)},
     fields=FIELDS,

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 
 from idwarden.aws.cloud import Cloud
-from idwarden.kinds.iam import policies
-from idwarden.kinds.iam_user.reading import FIELDS, GROUPS, KEYS, MFA, PASSWORD, user_named
+from idwarden.kinds.iam import policies, shared
+from idwarden.kinds.iam_user.reading import FIELDS, GROUPS, KEYS, MFA, NAME, PASSWORD, SEGMENT, user_named
 from idwarden.kinds.protocol import Events
 from idwarden.kinds.table import Call, Calls, Does, Sent
-from idwarden.model import Change, Finding, Place, Severity, path_of
+from idwarden.model import GLOBAL, Change, Finding, Place, Severity, path_of
 from idwarden.model.actors import principal_of
 from idwarden.model.events import Event, pick_text
 from idwarden.model.values import EXISTS, member_atom
@@ -53,6 +53,7 @@ CALLS = Calls(
         Call("DeactivateMFADevice", Does.UPDATE, _member(MFA, "serialNumber", present=False)),
         Call("AddUserToGroup", Does.UPDATE, _member(GROUPS, "groupName", present=True)),
         Call("RemoveUserFromGroup", Does.UPDATE, _member(GROUPS, "groupName", present=False)),
+        Call("UpdateGroup", Does.UPDATE),
         *policies.calls("User"),
         *_credential("Its password was reset. Whoever chose the new one can sign in.", "UpdateLoginProfile"),
         *_credential(
@@ -64,10 +65,22 @@ CALLS = Calls(
 )
 
 
+def _group_renamed(event: Event) -> list[Change]:
+    before, after = (pick_text(event.request, key) for key in ("groupName", "newGroupName"))
+    if event.refusal or not (before and after):
+        return []
+    values = {member_atom(GROUPS, before): False, member_atom(GROUPS, after): True}
+    return [
+        event.change(NAME, str(Place(event.account, GLOBAL, SEGMENT)), values=values, details={"members_of": after})
+    ]
+
+
 def with_names_resolved(events: Events) -> Events:
     """A call may name a user in any letter case. A rename deletes one resource, and makes another."""
 
     def changes(event: Event) -> list[Change]:
+        if event.name == "UpdateGroup":
+            return _group_renamed(event)
         [change] = events.changes(event)
         if event.name != "UpdateUser" or event.refusal:
             return [change]
@@ -79,11 +92,14 @@ def with_names_resolved(events: Events) -> Events:
 
     def locate(cloud: Cloud, change: Change) -> list[Change]:
         place, name = Place.of(change.resource), path_of(change.resource)
+        if group := change.details.get("members_of"):
+            members = shared.members(cloud.api("iam", place.account), group)
+            return [replace(change, resource=place.resource(each)) for each in members]
         if not name:
             return [] if change.refusal else events.locate(cloud, change)
         if change.creates or change.resource in cloud.memo.known(change.resource):
             return [change]
-        if user := user_named(cloud, place.account, name):
+        if change.values.get(EXISTS) is not False and (user := user_named(cloud, place.account, name)):
             return [replace(change, resource=place.resource(user["UserName"]))]
         same = [each for each in cloud.memo.known(f"{place}/") if each.lower() == change.resource.lower()]
         return [replace(change, resource=each) for each in same] or ([] if change.refusal else [change])

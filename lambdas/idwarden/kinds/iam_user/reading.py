@@ -14,6 +14,7 @@ from idwarden.model.values import digest
 from idwarden.primitives.clock import MINUTE, epoch
 from idwarden.primitives.text import command
 
+NAME, SEGMENT = "IamUser", "user"
 KEYS, PASSWORD, MFA, GROUPS = "access_keys", "console_password", "mfa_devices", "groups"
 # fmt: off
 FIELDS = FieldTable(

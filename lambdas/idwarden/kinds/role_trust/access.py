@@ -1,8 +1,10 @@
 """Whom a role lets in, and what it may do, as links."""
 
+import json
 from collections.abc import Iterator
 
-from idwarden.aws.trust import entrants, lets_in, tenants_in
+from idwarden.aws.policies import Statement
+from idwarden.aws.trust import ANYONE, behind_fence, entrants, fences_out_strangers, lets_in, tenants_in
 from idwarden.kinds.exchange import Memory
 from idwarden.kinds.iam import policies
 from idwarden.kinds.protocol import GivesAccess
@@ -17,24 +19,40 @@ from idwarden.model.values import EXISTS, Values, digest, member_atom
 def _links(resource: str, values: Values, memory: Memory) -> Links:
     account = Place.of(resource).account
     links = policies.links(account, values, memory.get("arn"))
-    for way in values.get(TRUST, ()):
-        if (statement := statement_in(way)).effect == "Allow":
-            link = Link(LinkType.TRUST, account, digest(way), member_atom(TRUST, way), (way,))
-            links[link] = wording.who(statement).rstrip(",")
-            links |= dict.fromkeys(_index(link, way) if lets_in(statement) else ())
+    for member, way in _ways_in(values.get(TRUST, []), account):
+        link, statement = (
+            Link(LinkType.TRUST, account, digest(way), member_atom(TRUST, member), (way,)),
+            statement_in(way),
+        )
+        links[link] = wording.who(statement).rstrip(",")
+        links |= dict.fromkeys(_index(link, statement) if lets_in(statement) else ())
     return links
 
 
-def _index(link: Link, way: str) -> Iterator[Link]:
+def _ways_in(members: list[str], account: str) -> Iterator[tuple[str, str]]:
+    """Each with the member that gives it. An Allow for anyone behind a Deny lets in whom that Deny spares."""
+    fence = next((each for each in members if fences_out_strangers(statement_in(each))), None)
+    for member in members:
+        if (statement := statement_in(member)).effect != "Allow":
+            continue
+        if fence and any(each.party == ANYONE for each in entrants(statement, account)):
+            for each in behind_fence(statement, statement_in(fence)):
+                yield fence, json.dumps(each.elements, sort_keys=True)
+        else:
+            yield member, member
+
+
+def _index(link: Link, statement: Statement) -> Iterator[Link]:
     def under(party: str, *terms: str) -> Link:
         return Link(LinkType.PARTY, party_scope(party), link.key, link.atom, terms)
 
-    statement = statement_in(way)
-    yield from (under(f"{url} {name.lower()}") for url, name in tenants_in(statement))
+    yield from (under(tenant) for pinned in tenants_in(statement) for tenant in pinned)
     for each in entrants(statement, link.scope):
-        yield under(each.party, *(each.patterns if each.direct else ()))
-        if each.direct and any(SET_ROLE in arn or "*" in arn or not principal_of(arn) for arn in each.patterns):
-            yield under(ALL_SETS, each.party)
+        is_organization = each.party.startswith("o-")  # which needs no permission in the role's own account
+        direct = each.patterns if each.direct or is_organization else ()
+        yield under(each.party, *direct)
+        if any(SET_ROLE in arn or "*" in arn or not principal_of(arn) for arn in direct):
+            yield under(ALL_SETS, link.scope if is_organization else each.party)
 
 
 def _resets(resource: str, call: Change) -> Iterator[Link]:

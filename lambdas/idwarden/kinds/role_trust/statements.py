@@ -9,6 +9,7 @@ from typing import Any
 
 from idwarden.aws.issuers import issuer_of
 from idwarden.aws.policies import UNREADABLE, Statement, canonical_policy, parsed, policy_from, statements_of
+from idwarden.aws.trust import lets_more_than_services_in
 from idwarden.config.shapes import At, Shape, describe
 from idwarden.kinds.table import FieldType
 from idwarden.model.events import HIDDEN
@@ -17,7 +18,6 @@ from idwarden.model.values import field_of
 TRUST = "trust_policy"
 _LONGEST = 32_768  # IAM takes a quarter of that
 _LARGEST_EXPANSION = 50_000_000  # characters. The most that fits IAM's 8,192 stays below that
-_SIGN_IN = {"rolesanywhere.amazonaws.com", "account-access.amazonaws.com"}
 _DELETED = r"A(ROA|IDA)[A-Z0-9]+"  # IAM puts the ID of a deleted user or role in place of its ARN
 
 
@@ -88,12 +88,7 @@ def is_federated(members: list[str]) -> bool:
 
 
 def is_worth_watching(members: list[str]) -> bool:
-    """Whether it lets in anything but an AWS service that runs the account's own workloads."""
-    allowed = (each for each in map(statement_in, members) if each.effect == "Allow")
-    return any(
-        each.principals() != (services := each.principals("Service")) or not _SIGN_IN.isdisjoint(services)
-        for each in allowed
-    )
+    return any(lets_more_than_services_in(statement_in(each)) for each in members)
 
 
 def names_deleted(statement: Statement) -> bool:
