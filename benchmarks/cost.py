@@ -51,6 +51,7 @@ def _bill(usage, accounts):
     work = [
         ("Standing", standing, 1),
         ("Sweeps of accounts", usage["account_day"], accounts * DAYS),
+        ("Sweeps of accounts", usage["organization_day"], DAYS),
         ("Sweeps of permission sets", usage["permission_set_day"][str(accounts)], PERMISSION_SETS[accounts] * DAYS),
         ("Sweeps of groups", usage["group_day"], accounts / ACCOUNTS_A_GROUP * DAYS),
         *(("Changes", usage[name], accounts * number) for name, number in CHANGES_AN_ACCOUNT.items()),

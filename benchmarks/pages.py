@@ -218,6 +218,7 @@ def _workload(stack):
 def _usage(usage):
     pieces = {
         "A day's sweeps of one account": usage["account_day"],
+        "A day's sweeps of what the organization has once": usage["organization_day"],
         **{
             f"A day's sweeps of one set in {int(accounts):,} accounts": units
             for accounts, units in usage["permission_set_day"].items()

@@ -9,7 +9,7 @@ from idwarden.deployment import names
 from idwarden.primitives.clock import DAY, HOUR
 from tests.lab import DAY_LONG, HOME
 
-_SAMPLE_ACCOUNTS = 10
+_SAMPLE_ACCOUNTS = (4, 10)
 _SAMPLE_SETS = 2
 _SAMPLE_GROUPS = 5
 _SAMPLE_CHANGES = 10
@@ -17,16 +17,25 @@ _SAMPLE_CHANGES = 10
 
 def measure(sizes):
     return {
-        **_accounts(),
+        **_marginal(*map(_accounts, _SAMPLE_ACCOUNTS)),
         "group_day": _groups(),
         "permission_set_day": {str(accounts): _permission_sets(accounts) for accounts in sizes},
         "stack": _stack(),
     }
 
 
-def _accounts():
-    lab = estate.organization(_SAMPLE_ACCOUNTS)
-    clients = estate.managed_clients(lab, _SAMPLE_ACCOUNTS * cost.CLIENTS_AN_ACCOUNT, "enforce")
+def _marginal(small, large):
+    """Identity Center and the list of accounts are swept once, however many accounts there are."""
+    fewer, more = _SAMPLE_ACCOUNTS
+    day = large.pop("day")
+    each = {unit: round((day[unit] - small["day"].get(unit, 0)) / (more - fewer), 3) for unit in day}
+    once = {unit: max(0, round(day[unit] - more * each[unit], 3)) for unit in day}
+    return large | {"account_day": each, "organization_day": once}
+
+
+def _accounts(number):
+    lab = estate.organization(number)
+    clients = estate.managed_clients(lab, number * cost.CLIENTS_AN_ACCOUNT, "enforce")
     for account in lab.organizations.accounts:
         lab.provider(audiences=["web"], account=account).manage("alert", audiences=["web"])
         estate.ways_in(lab.role(account, "deploy-web"), 1, cost.ROLES_AN_ACCOUNT)
@@ -40,8 +49,8 @@ def _accounts():
             lab.settle()
 
     usage = {
-        "state_bytes_an_account": stored_bytes(lab, names.STATE_TABLE) / _SAMPLE_ACCOUNTS,
-        "account_day": meter.reading(partial(_day, lab), per=_SAMPLE_ACCOUNTS),
+        "state_bytes_an_account": stored_bytes(lab, names.STATE_TABLE) / number,
+        "day": meter.reading(partial(_day, lab)),
         "change_in_sync": meter.reading(changes, per=_SAMPLE_CHANGES),
         "change_restored": meter.reading(partial(changes, **DAY_LONG), per=_SAMPLE_CHANGES),
     }
@@ -65,7 +74,7 @@ def _permission_sets(accounts):
 
 
 def _groups():
-    lab = estate.organization(_SAMPLE_ACCOUNTS)
+    lab = estate.organization(max(_SAMPLE_ACCOUNTS))
     estate.staffed_groups(lab, lab.permission_set(), _SAMPLE_GROUPS, cost.GROUP_SIZE)
     lab.settle()
     _sweeps_of_a_day(lab, "DirectoryGroup")

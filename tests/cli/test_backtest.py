@@ -185,9 +185,11 @@ def test_the_count_is_what_the_loop_raises(lab, tmp_path, config):
     ):
         act()
         lab.settle()
-    uncounted = ("cleared", "new_administrator", "new_external_party")
     raised = [
-        each for each in lab.alerts() if each["incident_state"] != "resolved" and each["why"] not in uncounted
+        each
+        for each in lab.alerts()
+        if each["incident_state"] != "resolved"
+        and {"new_administrator"} != {f["code"] for f in each["findings"] if f["new"]}
     ]
     (tmp_path / "config.json").write_text(json.dumps(config))
     (tmp_path / "before").write_text(in_s3(logged(lab)[:start]))

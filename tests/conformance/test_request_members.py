@@ -58,14 +58,14 @@ EXCUSED_CALLS = {
         "CreateUserPool": "Schema",
         "CreateOpenIDConnectProvider": "ContextProvider IdentityCenterInstanceArn",
         "CreateSAMLProvider": "AddPrivateKey",
-        "CreateRole": "Description MaxSessionDuration MaxSigninSessionDuration",
+        "CreateRole": "Description MaxSessionDuration MaxSigninSessionDuration PermissionsBoundary",
         "AcquireRole": "ReplacementValues TemplateArn TemplateMinorVersion",
     },
     "makes the call alert, though no read shows it": {
         "UpdateSAMLProvider": "AddPrivateKey RemoveContextProvider RemoveIdentityCenterInstance RemovePrivateKey",
     },
     "is a credential, which is never read. The call is heard": {
-        "CreateLoginProfile": "Password PasswordResetRequired",
+        "CreateLoginProfile": "MaxSigninSessionDuration Password PasswordResetRequired",
         "EnableMFADevice": "AuthenticationCode1 AuthenticationCode2",
     },
     "gives no access": {"CreatePolicy": "Description", "UpdateGroup": "NewPath", "UpdateUser": "NewPath"},

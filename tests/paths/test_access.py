@@ -219,7 +219,7 @@ def test_a_period_says_for_how_long_a_groups_members_were_not_known(lab):
     people, since = People(lab), lab.clock.now()
     people.join("user-a", "operators")
     viewer = lab.permission_set()
-    lab.settle()
+    calm(lab), calm(lab)
     lab.lose_events()
     viewer.assign(people.ids["operators"], WEB, "deploy-sso")
     lab.run(3 * HOUR)

@@ -343,7 +343,8 @@ def test_what_was_gathered_is_told_even_if_its_account_closes_and_later_grants_a
         lab.run(30)
     lab.alerts()
     lab.transport()("organizations", "CloseAccount", AccountId=DATA)
-    lab.run(HOUR)
+    lab.run(120), lab.functions.tick()
+    assert "second" not in said(*lab.alerts_within(HOUR))
     put(user(lab, "third"), EVERYTHING)
     assert "third" in said(*lab.alerts_within(58))
     lab.functions.tick()
@@ -407,3 +408,15 @@ def test_a_pipelines_renames_are_explained_by_their_calls(lab):
     assert calm(lab) == []
     robot.call(DEPLOYER, "iam", "UpdateUser", UserName="ROBOT", NewUserName="Robot")
     assert calm(lab) == []
+
+
+def test_the_daily_sweep_finds_an_administrator_who_came_and_went_with_both_events_lost(lab):
+    robot = user(lab, "robot")
+    calm(lab)
+    lab.lose_events()
+    put(robot, EVERYTHING, "dev")
+    robot.iam("dev", "DeleteUserPolicy", PolicyName="extra")
+    for _ in range(31):
+        lab.functions.tick()
+        lab.run(HOUR)
+    assert "That ended" in said(*with_code(lab.alerts(), NEW))

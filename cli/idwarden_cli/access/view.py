@@ -92,7 +92,9 @@ class AccessView:
             *working_through("Reading sweeps", scopes, lambda scope: progress_of(self._runtime.table, scope).value)
         ]
 
-        swept = [each.since - self._runtime.settings.timing.longest_wait for each in progress if each.since]
+        swept = [
+            each.parts_since - self._runtime.settings.timing.longest_wait for each in progress if each.parts_since
+        ]
         self.searched_until = min(filter(None, (self.searched_until, *swept)), default=None)
 
         def where(number: int) -> str:

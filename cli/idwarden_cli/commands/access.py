@@ -67,7 +67,7 @@ def access(
     if unread:
         note(("warning: ", "yellow"), f"The members of these groups are not known: {series(sorted(unread))}.")
     if output == "table" and view.searched_until and view.searched_until < view.period.end:
-        note(f"A change after {iso(view.searched_until)} whose event was lost will show after the next sweep.")
+        note(f"A change after {iso(view.searched_until)} whose event was lost may take a day to show.")
     return FINE
 
 

@@ -14,7 +14,7 @@ class Budget:
 SWEEP_BUDGETS = {
     "cognito-identity": Budget(1.5, 1.5),  # of 5 for each operation
     "cognito-idp": Budget(3, 1),  # of 15, and of 5 for each operation and pool
-    "iam": Budget(3, 3),  # IAM publishes no quota
+    "iam": Budget(6, 3),  # IAM publishes no quota
     "identitystore": Budget(5, 5),  # of 20
     "ssm": Budget(10, 10),  # of 40
     "sso-admin": Budget(6.6, 5),  # of 20, for the whole API and everyone's pipelines

@@ -40,6 +40,8 @@ class EventSource:
     request: Mapping[str, Any] | None = None  # an EventBridge pattern for `requestParameters`
     evading_reads: tuple[str, ...] = ()  # the names of calls that no read can show, which every sweep looks up
     creating: tuple[str, ...] = ()  # those of `history` that make a resource
+    # If given, only one sweep a day looks up the other names, since each takes over a second.
+    every_sweep: tuple[str, ...] | None = None
 
 
 @frozen

@@ -47,6 +47,12 @@ class Progress:
     covered_since: float = 0  # the start of the first sweep that got through
     inventoried: float = 0  # the end of the first one that gave every link to the history of access
     bookmark: Bookmark | None = None  # of the search that ends its listing
+    parts_since: float = 0  # the start of the last one that read every part and got through
+
+    @property
+    def is_daily(self) -> bool:
+        """Whether this sweep also does what is too costly for each. One that an operator starts does."""
+        return self.parts_at >= self.started
 
 
 def progress_of(table: Table, scope: SweepScope) -> Versioned[Progress]:

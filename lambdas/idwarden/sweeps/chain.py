@@ -52,8 +52,10 @@ def continue_sweep(runtime: Runtime, scope: SweepScope, baton: str) -> None:
         error = next((each.code for each in findings if each.matters), None)
         progress = replace(progress, finished=now, error=error, since=progress.since if error else progress.started)
         progress = replace(progress, covered_since=progress.covered_since or (0 if error else progress.started))
+        if progress.is_daily and not error:
+            progress = replace(progress, parts_since=progress.started)
         kind = runtime.kinds.get(scope.kind)
-        if kind and kind.access and not error and (not kind.parts or progress.parts_at >= progress.started):
+        if kind and kind.access and not error and (not kind.parts or progress.is_daily):
             progress = replace(progress, inventoried=progress.inventoried or now)
     with suppress(Conflict):  # a newer chain has taken over
         stored.set(replace(progress, baton=None) if over else progress)
@@ -89,10 +91,9 @@ def _search_other_regions(runtime: Runtime, account: str) -> list[Finding]:
 
 
 def _search_history(runtime: Runtime, scope: SweepScope, progress: Progress) -> tuple[Progress, list[Finding]]:
-    since = progress.since - runtime.settings.timing.settle
     try:
         with _turn_to_search(runtime, scope.account):
-            lost = lost_calls.evading_reads(runtime, scope.account, scope.region, since, progress.bookmark)
+            lost = lost_calls.evading_reads(runtime, scope.account, scope.region, progress)
     except _NotItsTurn:
         return progress, []
     except AwsError as error:
@@ -165,9 +166,8 @@ def _list(runtime: Runtime, cloud: Cloud, scope: SweepScope, progress: Progress)
     if kind.parts or (kind.scope.selective and progress.since):
         # A history that cannot be read is reported by the sweep of the history, and by the looks that need it.
         with _turn_to_search(runtime, place.account), suppress(AwsError):
-            start = since - runtime.settings.timing.settle
             lost = lost_calls.on_resources(
-                runtime, kind, place, start, progress.bookmark, is_empty=not (listed or unlisted)
+                runtime, kind, place, replace(progress, since=since), is_empty=not (listed or unlisted)
             )
             _look_at_lost(runtime, cloud, lost)
             if lost.rest:  # this last page is listed again
@@ -205,7 +205,7 @@ def _look(runtime: Runtime, cloud: Cloud, progress: Progress) -> Progress:
         return progress
     looked = _reconcile(runtime, cloud, [change])
     cause = change.trigger.type
-    wanted = cause is Cause.APPLY or (cause is Cause.SWEEP and progress.parts_at >= progress.started)
+    wanted = cause is Cause.APPLY or (cause is Cause.SWEEP and progress.is_daily)
     if not (wanted and runtime.kinds[change.kind].parts) or change.parts:
         return replace(progress, pending=rest)
     # Each slice takes the lease anew, so an event never waits for more than one of them.

@@ -189,7 +189,9 @@ def _start(runtime: Runtime, scope: SweepScope, stored: Versioned[Progress], par
             if change.trigger.type is not Cause.SWEEP or (change.parts and not parts)
         )
         parts_at = now if parts else old.parts_at
-        fresh = Progress(now, old.finished, 0, old.since, parts_at, covered_since=old.covered_since)
+        fresh = Progress(
+            now, old.finished, 0, old.since, parts_at, covered_since=old.covered_since, parts_since=old.parts_since
+        )
         return replace(fresh, listing=True, pending=queued, unlisted=tuple(known), inventoried=old.inventoried)
 
     _hand_over(runtime, scope, stored, afresh)

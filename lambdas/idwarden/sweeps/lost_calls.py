@@ -1,5 +1,6 @@
 """Calls whose events never arrived, and that no read can show. Only CloudTrail's history has them."""
 
+from collections import Counter
 from collections.abc import Callable
 
 from idwarden.aws.cloud import Cloud
@@ -10,12 +11,13 @@ from idwarden.engine.messages.history import History, Lookup
 from idwarden.engine.read.request import never_seen
 from idwarden.kinds.protocol import EventSource, Kind, Where
 from idwarden.model import Change, Place
-from idwarden.primitives.frozen import frozen
+from idwarden.primitives.frozen import frozen, replace
 from idwarden.runtime import Runtime
 from idwarden.store.state import State
-from idwarden.store.sweeps import Bookmark, SweepScope, progress_of
+from idwarden.store.sweeps import Bookmark, Progress, SweepScope, progress_of
 
 _SECONDS = 45
+_TAKING_AWAY = ("Deactivate", "Delete", "Detach", "Remove")
 
 
 @frozen
@@ -24,24 +26,25 @@ class Lost:
     rest: Bookmark | None
 
 
-def on_resources(
-    runtime: Runtime, kind: Kind, place: Place, since: float, rest: Bookmark | None, *, is_empty: bool
-) -> Lost:
+def on_resources(runtime: Runtime, kind: Kind, place: Place, progress: Progress, *, is_empty: bool) -> Lost:
     """A read shows neither access that came and went, nor who changed a resource that was not watched before."""
     lookups = history.lookups_in(runtime.cloud, kind, place)
-    if (
-        is_empty
-        and not kind.is_role
-        and (creating := {name for each in kind.events.sources for name in each.creating})
-    ):
-        lookups = [
-            each for each in lookups if each.value in creating
-        ]  # the look at one that was made finds the rest
-    found = history.scan(runtime.cloud, lookups, since, rest, _SECONDS)
-    return _unseen(runtime, found, lambda change, state: change.time >= state.ledger.through)
+    creating = {name for each in kind.events.sources for name in each.creating}
+    if is_empty and creating and not kind.is_role:
+        lookups = [each for each in lookups if each.value in creating]  # the look at what was made finds the rest
+    elif kind.events.history_name:
+        # One of two calls that undo each other leads to the resource, and the search for its name finds the other.
+        lookups = [each for each in lookups if not each.value.startswith(_TAKING_AWAY)]
+    found = _scan(runtime, lookups, progress)
+    # The next read shows the effect of a single edit, and its look then searches for the author.
+    edits = Counter(each.resource for each in found.changes if not each.perhaps)
+    wanted = [each for each in found.changes if each.perhaps or kind.scope.selective or edits[each.resource] > 1]
+    return _unseen(
+        runtime, replace(found, changes=wanted), lambda change, state: change.time >= state.ledger.through
+    )
 
 
-def evading_reads(runtime: Runtime, account: str, region: str, since: float, rest: Bookmark | None) -> Lost:
+def evading_reads(runtime: Runtime, account: str, region: str, progress: Progress) -> Lost:
     """Those made in one account and region that change no field, such as a new client secret."""
     lookups, covered = [], {}
     for kind in runtime.kinds.values():
@@ -50,8 +53,20 @@ def evading_reads(runtime: Runtime, account: str, region: str, since: float, res
             covered[kind.name] = covered_since
             names = dict.fromkeys(name for each in sources for name in each.evading_reads)
             lookups += [Lookup(kind, account, region, name) for name in names]
-    found = history.scan(runtime.cloud, lookups, max(since, min(covered.values(), default=0)), rest, _SECONDS)
+    found = _scan(runtime, lookups, progress, min(covered.values(), default=0))
     return _unseen(runtime, found, lambda change, state: change.time >= covered[change.kind])
+
+
+def _scan(runtime: Runtime, lookups: list[Lookup], progress: Progress, earliest: float = 0) -> History:
+    """Since the last sweep that made the same lookups."""
+    settle, due = runtime.settings.timing.settle, []
+    for lookup in lookups:
+        source = next(each for each in lookup.kind.events.sources if lookup.value in each.names)
+        if source.every_sweep is None or lookup.value in source.every_sweep:
+            due.append(lookup)
+        elif progress.is_daily:
+            due.append(replace(lookup, since=max((progress.parts_since or progress.since) - settle, earliest)))
+    return history.scan(runtime.cloud, due, max(progress.since - settle, earliest), progress.bookmark, _SECONDS)
 
 
 def _unseen(runtime: Runtime, found: History, counts: Callable[[Change, State], bool]) -> Lost:

@@ -29,6 +29,7 @@ class Lookup:
     region: str
     value: str
     key: str = "EventName"
+    since: float = math.inf  # if it is to go back further than the others
 
 
 @frozen
@@ -88,7 +89,7 @@ def scan(
         page = paced.api("cloudtrail", lookup.account, lookup.region).call(
             "LookupEvents",
             LookupAttributes=[{"AttributeKey": lookup.key, "AttributeValue": lookup.value}],
-            StartTime=at.start,
+            StartTime=int(min(at.start, max(lookup.since, at.read_at - _FURTHEST_BACK))),
             EndTime=math.ceil(at.read_at),
             MaxResults=50,
             **({"NextToken": at.token} if at.token else {}),

@@ -14,9 +14,9 @@ from idwarden.store.state import State
 
 
 def is_at_rest(state: State, wake_at: float | None) -> bool:
-    """Nothing is waited for, and nothing is wrong. Not even a waived finding, since a waiver may expire."""
+    """Nothing is waited for, and time alone changes nothing, as it does where a waiver may expire."""
     status, schedule = state.shown.status, state.schedule
-    waiting = wake_at or schedule.history_at or state.ledger.entries or state.review or state.told.incident
+    waiting = wake_at or schedule.history_at or state.ledger.entries or state.review
     waived = status is not None and any("waived_by" in each.details for each in status.findings)
     return status is not None and status.outcome is not Outcome.ERROR and not (waiting or waived)
 

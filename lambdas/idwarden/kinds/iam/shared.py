@@ -28,7 +28,9 @@ READS = Grant(
 
 def source(rule: str, *more: str) -> EventSource:
     changing = (*_NEW_VERSIONS, *more)
-    return EventSource(rule, "iam", Where.GLOBAL, ("CreatePolicy", *changing), evading_reads=changing)
+    return EventSource(
+        rule, "iam", Where.GLOBAL, ("CreatePolicy", *changing), evading_reads=changing, every_sweep=()
+    )
 
 
 def read_policies(cloud: Cloud, account: str, arns: Iterable[str]) -> dict[str, Powers]:

@@ -62,6 +62,7 @@ CALLS = Calls(
             "ResetServiceSpecificCredential",
         ),
     ),
+    every_sweep=(),
 )
 
 

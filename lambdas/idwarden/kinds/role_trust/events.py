@@ -49,8 +49,9 @@ SOURCES = (
             ),
             Call("DeleteRole", Does.DELETE),
         ),
+        every_sweep=("UpdateAssumeRolePolicy",),  # a role that it has opened would seem to have been found so
     ),
-    Calls("role-policies", "iam", _identify, policies.calls("Role")),
+    Calls("role-policies", "iam", _identify, policies.calls("Role"), every_sweep=()),
 )
 
 

@@ -52,6 +52,7 @@ class Calls:
     calls: tuple[Call, ...]
     reshape: Callable[[dict[str, Any]], dict[str, Any]] = dict  # a request, into the form that the table reads
     request: Mapping[str, Any] | None = None  # an EventBridge pattern that the request must match
+    every_sweep: tuple[str, ...] | None = None
 
     def named(self, name: str | None) -> Call | None:
         return next((call for call in self.calls if call.name == name), None)
@@ -61,7 +62,9 @@ class Calls:
         evading_reads = tuple(call.name for call in self.calls if call.does is Does.OTHER or call.may_evade_reads)
         names = tuple(call.name for call in self.calls)
         creating = tuple(call.name for call in self.calls if call.does is Does.CREATE)
-        return EventSource(self.rule, self.service, where, names, history, self.request, evading_reads, creating)
+        return EventSource(
+            self.rule, self.service, where, names, history, self.request, evading_reads, creating, self.every_sweep
+        )
 
 
 def notices(sources: Sequence[Calls], change: Change, before: Values, target: Values) -> list[Finding]:
