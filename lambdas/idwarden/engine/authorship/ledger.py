@@ -205,9 +205,9 @@ def unexpected(ledger: Ledger, replayed: Replayed, context: ReplayContext, fresh
         if origin and is_unlisted(atom) and any(entry.read_at > origin.time for entry in ledger.entries):
             return False  # a later call may have put it back
         if field_of(atom) in context.target:
-            # Whoever undid a responder's settled value has to be looked for.
-            settled_fix = origin and origin.standing is Standing.BREAK_GLASS and origin.time < ledger.through
-            return bool(live == value_at(wanted, atom) and not settled_fix)
+            # Whoever undid a settled value is looked for if it was a responder's, or if idwarden cannot have.
+            sought = origin and (context.watch_only or origin.standing is Standing.BREAK_GLASS)
+            return bool(live == value_at(wanted, atom) and not (origin and sought and origin.time < ledger.through))
         if origin and any(
             entry.time > origin.time and field_of(atom) in entry.may_reset for entry in ledger.entries
         ):
