@@ -216,6 +216,10 @@ class Trust(FaultyWorld):
     def _command(self, *arguments):
         with self._undisturbed():
             result = self.lab.cli(*arguments, "--yes")
+            if "is queued" in result.err:  # a dead worker has the lease, and the order is carried out after that
+                self.lab.settle()
+                orders = (each for each in self.lab.records() if each["trigger"]["type"] == "accept")
+                result.status = int(next(orders)["outcome"] != "config_changed")
         self.story.append((self.lab.clock.now(), f"{' '.join(arguments)} ends with {result.status}"))
         return result
 

@@ -23,7 +23,6 @@ class Grant:
     found: bool  # it may have been there long before
     terms: tuple[str, ...] | None
     end: float = math.inf
-    ended_by_read: bool = False
     reason: str | None = None
     names: list[tuple[float, str]] = field(default_factory=list)
 
@@ -62,14 +61,16 @@ class _Story:
         self._resource = resource
         self._grants: list[Grant] = []
         self._open: dict[str, Grant] = {}
-        self._latest: dict[str, Grant | None] = {}  # by every key that a change has named
+        self._named: set[str] = set()  # the keys of all changes so far
+        self._missed: dict[str, Grant] = {}  # those that only a read has ended, which may have been stale
         self._was_reset = False
 
     def replay(self, changes: list[LinkChange]) -> list[Grant]:
         for change in sorted(changes, key=_order):
             if change.only is not None:
                 self._was_reset |= not change.key
-                for key in [each for each in self._open if each.startswith(change.key) and each not in change.only]:
+                ending = self._open.keys() | self._missed.keys()
+                for key in [each for each in ending if each.startswith(change.key) and each not in change.only]:
                     self._end(key, change)
             elif change.present:
                 self._show(change)
@@ -78,21 +79,22 @@ class _Story:
         return [grant for grant in self._grants if grant.start < grant.end]
 
     def _end(self, key: str, change: LinkChange) -> None:
-        self._latest.setdefault(key, None)
+        self._named.add(key)
+        if change.by:
+            self._missed.pop(key, None)
         if grant := self._open.pop(key, None):
             # What a call gave lasted for some time, even if the next came in the same second.
-            grant.end, grant.ended_by_read = (
-                max(change.time, grant.start + 0.001 * bool(grant.made.by)),
-                not change.by,
-            )
+            grant.end = max(change.time, grant.start + 0.001 * bool(grant.made.by))
+            self._missed |= {} if change.by else {key: grant}
 
     def _show(self, change: LinkChange) -> None:
         grant = self._open.get(change.key) or self._missed_by_a_read(change)
         if grant and grant.terms not in (None, change.terms) and change.terms is not None:
             self._end(change.key, change)
+            self._missed.pop(change.key, None)
             grant = None
         if grant is None:
-            found = change.found and not self._was_reset and change.key not in self._latest
+            found = change.found and not self._was_reset and change.key not in self._named
             grant = Grant(self._resource, change, found, change.terms)
             self._grants.append(grant)
         elif change.by and not grant.made.by and change.time <= grant.made.time + _READ_LAG * (not grant.found):
@@ -100,10 +102,9 @@ class _Story:
         grant.end, grant.terms, grant.reason = math.inf, grant.terms or change.terms, change.reason or grant.reason
         if change.name and (not grant.names or grant.names[-1][1] != change.name):
             grant.names.append((change.time, change.name))
-        self._open[change.key] = self._latest[change.key] = grant
+        self._open[change.key] = grant
+        self._named.add(change.key)
 
     def _missed_by_a_read(self, change: LinkChange) -> Grant | None:
-        last = self._latest.get(change.key)
-        return (
-            last if last and last.ended_by_read and not change.by and change.time < last.end + _READ_LAG else None
-        )
+        last = self._missed.pop(change.key, None)
+        return last if last and not change.by and change.time < last.end + _READ_LAG else None

@@ -17,11 +17,12 @@ from idwarden.model.values import (
     member_atom,
     value_at,
 )
-from idwarden.primitives.clock import DAY, epoch
+from idwarden.primitives.clock import DAY, HOUR, epoch
 from idwarden.primitives.frozen import frozen, replace
 from idwarden.store.state import FormerValue, Ledger, Origin, State
 
 IsSuspect = Callable[[Actor], bool]
+_ADOPTED_WITHIN = 2 * HOUR
 _Adoptions = list[tuple[float, Difference]]
 
 
@@ -69,8 +70,11 @@ def disowned_values(config: Config, state: State, records: list[Record], is_susp
     """`records` are all of the resource's, oldest first."""
     calls: dict[str, list[_Step]] = {}
     adoptions: dict[str, _Adoptions] = {}
+    suspects: list[tuple[Actor, Trigger]] = []
     for record in records:
         differing, caller = [*_differences(record.changes, state.read.latest)], caller_of(record)
+        if caller and is_suspect(caller):
+            suspects.append((caller, record.trigger))
         if record.outcome is Outcome.ADOPTED:
             for moved in differing:
                 adoptions.setdefault(moved.atom, []).append((epoch(record.time), moved))
@@ -78,8 +82,9 @@ def disowned_values(config: Config, state: State, records: list[Record], is_susp
             creation = [each for each in differing if (each.atom, each.live) == (EXISTS, True)]
             for moved in creation if creation and is_suspect(caller) else differing:
                 calls.setdefault(moved.atom, []).append(_Step(caller.time or 0, caller, record.trigger, moved))
-    for step in [each for each in calls.get(EXISTS, ()) if each.moved.live and is_suspect(each.caller)]:
-        _add_adopted_with(step, calls, adoptions)
+    for atom, adopted in adoptions.items():
+        steps = calls.setdefault(atom, [])
+        steps += [*_unrecorded(adopted, steps, suspects)]
     found = []
     for atom, steps in calls.items():
         steps.sort(key=lambda step: step.time)
@@ -91,13 +96,17 @@ def disowned_values(config: Config, state: State, records: list[Record], is_susp
     return found
 
 
-def _add_adopted_with(creation: _Step, calls: dict[str, list[_Step]], adoptions: dict[str, _Adoptions]) -> None:
-    """A creation's record does not say what a resource of that name had before. The adoption that followed does."""
-    for atom, adopted in adoptions.items():
-        steps = calls.setdefault(atom, [])
-        for time, moved in [each for each in adopted if creation.time <= each[0] < creation.time + DAY][:1]:
-            if not any(creation.time <= step.time <= time for step in steps):
-                steps.append(_Step(creation.time, creation.caller, creation.trigger, moved))
+def _unrecorded(
+    adoptions: _Adoptions, steps: list[_Step], suspects: list[tuple[Actor, Trigger]]
+) -> Iterator[_Step]:
+    """An adopted value that no call's record has is put down to a suspect call of that time.
+
+    Only a later read shows what a call reset, and a creation's record lacks what was there before.
+    """
+    for time, moved in adoptions:
+        if not any(time - DAY < step.time <= time and step.moved.live == moved.live for step in steps):
+            recent = [each for each in suspects if time - _ADOPTED_WITHIN < (each[0].time or 0) <= time]
+            yield from (_Step(caller.time or 0, caller, trigger, moved) for caller, trigger in recent[-1:])
 
 
 def _disowned(

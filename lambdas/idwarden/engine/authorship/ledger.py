@@ -183,7 +183,8 @@ def with_resets_confirmed(ledger: Ledger) -> Ledger:
         for atom, value in sighting.values.items() if sighting.standing is Standing.UNKNOWN else ():
             name, first = field_of(atom), None
             for index, call in enumerate(entries[:position]):
-                if name in call.values or atom in call.values:
+                # A reset that was put down to a call may be an earlier one's, whose event was late.
+                if name in call.values or (atom in call.values and name not in call.may_reset):
                     first = None
                 elif first is None and name in call.may_reset and value == value_at(flatten(call.may_reset), atom):
                     first = index

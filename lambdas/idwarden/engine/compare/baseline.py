@@ -44,12 +44,12 @@ def with_baseline(
 
 
 def _has_late_call(inputs: Inputs) -> bool:
-    """Whether a call from before the baseline has only now turned out to be untrusted."""
+    """Whether a call from before the baseline now turns out to be untrusted, or may respell one that is."""
     earlier = (entry for entry in inputs.state.ledger.entries if entry.time <= inputs.config.baselined_at)
     return any(inputs.policy.standing(entry.actor) is Standing.SUSPECT for entry in earlier) or any(
         change.trigger.type in CALLS
         and change.time <= inputs.config.baselined_at
-        and inputs.policy.standing(change.actor) is not Standing.DEPLOYER
+        and (inputs.kind.ownership or inputs.policy.standing(change.actor) is not Standing.DEPLOYER)
         for change in inputs.foreign
     )
 

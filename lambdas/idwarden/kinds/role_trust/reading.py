@@ -16,7 +16,7 @@ from idwarden.model import Cause, Change, Finding, Place, Severity, Trigger
 from idwarden.model.access import ROLES_LISTED
 from idwarden.model.actors import role_matches
 from idwarden.model.values import EXISTS, Values, digest
-from idwarden.primitives.clock import epoch
+from idwarden.primitives.clock import DAY, epoch
 
 NAME = "RoleTrust"
 TRUST_FIELD = FieldTable(Field(TRUST, "AssumeRolePolicyDocument", TrustPolicy(), [], Severity.HIGH, "way in"))
@@ -91,7 +91,8 @@ def _created(address: Address, role: Reply, trust: list[str]) -> float | None:
     """None if it may be older than its first record, because it was not worth watching at first."""
     request, created = address.request, epoch(role["CreateDate"])
     updated = any(change.trigger.event_name == "UpdateAssumeRolePolicy" for change in request.changes)
-    if request.previous or updated or not lets_others_in(role):
+    is_recent = created > address.cloud.clock.now() - 2 * DAY  # so no sweep may have searched for its creation yet
+    if request.previous or (updated and not is_recent) or not lets_others_in(role):
         return None
     if is_federated(trust):
         return created
