@@ -151,7 +151,7 @@ def test_whichever_call_completes_a_chain_is_named_within_five_minutes(lab, last
         "policy": lambda by: top.iam(by, "AttachRolePolicy", PolicyArn=ADMIN_POLICY),
         "key": robot.edit_access_keys,
     }
-    for name in steps.keys() - {last}:
+    for name in sorted(steps.keys() - {last}):
         steps[name](DEPLOYER)
     assert calm(lab) == []
     steps[last]("deploy-last")
@@ -420,3 +420,11 @@ def test_the_daily_sweep_finds_an_administrator_who_came_and_went_with_both_even
         lab.functions.tick()
         lab.run(HOUR)
     assert "That ended" in said(*with_code(lab.alerts(), NEW))
+
+
+def test_opening_a_role_that_only_ran_a_service_is_one_alert_and_no_missed_event(lab):
+    function = role(lab, "function", service("lambda"), by="dev", admin=True)
+    lab.run(HOUR)
+    function.update("dev", trusts(STRANGER))
+    [alert] = lab.alerts_within(58)
+    assert (NEW in codes(alert), calm(lab)) == (True, [])

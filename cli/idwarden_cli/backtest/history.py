@@ -1,11 +1,9 @@
 """What each call did to a resource, as far as the earlier calls in the logs can tell."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from idwarden.aws.policies import Statement
-from idwarden.aws.trust import lets_more_than_services_in
+from idwarden.aws.trust import lets_others_in
 from idwarden.kinds import KINDS
 from idwarden.kinds.protocol import Kind, Where
 from idwarden.model import Change, Place, path_of
@@ -51,7 +49,7 @@ def _step(calls: Calls, change: Change) -> Step | None:
     if kind.access and change.details.keys() & {"policy", "group", "members_of"} and not path_of(change.resource):
         return None  # only a read could tell who holds that policy or group
     noted = calls.note(change.resource)
-    if kind.is_role and not (noted or _lets_others_in(change.values.get(kind.ways_in or "", []))):
+    if kind.is_role and not (noted or lets_others_in(change.values.get(kind.ways_in or "", []))):
         return None
     known = Known(**noted or {})
     known.name = known.name or change.details.get("name") or kind.documents.name_of(change.resource, change.values)
@@ -73,7 +71,3 @@ def _step(calls: Calls, change: Change) -> Step | None:
     by_name = kind.parts and known.name and path_of(change.resource).startswith("arn:")
     resource = Place.of(change.resource).resource(str(known.name)) if by_name else change.resource
     return Step(kind, change, resource, known.name, before, known.values, found, unknown)
-
-
-def _lets_others_in(ways: list[str]) -> bool:
-    return any(lets_more_than_services_in(Statement(json.loads(each))) for each in ways)

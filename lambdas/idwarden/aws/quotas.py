@@ -13,7 +13,7 @@ class Budget:
 
 SWEEP_BUDGETS = {
     "cognito-identity": Budget(1.5, 1.5),  # of 5 for each operation
-    "cognito-idp": Budget(4.5, 1.5),  # of 15, and of 5 for each operation and pool
+    "cognito-idp": Budget(3, 1),  # of 15, and of 5 for each operation and pool
     "iam": Budget(6, 3),  # IAM publishes no quota
     "identitystore": Budget(5, 5),  # of 20
     "ssm": Budget(10, 10),  # of 40

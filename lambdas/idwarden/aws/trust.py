@@ -1,6 +1,8 @@
 """Which AWS principals a statement of a trust policy lets in. Conditions that cannot be judged count as met."""
 
+import json
 import re
+from collections.abc import Iterable
 from itertools import islice, product
 from typing import NamedTuple
 
@@ -34,11 +36,13 @@ def lets_in(statement: Statement) -> bool:
     return statement.effect == "Allow" and any(map(statement.covers_action, _ASSUMING))
 
 
-def lets_more_than_services_in(statement: Statement) -> bool:
-    """Than those that run the account's own workloads."""
-    services = statement.principals("Service")
-    others = statement.principals() != services or not SIGN_IN_SERVICES.isdisjoint(services)
-    return statement.effect == "Allow" and others
+def lets_others_in(statements: Iterable[str]) -> bool:
+    """Than the AWS services that run the account's own workloads. Each statement is in JSON."""
+    allowed = (statement for each in statements if (statement := Statement(json.loads(each))).effect == "Allow")
+    return any(
+        each.principals() != (services := each.principals("Service")) or not SIGN_IN_SERVICES.isdisjoint(services)
+        for each in allowed
+    )
 
 
 def entrants(statement: Statement, account: str) -> list[Entrants]:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from idwarden.aws.cloud import Cloud
 from idwarden.aws.identity_center import administrators
+from idwarden.aws.trust import lets_others_in
 from idwarden.coverage.forwarding import appears_in
 from idwarden.engine.messages import history
 from idwarden.engine.messages.history import History, Lookup
@@ -39,9 +40,13 @@ def on_resources(runtime: Runtime, kind: Kind, place: Place, progress: Progress,
     # The next read shows the effect of a single edit, and its look then searches for the author.
     edits = Counter(each.resource for each in found.changes if not each.perhaps)
     wanted = [each for each in found.changes if each.perhaps or kind.scope.selective or edits[each.resource] > 1]
-    return _unseen(
-        runtime, replace(found, changes=wanted), lambda change, state: change.time >= state.ledger.through
-    )
+
+    def counts(change: Change, state: State) -> bool:
+        """A creation may be older than the ledger of a role that a later call made known, and still gave access."""
+        opened = change.creates and lets_others_in(change.values.get(kind.ways_in or "", []))
+        return opened or change.time >= state.ledger.through
+
+    return _unseen(runtime, replace(found, changes=wanted), counts)
 
 
 def evading_reads(runtime: Runtime, account: str, region: str, progress: Progress) -> Lost:

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from idwarden.aws.policies import statements_of
+from idwarden.aws.trust import lets_others_in
 from idwarden.kinds.role_trust import KIND
-from idwarden.kinds.role_trust.statements import TRUST, is_worth_watching
+from idwarden.kinds.role_trust.statements import TRUST
 from idwarden_cli.importers import iam_policies
 from idwarden_cli.importers.drafts import Defaults, Draft, Importer
 from idwarden_cli.importers.iam_policies import ATTACHMENT, INLINE_POLICY
@@ -27,7 +28,7 @@ def drafts(resources: Sequence[Resource], defaults: Defaults) -> Iterator[Draft]
     for role in (each for each in resources if each.type is ROLE):
         policy = role.get("assume_role_policy", "assume_role_policy_document")
         written = policy.written if isinstance(policy, Unknown) else policy
-        if role.watched or _lets_others_in(written) or "Federated" in str(role.declared):
+        if role.watched or _is_open(written) or "Federated" in str(role.declared):
             name = text_of(role.get("name", "role_name")) or role.get("id")
             identity, parts = {"account": defaults.account_of(role), "name": name}, all_parts.of(role, name)
             spec = {TRUST: policy, **iam_policies.spec_of(role, parts)}
@@ -36,13 +37,13 @@ def drafts(resources: Sequence[Resource], defaults: Defaults) -> Iterator[Draft]
             defaults.warn(f"{role.where} is left out: its trust policy {policy.why}.")
 
 
-def _lets_others_in(written: Any) -> bool:
+def _is_open(written: Any) -> bool:
     if not (statements := statements_of(written)):
         return "Federated" in str(written)
     principals = [each.elements.get("Principal") for each in statements if each.effect == "Allow"]
     return any(
         each == "*" or (isinstance(each, dict) and each.keys() & {"AWS", "Federated"}) for each in principals
-    ) or (is_worth_watching([json.dumps(each.elements, default=str) for each in statements]))
+    ) or (lets_others_in([json.dumps(each.elements, default=str) for each in statements]))
 
 
 def _is_only_for_services(written: Any) -> bool:

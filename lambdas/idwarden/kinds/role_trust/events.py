@@ -4,9 +4,10 @@ from typing import Any
 
 from idwarden.aws.calls import Reply
 from idwarden.aws.cloud import Cloud
+from idwarden.aws.trust import lets_others_in
 from idwarden.kinds.iam import policies
-from idwarden.kinds.role_trust.reading import TRUST_FIELD, is_checked_elsewhere, lets_others_in, role_named
-from idwarden.kinds.role_trust.statements import TRUST, is_worth_watching
+from idwarden.kinds.role_trust.reading import TRUST_FIELD, is_checked_elsewhere, is_open, role_named
+from idwarden.kinds.role_trust.statements import TRUST
 from idwarden.kinds.table import Call, Calls, Does, Sent, for_each_candidate
 from idwarden.model import Cause, Change, Place, path_of
 from idwarden.model.actors import IDENTITY_CENTER, role_matches, service_of
@@ -61,9 +62,9 @@ def locate(cloud: Cloud, change: Change) -> list[Change]:
         return []
     if not name:  # CloudTrail hid which role it was
         roles = cloud.api("iam", place.account).items("ListRoles", "Roles", "Marker", MaxItems=1000)
-        listed = [place.resource(role["RoleName"]) for role in roles if lets_others_in(role)]
+        listed = [place.resource(role["RoleName"]) for role in roles if is_open(role)]
         return for_each_candidate(change, (*cloud.memo.known(f"{place}/"), *listed))
-    opens = change.vague or is_worth_watching(change.values.get(TRUST, []))
+    opens = change.vague or lets_others_in(change.values.get(TRUST, []))
     if change.trigger.type is Cause.HISTORY and not _may_matter(cloud, place, name, opens=opens):
         return []
     role = None if change.creates else role_named(cloud, place.account, name)
@@ -71,7 +72,7 @@ def locate(cloud: Cloud, change: Change) -> list[Change]:
     change = replace(change, resource=place.resource(name))
     worth_it = (
         opens
-        or (role and lets_others_in(role))
+        or (role and is_open(role))
         or role_matches(cloud.memo.trusted_roles(place.account), place.account, name)
         or (change.trigger.type is Cause.HISTORY and name.lower() in _opened(cloud, place))
         or change.resource in cloud.memo.known(change.resource, gone=not change.creates)

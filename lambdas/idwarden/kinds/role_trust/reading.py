@@ -5,18 +5,19 @@ from typing import Any
 from idwarden.aws.calls import AwsError, Reply
 from idwarden.aws.cloud import Cloud
 from idwarden.aws.powers import Powers
+from idwarden.aws.trust import lets_others_in
 from idwarden.deployment.settings import MEMBER_ROLE, READER_ROLE
 from idwarden.kinds.exchange import Live, Page, ReadRequest, Watch
 from idwarden.kinds.iam import policies, shared
 from idwarden.kinds.iam.policies import MANAGED, NO_ENTITY
 from idwarden.kinds.role_trust import wording
-from idwarden.kinds.role_trust.statements import TRUST, TrustPolicy, is_federated, is_worth_watching, swapped_by_iam
+from idwarden.kinds.role_trust.statements import TRUST, TrustPolicy, is_federated, swapped_by_iam
 from idwarden.kinds.table import Address, Field, FieldTable
 from idwarden.model import Cause, Change, Finding, Place, Severity, Trigger
 from idwarden.model.access import ROLES_LISTED
 from idwarden.model.actors import role_matches
 from idwarden.model.values import EXISTS, Values, digest
-from idwarden.primitives.clock import DAY, epoch
+from idwarden.primitives.clock import epoch
 
 NAME = "RoleTrust"
 TRUST_FIELD = FieldTable(Field(TRUST, "AssumeRolePolicyDocument", TrustPolicy(), [], Severity.HIGH, "way in"))
@@ -34,11 +35,11 @@ def is_checked_elsewhere(name: str) -> bool:
     return name.lower() in (MEMBER_ROLE, READER_ROLE)
 
 
-def lets_others_in(role: Reply) -> bool:
+def is_open(role: Reply) -> bool:
     """True too of a trust policy that cannot be read."""
     trust = TRUST_FIELD.from_api(role).get(TRUST)
     is_ours = role["Path"].startswith(_MADE_BY_AWS) or is_checked_elsewhere(role["RoleName"])
-    return not is_ours and (trust is None or is_worth_watching(trust))
+    return not is_ours and (trust is None or lets_others_in(trust))
 
 
 def get(address: Address) -> Live[None] | None:
@@ -56,7 +57,7 @@ def get(address: Address) -> Live[None] | None:
         None,
         arn=role["Arn"],
         created=_created(address, role, trust),
-        watch=Watch.FULLY if lets_others_in(role) else _watch(request),
+        watch=Watch.FULLY if is_open(role) else _watch(request),
         meaning=wording.meaning(trust),
         rule_inputs={"name": role["RoleName"]},
         findings=(*wording.deleted_principals(trust), *wording.too_wide(role["RoleName"], account, trust), *unread),
@@ -71,8 +72,8 @@ def absent(request: ReadRequest) -> Live[None]:
 
 
 def _watch(request: ReadRequest) -> Watch:
-    was_open = any(is_worth_watching(change.values.get(TRUST, [])) for change in request.changes)
-    return Watch.FULLY if was_open else Watch.NOT_AT_ALL
+    sent_open = any(lets_others_in(change.values.get(TRUST, [])) for change in request.changes)
+    return Watch.FULLY if sent_open else Watch.NOT_AT_ALL
 
 
 def _policies(address: Address, role: Reply) -> tuple[Values, dict[str, Powers], list[Finding]]:
@@ -91,8 +92,7 @@ def _created(address: Address, role: Reply, trust: list[str]) -> float | None:
     """None if it may be older than its first record, because it was not worth watching at first."""
     request, created = address.request, epoch(role["CreateDate"])
     updated = any(change.trigger.event_name == "UpdateAssumeRolePolicy" for change in request.changes)
-    is_recent = created > address.cloud.clock.now() - 2 * DAY  # so no sweep may have searched for its creation yet
-    if request.previous or (updated and not is_recent) or not lets_others_in(role):
+    if request.previous or updated or not is_open(role):
         return None
     if is_federated(trust):
         return created
@@ -125,7 +125,7 @@ def list_page(cloud: Cloud, place: Place, cursor: Any, since: float) -> Page:
             place.resource(role["RoleName"]),
             role_matches(trusted, place.account, role["RoleName"]),
         )
-        if lets_others_in(role) or resource in known or (is_trusted and not role["Path"].startswith(_MADE_BY_AWS)):
+        if is_open(role) or resource in known or (is_trusted and not role["Path"].startswith(_MADE_BY_AWS)):
             values = TRUST_FIELD.from_api(role) | policies.listed("Role", role)
             digests[resource] = _digest(role, values, powers, is_trusted)
     return Page(tuple(Change(NAME, each, started, Trigger(Cause.SWEEP)) for each in digests), digests=digests)

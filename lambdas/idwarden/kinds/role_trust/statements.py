@@ -9,7 +9,6 @@ from typing import Any
 
 from idwarden.aws.issuers import issuer_of
 from idwarden.aws.policies import UNREADABLE, Statement, canonical_policy, parsed, policy_from, statements_of
-from idwarden.aws.trust import lets_more_than_services_in
 from idwarden.config.shapes import At, Shape, describe
 from idwarden.kinds.table import FieldType
 from idwarden.model.events import HIDDEN
@@ -85,10 +84,6 @@ def way_of(atom: str) -> str:
 
 def is_federated(members: list[str]) -> bool:
     return any(statement_in(each).principals("Federated") for each in members)
-
-
-def is_worth_watching(members: list[str]) -> bool:
-    return any(lets_more_than_services_in(statement_in(each)) for each in members)
 
 
 def names_deleted(statement: Statement) -> bool:
