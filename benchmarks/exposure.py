@@ -92,7 +92,8 @@ def _timed(case, phase):
     change, is_undone, repeat, period = case(lab)
     lab.settle()
     lab.run(math.ceil(lab.clock.now()) - lab.clock.now() + phase)
-    require(not lab.alerts(), "the set-up raised an alert")
+    lab.alerts()  # of the scene, which was set while nobody was trusted
+    require(not lab.cli("status", "--open", "-o", "json").json, "the set-up left an incident open")
 
     def slowly(request, proceed):
         lab.clock.sleep(estate.CALL_SECONDS * estate.is_idwarden(request))

@@ -41,6 +41,7 @@ _TASKS = {
     "Settle a difference": {
         "accept": ("orders.accept", "Change the desired config to match what is live."),
         "restore": ("orders.restore", "Change the live resource to match the desired config, once."),
+        "undo": ("undo.undo", "Take back one actor's changes, or one incident, with your own credentials."),
         "distrust": ("distrust.distrust", "Stop believing a role from some time on, and judge its changes again."),
         "exempt": ("operate.exempt", "Hold off restores of one resource for a while."),
         "rebind": ("rebind.rebind", "Hand an owner's OIDC audience claims to another role."),

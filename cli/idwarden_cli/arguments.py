@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterable
 
+from idwarden.aws.directory import Directory
 from idwarden.config.documents import ACCOUNT, REGION
 from idwarden.config.shapes import At, Shape, choice, suggestion
 from idwarden.kinds import KINDS
 from idwarden.primitives.clock import DAY, epoch, iso
 from idwarden.primitives.durations import parse_duration
-from idwarden.primitives.text import count
+from idwarden.primitives.text import count, printable
 from idwarden.runtime import Runtime
 from idwarden.runtime.short_ids import known_resources, matching
 from idwarden.store.index import GONE
@@ -26,6 +27,12 @@ def option(name: str, shape: Shape, value: str) -> str:
 
 def accounts(values: Iterable[str]) -> list[str]:
     return [option("--account", ACCOUNT, value) for value in dict.fromkeys(values)]
+
+
+def account(directory: Directory, written: str) -> str:
+    """By its ID or its name."""
+    by_name = {each.name: id for id, each in directory.accounts.items()}
+    return option("--account", ACCOUNT, by_name.get(written, written))
 
 
 def regions(values: Iterable[str]) -> list[str]:
@@ -61,7 +68,8 @@ def resource(runtime: Runtime, written: str, *, past: bool = False) -> str:
     ):
         return text
     aliases = dict(known_resources(runtime))
-    found = matching(text, aliases)
+    # A suggested command spells out the characters that a terminal would act on.
+    found = matching(text, aliases) or [id for id in aliases if f"/{printable(id)}".endswith(f"/{text}")]
     if not found and past:
         found = matching(
             text, {record.resource: (record.name, record.arn) for record in runtime.index.statuses(name=GONE)}

@@ -26,7 +26,7 @@ from idwarden.primitives.codec import decode, encode
 from idwarden.runtime import Runtime
 from idwarden.store.memo import StoredMemo
 from idwarden_cli.errors import Failure
-from idwarden_cli.live_reads import CallersCloud
+from idwarden_cli.live_reads import CallersCloud, RespondersCloud
 
 _INVOKE_URL = "InvokeFunctionUrl"
 _HTTP_API = re.compile(r"https://[^./]+\.execute-api\.")
@@ -67,8 +67,12 @@ class Connection:
         return Connection(SigningTransport(session), SystemClock(), region)
 
     @cached_property
+    def caller(self) -> str:
+        return str(self._transport.send(Call("sts", "GetCallerIdentity", self.region, {}))["Arn"])
+
+    @property
     def account(self) -> str:
-        return str(self._transport.send(Call("sts", "GetCallerIdentity", self.region, {}))["Account"])
+        return self.caller.split(":")[4]
 
     @cached_property
     def runtime(self) -> Runtime:
@@ -100,6 +104,9 @@ class Connection:
     def as_role(self, role: str) -> Cloud:
         """Never with the caller's own credentials, even in the home account."""
         return Cloud(self._transport, self.clock, self.runtime.settings, role)
+
+    def as_responder(self, role: str | None) -> RespondersCloud:
+        return RespondersCloud(self._transport, self.clock, self.runtime.settings, role, self.caller)
 
     def control(self, command: str, **arguments: Any) -> dict[str, Any]:
         given = {name: value for name, value in arguments.items() if value is not None}

@@ -1,12 +1,13 @@
-"""How the CLI reads live resources, with no right of its own to read a secret."""
+"""How the CLI reaches live resources: to read them with no right to a secret, or as a responder who writes."""
 
 import json
 
-from idwarden.aws.calls import AwsError, Call, Reply
+from idwarden.aws.calls import AwsError, Call, Reply, Transport
 from idwarden.aws.cloud import Cloud
 from idwarden.deployment.names import RELAY_FUNCTION
-from idwarden.deployment.settings import READER_ROLE
-from idwarden.primitives.clock import HOUR
+from idwarden.deployment.settings import READER_ROLE, Settings
+from idwarden.model.actors import principal_of
+from idwarden.primitives.clock import HOUR, Clock
 
 
 class CallersCloud(Cloud):
@@ -55,3 +56,28 @@ class CallersCloud(Cloud):
             raise AwsError(answer["error"]["code"], answer["error"]["message"], call.operation)
         reply: Reply = answer["reply"]
         return reply
+
+
+class RespondersCloud(Cloud):
+    """Never through the relay, whose replies lack what a write must send back."""
+
+    def __init__(
+        self, transport: Transport, clock: Clock, settings: Settings, role: str | None, caller: str
+    ) -> None:
+        super().__init__(transport, clock, settings, role or "")
+        self.caller = caller
+        self._own = principal_of(caller) or (caller.split(":")[4], "", "")
+
+    def reaches(self, account: str) -> bool:
+        return bool(self.role) or account == self._own[0]
+
+    def send_in(self, account: str, call: Call) -> Reply:
+        # A role cannot assume itself, unless its trust policy says so.
+        if account == self._own[0] and self.role.rpartition("/")[2] in (
+            "",
+            self._own[2] * (self._own[1] == "role"),
+        ):
+            return self._transport.send(call)
+        if not self.role:
+            raise AwsError("AccessDenied", f"Only --role reaches account {account}.", call.operation)
+        return super().send_in(account, call)

@@ -7,7 +7,7 @@ from functools import cache
 from idwarden.alerts import wording
 from idwarden.model import FieldChange, Finding, Outcome, Record, Severity
 from idwarden.model.access import by_name
-from idwarden.model.records import record_json
+from idwarden.model.records import UNDO, record_json
 from idwarden.notices.rules import Why
 from idwarden.primitives.frozen import replace
 from idwarden.runtime import Runtime
@@ -69,7 +69,7 @@ def shortening(runtime: Runtime | None) -> Callable[[Record], Record]:
     ids = cache(lambda: ShortIds(dict(known_resources(runtime)) if runtime else {}))
 
     def shorten(record: Record) -> Record:
-        named = any(record.resource in (finding.fix or "") for finding in record.findings)
+        named = any(each.commands or record.resource in (each.fix or "") for each in record.findings)
         return with_short_id(record, ids().of(record)) if named else record
 
     return shorten
@@ -103,6 +103,10 @@ def print_record(record: Record, *, timed: bool = True, explained: bool = False)
         )
     for finding in wording.ordered_findings(record):
         print_finding(finding, author=wording.other_author(replace(record, actor=named), finding))
+    for offer in dict.fromkeys(each for finding in wording.ordered_findings(record) for each in finding.commands):
+        say((f"    {offer.purpose}: ", "dim"), offer.command)
+    if plan := record.details.get(UNDO):
+        say(("    undo by: ", "dim"), plan["by"], f", because: {plan['reason']}" if plan["reason"] else "")
     for action in record.actions:
         say(("    did: ", "green"), by_name(action, record.names))
     _print_changes(record, record.written, "idwarden wrote: ")

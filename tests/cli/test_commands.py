@@ -170,7 +170,9 @@ def test_the_demo_plays_all_its_incidents_and_writes_a_report(tmp_path):
     result = cli("demo", "--out", tmp_path / "report.html")
     expected = [
         "CRITICAL",
-        "delete-account-assignment",
+        "New administrator of web-prod",
+        "$ idwarden distrust deploy-access",
+        "Undone: 3 changes. Left: 0.",
         "Same lifetime, other unit",
         "has 24 hours again",
         "ops-extra does not exist in account 444455556666",

@@ -2,11 +2,12 @@
 
 import json
 import os
-import shlex
 import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
+from random import Random
 
 import boto3
 import pytest
@@ -45,6 +46,14 @@ def connect(exported, service, role=None, account=WEB, region=REGION):
 def idwarden(exported):
     return lambda *arguments, stdin=None: subprocess.run(
         [*IDWARDEN, *arguments], env=os.environ | exported, input=stdin, capture_output=True, text=True
+    )
+
+
+def in_a_shell(exported, line, folder):
+    path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    environment = os.environ | exported | path
+    return subprocess.run(
+        ["sh", "-c", line], env=environment, cwd=folder, input="y\n", capture_output=True, text=True
     )
 
 
@@ -87,7 +96,9 @@ def test_drift_from_boto3_is_restored_and_a_subscriber_gets_one_alert(exported, 
     assert int(waiting["ApproximateNumberOfMessages"]) + int(waiting["ApproximateNumberOfMessagesNotVisible"]) == 1
 
 
-def test_an_outsiders_administrator_grant_reaches_a_subscriber_with_the_command_that_undoes_it(exported, idwarden):
+def test_an_outsiders_administrator_grant_reaches_a_subscriber_with_the_command_that_undoes_it(
+    exported, idwarden, tmp_path
+):
     pipeline, outsider = (connect(exported, "sso-admin", role, HOME, "us-east-1") for role in ("deploy-sso", "dev"))
     assert idwarden("apply", "-", "--yes", stdin=json.dumps(RECOMMENDED)).returncode == 0
     queue = subscribe(exported, "pager", {"severity": ["critical"]})
@@ -103,11 +114,53 @@ def test_an_outsiders_administrator_grant_reaches_a_subscriber_with_the_command_
     [alert] = receive(exported, queue)
     told = finding(alert, "outsider_changed")
     assert ("User contractor" in told["message"], f"web-prod ({WEB})" in told["message"]) == (True, True)
-    words = shlex.split(told["fix"].rpartition("run: ")[2])
-    assert words[:3] == ["aws", "sso-admin", "delete-account-assignment"]
-    assert {
-        key[2:].title().replace("-", ""): value for key, value in zip(words[5::2], words[6::2], strict=True)
-    } == grant
+    [line] = [each["command"] for each in told["commands"] if each["purpose"] == "undo"]
+    assert in_a_shell(exported, line, tmp_path).returncode == 0
+    assert pipeline.list_account_assignments(**found, AccountId=WEB)["AccountAssignments"] == []
+
+
+def test_the_commands_that_alerts_offer_run_in_a_shell_whatever_the_names(exported, idwarden, tmp_path):
+    assert idwarden("apply", "-", "--yes", stdin=json.dumps(RECOMMENDED)).returncode == 0
+    pipeline, outsider = (connect(exported, "cognito-idp", role) for role in ("deploy-web", "-o=,@+."))
+    pool, random = pipeline.create_user_pool(PoolName="hostile")["UserPool"]["Id"], Random(1)
+    pieces = [
+        "$(:>a)",
+        "`:>b`",
+        ";:>c;",
+        "'",
+        '"',
+        "\\",
+        "*",
+        "|",
+        "&",
+        "--yes",
+        "!!",
+        "~",
+        "#",
+        "\u202e",
+        "\u00e9",
+        " ",
+    ]
+    random.shuffle(pieces)
+    names = [f"{''.join(pieces[start::4])}{start}" for start in range(4)]
+    queue = subscribe(exported, "providers", {"kind": ["CognitoIdentityProvider"]})
+    details = {"ProviderType": "OIDC", "ProviderDetails": {"oidc_issuer": "https://evil.example", "client_id": "x"}}
+    for name in names:
+        outsider.create_identity_provider(UserPoolId=pool, ProviderName=name, **details)
+    alerts = {}
+    while len(alerts) < len(names):
+        received = receive(exported, queue)
+        assert received
+        alerts |= {each["name"]: each for each in received}
+
+    for name, purpose in zip(names, ("keep", "undo", "undo", "undo"), strict=True):
+        offers = {
+            each["purpose"]: each["command"] for each in finding(alerts[name], "outsider_created")["commands"]
+        }
+        result = in_a_shell(exported, offers[purpose], tmp_path)
+        assert result.returncode == 0, result.stderr
+    left = pipeline.list_identity_providers(UserPoolId=pool)["Providers"]
+    assert ([each["ProviderName"] for each in left], [*tmp_path.iterdir()]) == (names[:1], [])
 
 
 def test_doctor_reaches_the_rest_services(idwarden):

@@ -85,8 +85,7 @@ def _period(at: str | None, since: str | None, until: str | None, now: float) ->
 
 
 def _chosen(view: AccessView, directory: Directory, written: list[str] | None, ou: str | None) -> list[str]:
-    by_name = {account.name: id for id, account in directory.accounts.items()}
-    accounts = arguments.accounts(by_name.get(each, each) for each in written or ()) or view.accounts()
+    accounts = [*dict.fromkeys(arguments.account(directory, each) for each in written or ())] or view.accounts()
     if ou and ou not in directory.ous:
         raise Failure(f"--ou: the organization has no OU with the ID {ou!r}.")
     return [id for id in accounts if not ou or ou in directory.account(id).ous]

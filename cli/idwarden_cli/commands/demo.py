@@ -32,7 +32,15 @@ _WEB, _DATA = MEMBERS
 _REGION = "eu-west-1"
 _TERRAFORM = "Terraform/1.13"
 _WIDTH = 112
-_PIPELINES = {"trusted_deployers": ["arn:aws:iam::*:role/deploy-*"]}
+# App clients and providers are left out: where a responder is named, a restore first waits for CloudTrail.
+_DEFAULTS = {
+    "kind": "Defaults",
+    "name": "pipelines",
+    "match": {"kinds": ["CognitoUserPool", "PermissionSet", "RoleTrust"]},
+    "trusted_deployers": ["arn:aws:iam::*:role/deploy-*"],
+    "break_glass_roles": ["arn:aws:iam::*:role/break-glass"],
+    "new_resources": "baseline",
+}
 
 
 class _Stage(Simulated):
@@ -40,17 +48,17 @@ class _Stage(Simulated):
         super().__init__(start=time.time() - 4 * HOUR, seed=1)
         self._shown = 0
 
-    def command(self, *arguments: str) -> str:
+    def command(self, *arguments: str, plan: bool = False) -> str:
         output, errors = StringIO(), StringIO()
         with redirect_stdout(output), redirect_stderr(errors):
             status = run(arguments, self.connection())
         if status == 1:
             raise Failure(*errors.getvalue().splitlines())
-        return output.getvalue()
+        return errors.getvalue() * plan + output.getvalue()
 
-    def show(self, *arguments: str) -> None:
+    def show(self, *arguments: str, plan: bool = False) -> None:
         say((f"  $ idwarden {' '.join(arguments)}", "bold"))
-        _quote(self.command(*arguments), "  ")
+        _quote(self.command(*arguments, plan=plan), "  ")
 
     def apply(self, *documents: Body) -> None:
         with tempfile.TemporaryDirectory() as folder:
@@ -60,10 +68,10 @@ class _Stage(Simulated):
         self.run(120)
         self._shown = len(self.sns.published)  # what setting the scene raised, such as `guard_weakened`
 
-    def show_alerts(self, *, subjects_only: bool = False) -> None:
+    def show_alerts(self, *, subjects_only: bool = False, silently: bool = False) -> None:
         self.run(120)
         published, self._shown = self.sns.published[self._shown :], len(self.sns.published)
-        for alert in (each for each in published if each.topic == names.ALERT_TOPIC):
+        for alert in (each for each in published if each.topic == names.ALERT_TOPIC and not silently):
             say(("  | ", "dim"), (alert.subject, "bold yellow"))
             if not subjects_only:
                 lines = alert.email.splitlines()[2:]
@@ -83,9 +91,9 @@ def demo(
     refuse_to_overwrite([out], HTML_SEAL, force=force)
     say(("A local sandbox with synthetic events, and idwarden's real handlers. No call reaches AWS.", "dim"))
     stage = _Stage()
-    stage.apply({"kind": "Defaults", "name": "pools", "match": {"kinds": ["CognitoUserPool"]}, **_PIPELINES})
+    stage.apply(_DEFAULTS)
     stage.functions.tick()
-    for incident in (_administrator_grant, _console_edit, _silent_failure, _shared_provider):
+    for incident in (_stolen_pipeline, _console_edit, _silent_failure, _shared_provider):
         incident(stage)
         stage.run(HOUR)
         stage.functions.tick()
@@ -109,22 +117,30 @@ def _title(text: str) -> None:
     say((text, "bold cyan"))
 
 
-def _administrator_grant(stage: _Stage) -> None:
-    _title("1. Somebody outside the pipeline makes a contractor an administrator of production")
+def _stolen_pipeline(stage: _Stage) -> None:
+    _title("1. A pipeline's role is stolen, and makes a contractor an administrator of production")
     pipeline, store = stage.role(HOME, "deploy-sso", _TERRAFORM), {"IdentityStoreId": IDENTITY_STORE_ID}
     user = pipeline("identitystore", "CreateUser", **store, UserName="contractor")["UserId"]
     created = pipeline("sso-admin", "CreatePermissionSet", InstanceArn=INSTANCE_ARN, Name="admin")["PermissionSet"]
     found = {"InstanceArn": INSTANCE_ARN, "PermissionSetArn": created["PermissionSetArn"]}
     policy = "arn:aws:iam::aws:policy/AdministratorAccess"
     pipeline("sso-admin", "AttachManagedPolicyToPermissionSet", **found, ManagedPolicyArn=policy)
-    trust = _PIPELINES | {"new_resources": "baseline"}
-    stage.apply({"kind": "Defaults", "name": "admin", "match": {"names": ["admin"]}, "mode": "alert", **trust})
+    stage.run(HOUR)
+    stage.show_alerts(silently=True)
 
+    thief = stage.role(HOME, "deploy-access", "aws-cli/2")
     grant = {"TargetId": _WEB, "TargetType": "AWS_ACCOUNT", "PrincipalType": "USER", "PrincipalId": user}
-    stage.console(HOME, "developer", "console")("sso-admin", "CreateAccountAssignment", **found, **grant)
+    thief("sso-admin", "CreateAccountAssignment", **found, **grant)
+    stage.run(5)
+    thief("sso-admin", "UpdatePermissionSet", **found, SessionDuration="PT12H")
+    thief("sso-admin", "ProvisionPermissionSet", **found, TargetType="ALL_PROVISIONED_ACCOUNTS")
     stage.show_alerts()
-    say("  The person on call runs that command.")
-    stage.role(HOME, "security")("sso-admin", "DeleteAccountAssignment", **found, **grant)
+    stage.run(HOUR / 2)
+    say("  Nobody ran that pipeline. The person on call disowns all that it did, and takes it back.")
+    stage.show("distrust", "deploy-access", "--since", "1h", "--reason", "Stolen", "--yes")
+    stage.run(120)
+    stage.show_alerts(silently=True)
+    stage.show("undo", "--actor", "deploy-access", "--since", "1h", "--role", "break-glass", "--yes", plan=True)
     stage.show_alerts(subjects_only=True)
 
 
@@ -179,7 +195,7 @@ def _silent_failure(stage: _Stage) -> None:
             PrincipalType="GROUP",
             PrincipalId=group,
         )
-    stage.role(_WEB, "admin")("iam", "CreatePolicy", PolicyName="ops-extra", PolicyDocument=policy)
+    stage.role(_WEB, "deploy-web")("iam", "CreatePolicy", PolicyName="ops-extra", PolicyDocument=policy)
     stage.run(120)
     call(
         "AttachCustomerManagedPolicyReferenceToPermissionSet", CustomerManagedPolicyReference={"Name": "ops-extra"}
@@ -199,7 +215,7 @@ def _shared_provider(stage: _Stage) -> None:
         "https://api.pulumi.com/oidc",
         {name: stage.role(_WEB, f"deploy-{name}", _TERRAFORM) for name in ("web", "data", "mobile")},
     )
-    admin = stage.role(_WEB, "admin")
+    admin = stage.role(_WEB, "deploy-platform")
     claimants = [f"arn:aws:iam::{_WEB}:role/deploy-*"]
     stage.eventbridge.delays = lambda event: [2]  # as on AWS, so that the document is there first
     provider = {

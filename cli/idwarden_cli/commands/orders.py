@@ -18,12 +18,12 @@ from idwarden.model.actors import role_of
 from idwarden.model.periods import Period, is_suspect
 from idwarden.model.records import record_json
 from idwarden.model.values import MAIN_PART, Difference
-from idwarden.primitives.text import clip, count, series, show
+from idwarden.primitives.text import clip, command, count, series, show
 from idwarden.runtime import Runtime
 from idwarden.store.audit import Query
 from idwarden_cli import arguments
 from idwarden_cli.connection import Connection, connect
-from idwarden_cli.errors import ERROR, FINE, Failure
+from idwarden_cli.errors import DRIFT, ERROR, FINE, Failure
 from idwarden_cli.options import (
     Format,
     Id,
@@ -75,7 +75,23 @@ def _carry_out(
     else:
         for record in done.values():
             print_record(record)
-    return FINE if all(record.outcome is _DONE[verb] for record in done.values()) else ERROR
+    if any(record.outcome is not _DONE[verb] for record in done.values()):
+        return ERROR
+    return DRIFT if verb == "restore" and _still_wrong(orders[0], done.get(orders[0].resource)) else FINE
+
+
+def _still_wrong(order: _Order, restored: Record | None) -> bool:
+    """`restore` writes only managed values, and the incident may be about others."""
+    if not (restored.incident_state == "open" if restored else any(each.matters for each in order.status.findings)):
+        return False
+    if not restored:
+        _show(order.resource, [each for each in order.status.findings if each.matters])
+    note(f"Its incident is still open. {_undo_advice(order.resource)}")
+    return True
+
+
+def _undo_advice(resource: str) -> str:
+    return f"To take it back with your own credentials, add your --role to: {command('idwarden', 'undo', resource)}"
 
 
 def _shown_order(
@@ -91,7 +107,10 @@ def _shown_order(
     if (assessment := seen.assessment) is None:
         raise Failure(*(finding.message for finding in seen.record.findings))
     if verb == "restore" and not assessment.managed:
-        raise Failure(f"{resource} has no desired config, and idwarden never writes to such a resource.")
+        raise Failure(
+            f"{resource} has no desired config, and idwarden never writes to such a resource.",
+            _undo_advice(resource),
+        )
     parts = tuple(sorted({kind.part_of(each.atom) for each in rules.to_be_accepted(assessment)} - {MAIN_PART}))
     order = Change(kind.name, resource, 0, Trigger(Cause(verb)), parts=parts, details=details)
     if verb == "accept":
@@ -99,7 +118,8 @@ def _shown_order(
     else:
         anything = _show_restore(assessment, resource)
     if not anything:
-        note(f"{resource} does not differ from its desired config. There is nothing to {verb}.")
+        if verb == "accept" or not any(each.matters for each in seen.record.findings):
+            note(f"{resource} does not differ from its desired config. There is nothing to {verb}.")
         return _Order(resource, seen.record, None)
     return _Order(
         resource, seen.record, {"shown": rules.shown(kind, assessment, order), "parts": list(parts), **details}
@@ -110,7 +130,7 @@ def _show_restore(assessment: Assessment, resource: str) -> bool:
     findings = (*assessment.drift, *assessment.waiting)
     _show(resource, findings)
     if findings and not any(finding.restorable for finding in findings):
-        raise Failure("idwarden does not restore any of this.")
+        raise Failure("idwarden does not restore any of this.", _undo_advice(resource))
     return bool(findings)
 
 

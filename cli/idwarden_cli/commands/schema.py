@@ -40,6 +40,7 @@ def record_schema() -> dict[str, Any]:
     maybe_actor = {"anyOf": [actor, {"type": "null"}]}
     changes = {"type": "array", "items": _object(field=_TEXT, before={}, after={})}
     finding["properties"] |= {"actor": maybe_actor, "new": {"type": "boolean"}}
+    finding["properties"]["commands"] = {"type": "array", "items": _object(purpose=_TEXT, command=_TEXT)}
     record = _object(
         schema={"const": SCHEMA},
         **dict.fromkeys(("id", "kind", "resource", "region"), _TEXT),

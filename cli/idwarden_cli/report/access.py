@@ -87,11 +87,11 @@ class AccessSection:
 def access_section(runtime: Runtime, period: Period) -> AccessSection:
     until = None if period.until >= period.now - 1 else period.until
     view = AccessView(runtime, period.directory, period.since, until)
-    builder = _Builder(view)
-    for account in view.accounts():
+    builder, accounts = _Builder(view), [period.account] if period.account else view.accounts()
+    for account in accounts:
         builder.add(account)
     section = builder.finished()
-    section.gaps += AccessView(runtime, period.directory, None, until).gaps(view.accounts())
+    section.gaps += AccessView(runtime, period.directory, None, until).gaps(accounts)
     return section
 
 

@@ -86,6 +86,7 @@ def by_account(period: Period, coverage: CoverageDays, statuses: list[Record]) -
             _stretches(dates, days, after, today),
         )
         for account, days in seen.items()
+        if period.account in (None, account)
     ]
     return sorted(rows, key=lambda row: (-row.days(Day.GAP), -row.days(Day.IMPAIRED), row.account))
 

@@ -40,10 +40,15 @@ class Evidence:
     versions: dict[str, list[Version]]  # of whatever may have been waived or exempt, oldest first
 
 
-def gather(runtime: Runtime, since: float, until: float, progress: Callable[[int], None]) -> Evidence:
+def gather(
+    runtime: Runtime, since: float, until: float, progress: Callable[[int], None], account: str | None = None
+) -> Evidence:
     """Reads on to the present: what ended after the period tells what was still going on in it."""
     now, first, last = runtime.clock.now(), iso(since), iso(until)
-    current, directory = statuses(runtime, [], []), stored_directory(runtime)
+    current, directory = (
+        statuses(runtime, [], [account] if account else [], affecting=True),
+        stored_directory(runtime),
+    )
     listing, stories, outsiders, coverage = Listing(), Stories(), Outsiders(), CoverageDays()
     outside, excused = OutsidePipeline(runtime), set[str]()
     open = {each.incident_id: each for each in current if each.incident_state == "open" and _began_by(each, last)}
@@ -53,6 +58,9 @@ def gather(runtime: Runtime, since: float, until: float, progress: Callable[[int
             progress(read)
         if _may_excuse(record):
             excused.add(record.resource)
+        if account and not record.concerns(account):
+            outside.note_failures(record)
+            continue
         if record.kind == COVERAGE and record.time[:10] <= last[:10]:
             coverage.add(record)
         if record.time > last and _began_by(record, last):
@@ -71,7 +79,14 @@ def gather(runtime: Runtime, since: float, until: float, progress: Callable[[int
     restores = Place(runtime.settings.account, GLOBAL, "idwarden").resource("restores")
     excused |= _standing_excuses(runtime.configs.everything())
     period = Period(
-        since, until, now, read_fleet(runtime.table).value.installed, epoch(oldest), runtime.settings, directory
+        since,
+        until,
+        now,
+        read_fleet(runtime.table).value.installed,
+        epoch(oldest),
+        runtime.settings,
+        directory,
+        account,
     )
     return Evidence(
         period=period,

@@ -11,6 +11,7 @@ from idwarden.alerts import wording
 from idwarden.model import FieldChange, Finding, Outcome, Record
 from idwarden.model.access import by_name
 from idwarden.model.actors import principal_of
+from idwarden.model.records import UNDO
 from idwarden.primitives.text import clip, printable, show
 from idwarden_cli.outside_pipeline import STANDING_TODAY
 
@@ -121,6 +122,13 @@ def particulars(record: Record, *, ended: bool = False) -> dict[str, Any]:
         "Reason": trigger.reason,
         "Commit": trigger.commit,
         "idwarden did": by_name("; ".join(record.actions), record.names),
+        "Undo by": UNDO in record.details
+        and " because: ".join(filter(None, map(record.details[UNDO].get, ("by", "reason")))),
+        **{
+            each.purpose.capitalize(): each.command
+            for each in wording.offers(wording.ordered_findings(record))
+            if state == "open" and len(each.command) <= _LONGEST
+        },
         "Ended by": "ended_by_waivers" in record.details and wording.what_was_done(record),
         "Incident": record.incident_id and f"{record.incident_id} ({state})",
         "Shortened": max(len(record.findings), len(record.changes), len(record.written)) > _MOST_ITEMS

@@ -17,12 +17,12 @@ from idwarden_cli.report import coverage, holds, incidents, listing
 from idwarden_cli.report.evidence import Evidence
 from idwarden_cli.report.incidents import Ending
 from idwarden_cli.report.obstacles import why_not_restored
+from idwarden_cli.report.story import Story
 
 _MOST_OPEN = 1000  # incidents that are described one by one
 
 
-def render(evidence: Evidence) -> Iterator[str]:
-    """In pieces, so that the page is never in memory whole."""
+def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("idwarden_cli.report", "assets"),
         autoescape=True,
@@ -45,37 +45,52 @@ def render(evidence: Evidence) -> Iterator[str]:
         script_safe=lambda text: Markup(text.replace("<", "\\u003c")),
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return environment
+
+
+def render_story(story: Story) -> Iterator[str]:
+    style = _asset("page.css")
+    policy = f"default-src 'none'; style-src {_hash(style)}; img-src data:; base-uri 'none'; form-action 'none'"
+    return _environment().get_template("story.html").generate(policy=policy, style=Markup(style), story=story)
+
+
+def render(evidence: Evidence) -> Iterator[str]:
+    """In pieces, so that the page is never in memory whole."""
     style, script = _asset("page.css"), "\n".join(map(_asset, ("elements.js", "access.js", "records.js")))
     period, seen = evidence.period, evidence.stories.of_resources
-    return environment.get_template("page.html").generate(
-        policy=f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; img-src data:; "
-        "base-uri 'none'; form-action 'none'",
-        style=Markup(style),
-        script=Markup(script),
-        period=period,
-        listing=evidence.listing,
-        link=evidence.listing.link,
-        rows_of=evidence.stories.rows_of,
-        latest_rows=lambda records: [row for each in records for row in evidence.stories.rows_of(each)[:1]],
-        why_not_restored=why_not_restored,
-        severities=[*reversed(Severity)],
-        coverage=coverage.by_account(period, evidence.coverage, evidence.statuses),
-        holds=holds.by_state(holds.during(evidence), period.now),
-        open=incidents.gravest_first(evidence.open),
-        most_open=_MOST_OPEN,
-        owners=incidents.by_owner(evidence.open),
-        drift=incidents.drift(period, seen),
-        restored=incidents.durations(seen, Ending.RESTORED),
-        cleared=incidents.durations(seen, Ending.CLEARED),
-        outsiders=evidence.outsiders.busiest_first(),
-        access=evidence.access,
-        open_on={each.resource: each for each in evidence.open},
-        began_by=evidence.stories.began_by,
-        audiences=[
-            (status, audience, owners)
-            for status in evidence.statuses
-            for audience, owners in status.details.get("audiences", {}).items()
-        ],
+    return (
+        _environment()
+        .get_template("page.html")
+        .generate(
+            policy=f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; img-src data:; "
+            "base-uri 'none'; form-action 'none'",
+            style=Markup(style),
+            script=Markup(script),
+            period=period,
+            listing=evidence.listing,
+            link=evidence.listing.link,
+            rows_of=evidence.stories.rows_of,
+            latest_rows=lambda records: [row for each in records for row in evidence.stories.rows_of(each)[:1]],
+            why_not_restored=why_not_restored,
+            severities=[*reversed(Severity)],
+            coverage=coverage.by_account(period, evidence.coverage, evidence.statuses),
+            holds=holds.by_state(holds.during(evidence), period.now),
+            open=incidents.gravest_first(evidence.open),
+            most_open=_MOST_OPEN,
+            owners=incidents.by_owner(evidence.open),
+            drift=incidents.drift(period, seen),
+            restored=incidents.durations(seen, Ending.RESTORED),
+            cleared=incidents.durations(seen, Ending.CLEARED),
+            outsiders=evidence.outsiders.busiest_first(),
+            access=evidence.access,
+            open_on={each.resource: each for each in evidence.open},
+            began_by=evidence.stories.began_by,
+            audiences=[
+                (status, audience, owners)
+                for status in evidence.statuses
+                for audience, owners in status.details.get("audiences", {}).items()
+            ],
+        )
     )
 
 

@@ -15,6 +15,7 @@ class Period:
     first_record: float
     settings: Settings
     directory: Directory
+    account: str | None = None  # the only one that the report is about
 
     @property
     def watched_since(self) -> float:

@@ -24,6 +24,7 @@ def finding(record: Record, settings: Settings) -> dict[str, Any]:
     said = [each.message for each in findings]
     fix = next((each.fix for each in findings if each.fix and len(printable(each.fix)) <= 512), None)
     fields = {
+        **{each.purpose.capitalize(): each.command for each in wording.offers(findings)},
         "Account": record.account,
         "AffectedAccounts": " ".join(record.affected_accounts or ()),
         "Actor": actor and wording.who(actor),

@@ -38,6 +38,10 @@ def notification(
 def alert(record: Record, settings: Settings, short_id: str | None = None) -> dict[str, Any]:
     link = wording.console_link(record, settings)
     steps = [f"Run {code(wording.next_command(record, short_id), 1200)}", *([f"Open {link}"] if link else [])]
+    steps += [
+        f"To {each.purpose} it, run {code(each.command, 1200)}"
+        for each in wording.offers(wording.ordered_findings(record))
+    ]
     steps += [f"Open the run: {run}"] if (run := wording.run_link(record)) else []
     closing = [
         code(wording.what_was_done(record), 400),

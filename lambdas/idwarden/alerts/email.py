@@ -39,5 +39,6 @@ def body(record: Record, settings: Settings, short_id: str | None = None) -> str
         lines.append("* Shortened. The audit record has the rest.")
     lines += [*([""] if findings else []), clip(wording.what_was_done(record), 1200), ""]
     extras = [("Console", wording.console_link(record, settings)), ("Next", wording.next_command(record, short_id))]
+    extras += [(each.purpose.capitalize(), each.command) for each in wording.offers(findings)]
     lines += [f"{label + ':':10}{value}" for label, value in (*wording.facts(record), *extras) if value]
     return "\n".join(map(printable, lines))

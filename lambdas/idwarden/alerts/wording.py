@@ -1,11 +1,12 @@
 """What an alert says to a person, whichever channel carries it."""
 
+from collections.abc import Iterable
 from typing import Any
 from urllib.parse import quote
 
 from idwarden.deployment.settings import Settings
 from idwarden.kinds import KINDS
-from idwarden.model import Actor, Cause, FieldChange, Finding, Mode, Outcome, Record, path_of
+from idwarden.model import Actor, Cause, FieldChange, Finding, Mode, Offer, Outcome, Record, path_of
 from idwarden.model.access import by_name
 from idwarden.primitives.text import clip, command, count, series, show
 from idwarden.runtime.deployment_records import DEPLOYMENT
@@ -174,6 +175,11 @@ def next_command(record: Record, short_id: str | None = None) -> str:
     if record.kind == DEPLOYMENT:
         return command("idwarden", "audit", "--resource", record.resource)
     return command("idwarden", "doctor", *(() if path_of(record.resource) else ("--account", record.account)))
+
+
+def offers(findings: Iterable[Finding]) -> list[Offer]:
+    """The commands of the first finding that has any."""
+    return next(([*each.commands] for each in findings if each.commands), [])
 
 
 def run_link(record: Record) -> str | None:

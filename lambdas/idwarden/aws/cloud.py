@@ -76,8 +76,9 @@ class Api:
     def call(self, operation: str, **params: Any) -> Reply:
         return self.send(operation, params)
 
-    def raw(self, operation: str, **params: Any) -> Reply:
-        return self.send(operation, params, raw=True)
+    @property
+    def raw(self) -> "Api":
+        return Api(lambda operation, params: self.send(operation, params, raw=True))
 
     def once(self, operation: str, **params: Any) -> Reply:
         return self.send(operation, params, once=True)

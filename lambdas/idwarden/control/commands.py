@@ -5,7 +5,7 @@ from typing import Any
 
 from idwarden.config.documents import ACCOUNT
 from idwarden.config.shapes import ANYTHING, BOOLEAN, At, Shape, choice, duration, integer, listing, mapping, text
-from idwarden.control import configuring, distrusting, operating
+from idwarden.control import configuring, distrusting, operating, undoing
 from idwarden.control.request import Forbidden, Refused, Request, checked
 from idwarden.control.teams import teams_of
 from idwarden.coverage.forwarding import COVERAGE
@@ -14,6 +14,7 @@ from idwarden.model import Actor, Finding, Outcome, Severity
 from idwarden.primitives.frozen import replace
 from idwarden.runtime import Runtime
 from idwarden.runtime.deployment_records import deployment_record
+from idwarden.store.undos import SHARED_CALLS
 
 SOURCE = text(r"[\w./:@-]+", "a source name, which has letters, digits and ._/:@- only", 128)
 
@@ -21,6 +22,12 @@ SOURCE = text(r"[\w./:@-]+", "a source name, which has letters, digits and ._/:@
 def _read_pins(value: Any, at: At) -> Any:
     if not isinstance(value, dict) or not all(isinstance(each, str) for each in value.values()):
         raise ValueError("expected names and their IDs.")
+    return value
+
+
+def _read_atoms(value: Any, at: At) -> Any:
+    if not isinstance(value, dict):
+        raise ValueError("expected values by their names.")
     return value
 
 
@@ -46,6 +53,15 @@ _DISTRUST = mapping(
         **_REASON,
     },
     ("role", "accounts", "since", "reason"),
+)
+_UNDO = mapping(
+    {
+        **_RESOURCE,
+        "values": Shape(_read_atoms, {}),
+        "calls": listing(text(f"({'|'.join(SHARED_CALLS)}) .+", "a call that undo makes")),
+        "undoes": listing(text(longest=64)),
+    },
+    ("resource", "values", "calls", "undoes"),
 )
 _COMMANDS: dict[str, tuple[Callable[[Runtime, Request], dict[str, Any]], Shape]] = {
     "apply": (
@@ -75,6 +91,10 @@ _COMMANDS: dict[str, tuple[Callable[[Runtime, Request], dict[str, Any]], Shape]]
         mapping({**_ORDER, "actor": text(longest=600), "with_changes": BOOLEAN}, ("resource", "shown")),
     ),
     "restore": (operating.order, mapping(_ORDER, ("resource", "shown"))),
+    "undo": (
+        undoing.undo,
+        mapping({"resources": listing(_UNDO, 50), "of": text(longest=1000), **_REASON}, ("resources", "of")),
+    ),
     "distrust": (distrusting.distrust, _DISTRUST),
     **{
         each.name: (

@@ -134,7 +134,7 @@ def _story(plan: Plan, now: float) -> Intent:
     call = next((change for change in inputs.changes if change.trigger == trigger), None)
     findings += [replace(each, about_call=True) for each in assessment.others if each.code == MISSED_EVENT]
     findings += remarks_on(inputs, assessment, call, now) if call else ()
-    changes = field_changes(assessment, call) if call else ()
+    changes = field_changes(assessment.authorship, call) if call else ()
     actions = tuple(step.description for step in plan.decision.steps)
     return Intent(now, {}, {}, tuple(findings), trigger, actor, changes, actions)
 

@@ -10,6 +10,7 @@ from idwarden.policy.resolution import Policy
 from idwarden.primitives.clock import DAY
 from idwarden.primitives.frozen import frozen
 from idwarden.store.state import Flood, State
+from idwarden.store.undos import Undo
 
 CALLS = (Cause.EVENT, Cause.HISTORY)
 ORDERS = (Cause.ACCEPT, Cause.RESTORE)
@@ -31,6 +32,7 @@ class Inputs:
     covered_since: float | None = None  # the first sweep of its place, if the resource has never been read
     previewing: bool = False
     flood: Flood | None = None
+    undos: tuple[Undo, ...] = ()
     # By the change that has them judged again: the calls that were recorded as trusted, and are now suspect.
     believed: dict[Trigger, list[Record]] = field(default_factory=dict)
 

@@ -18,10 +18,12 @@ from idwarden.engine.record.without_read import could_not_look
 from idwarden.kinds.protocol import Kind
 from idwarden.model import Cause, Change, Place, Record, Trigger
 from idwarden.policy.resolution import Policy
+from idwarden.primitives.clock import DAY
 from idwarden.primitives.frozen import replace
 from idwarden.runtime import Runtime
 from idwarden.store.resources import Lease, LeaseLost, StoredResource
 from idwarden.store.table import Conflict, Write
+from idwarden.store.undos import retiring_originals
 
 # A worker hands over after this long, well before the function's timeout could stop it in mid-write.
 _SHIFT_SECONDS = 45
@@ -139,6 +141,9 @@ class LeaseHolder:
         messages += [follow_ups.look_at(kind, other, self._now()) for kind, other in result.related]
         if state != stored.state or any(record.actions for record in result.records):
             writes.append(runtime.resources.saving(resource, state))
+        if (originals := stored.state.read.originals) != state.read.originals:
+            expires = self._now() + runtime.settings.retention_days * DAY
+            writes += retiring_originals(runtime.table, resource, originals, state.read.originals, expires)
         if result.config != stored.config:
             author = result.author or (Trigger(Cause.REJUDGE), None)  # nothing else changes it without a read
             writes += runtime.configs.saving(result.config, self._now(), *author, stored.config)

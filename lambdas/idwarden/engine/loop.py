@@ -161,9 +161,8 @@ class Look:
         """Also says whether the account is closed."""
         account = Place.of(self._lease.resource).account
         inputs = Inputs(self._kind, self._runtime.settings, stored.config, stored.state, Policy(account), changes)
-        inputs = replace(
-            inputs, more=stored.more, flood=stored.flood, account_name=account_name(self._cloud, account)
-        )
+        inputs = replace(inputs, more=stored.more, flood=stored.flood, undos=stored.undos)
+        inputs = replace(inputs, account_name=account_name(self._cloud, account))
         try:
             inputs = replace(inputs, policy=policy_for(self._cloud, self._policies, inputs, None))
             return inputs, _is_closed(self._cloud, inputs)

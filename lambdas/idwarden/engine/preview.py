@@ -22,6 +22,7 @@ from idwarden.primitives.frozen import frozen, replace
 from idwarden.runtime import Runtime
 from idwarden.store.fleet import Fleet
 from idwarden.store.state import State
+from idwarden.store.undos import Undo
 
 
 @frozen
@@ -40,6 +41,7 @@ def preview(
     state: State,
     journal: tuple[Change, ...] = (),
     runtime: Runtime | None = None,
+    undos: tuple[Undo, ...] = (),
 ) -> Preview:
     hint = Change(kind.name, config.resource, cloud.clock.now(), Trigger(Cause.CHECK))
     state = replace(
@@ -56,7 +58,7 @@ def preview(
     try:
         live = kind.read(cloud.paced(whole_read_rates(kind, cloud.settings)), look)
         policy = policy_for(cloud, policies, inputs, live)
-        inputs = replace(inputs, policy=policy, previewing=True)
+        inputs = replace(inputs, policy=policy, previewing=True, undos=undos)
         inputs = with_periods(runtime, inputs) if runtime else inputs
     except AwsError as error:
         return Preview(_status(could_not_look(inputs, error, look.parts, cloud.clock.now()).state), inputs)
@@ -70,7 +72,9 @@ def preview(
 def preview_stored(runtime: Runtime, cloud: Cloud, kind: Kind, resource: str) -> Preview:
     """As the deployment itself would see the resource."""
     stored = runtime.resources.load(kind.name, resource)
-    return preview(cloud, kind, stored.config, runtime.policies(), stored.state, stored.journal, runtime)
+    return preview(
+        cloud, kind, stored.config, runtime.policies(), stored.state, stored.journal, runtime, stored.undos
+    )
 
 
 def _status(state: State) -> Record:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Generic
 
 from idwarden.aws.calls import Reply
 from idwarden.config.documents import Document
-from idwarden.model import Actor, Change, Finding, Trigger
+from idwarden.model import Actor, Change, Finding, Severity, Trigger
 from idwarden.model.values import EXISTS, MAIN_PART, Atoms, Difference, Values
 from idwarden.primitives.frozen import frozen
 
@@ -107,6 +107,10 @@ class Unsafe(Exception):
         super().__init__(finding.message)
         self.finding = finding
 
+    @staticmethod
+    def because(message: str) -> "Unsafe":
+        return Unsafe(Finding("unsafe", Severity.HIGH, message))
+
 
 @frozen
 class AsyncRequests:
@@ -151,6 +155,9 @@ class Live(Generic[F]):
     digests: Atoms = field(default_factory=dict)  # of the fields that the kind's table lacks
     digest: str | None = None  # of all that was read, if a listing shows the same
     urls: tuple[str, ...] = field(default=(), repr=False)  # with their credentials, for a write to send back
+    reply: Reply = field(default_factory=dict, repr=False)  # for a write that must send everything back
+    # By `original_key`: what is no secret, and is needed to write back a value of which only a digest is kept.
+    originals: dict[str, Any] = field(default_factory=dict)
     once_empty: frozenset[str] = frozenset()  # parts that had no members at some time since the first read
     # True of what a directory's sync does, and of what follows from a deletion.
     needs_no_call: Callable[[str, Any], bool] = lambda atom, value: False
@@ -177,6 +184,11 @@ class Comparison(Generic[F]):
     differences: list[Difference]  # the ones to describe or to restore; there may be others
     actors: Mapping[str, Actor] = field(default_factory=dict)  # who introduced each, where that is known
     author: Callable[[str], Author] = lambda atom: Author.UNKNOWN
+    originals: Mapping[str, Any] = field(default_factory=dict)  # of earlier reads too
+
+
+def original_key(atom: str, value: Any) -> str:
+    return f"{atom} {value}"
 
 
 class UnknownName(ValueError):

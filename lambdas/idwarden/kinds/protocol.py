@@ -15,8 +15,10 @@ from idwarden.kinds.exchange import Comparison, Documents, Effect, F, Live, Memo
 from idwarden.model import GLOBAL, Change, FieldChange, Finding, Place, Record, path_of
 from idwarden.model.access import Link, Links, LinkType
 from idwarden.model.events import Event
-from idwarden.model.values import MAIN_PART, Atoms, Difference, Values
+from idwarden.model.values import EXISTS, MAIN_PART, Atoms, Difference, Values, differences
 from idwarden.primitives.frozen import frozen
+
+NO_WAY = "idwarden cannot write this value. Set it with the tool that manages it."
 
 
 class Where(StrEnum):
@@ -136,12 +138,39 @@ class DocumentFormat(Generic[F]):
 
 
 @frozen
+class Removal(Generic[F]):
+    """How `undo` deletes a resource that its actor made."""
+
+    step: Callable[[str, Live[F]], Step]
+    dependents: Callable[[str, Live[F]], tuple[str, str]] | None = None
+    """How the IDs of the resources that may depend on it start, and the text by which their atoms name it."""
+
+
+@frozen
+class Writes(Generic[F]):
+    """How values are written back, by a restore or by `undo`. All of it is pure."""
+
+    plan: Callable[[Comparison[F]], list[Step]] = lambda comparison: []
+    """The next writes that undo the differences and nothing else. May raise `Unsafe`."""
+    obstacle: Callable[[Comparison[F], Difference], str | None] = lambda comparison, difference: NO_WAY
+    """Why one of the differences cannot be written, and what a person can do."""
+    slot_of: Callable[[str], str] = lambda atom: atom
+    """The same for atoms that take each other's place, such as two versions of one inline policy."""
+    shut: Callable[[Values], Values] | None = None
+    """The values with which nobody can get in. A resource that has them is shut, and never deleted."""
+    removal: Removal[F] | None = None
+
+    def is_shut(self, values: Values) -> bool:
+        return bool(self.shut and values[EXISTS] and not differences(self.shut(values), values))
+
+
+@frozen
 class Restores(Generic[F]):
-    """The capability to write. A kind without it is watch-only."""
+    """The capability to write with idwarden's own role. A kind without it is watch-only."""
 
     writes: tuple[Grant, ...]
-    plan: Callable[[Comparison[F]], list[Step]]
-    """Pure. The writes that undo the differences and nothing else. May raise `Unsafe`."""
+    check: Callable[[Comparison[F]], None] = lambda comparison: None
+    """Pure. Raises `Unsafe` for what only a person may write."""
     if_denied: Callable[[Values], str] = lambda values: ""
     """Pure. What these live values suggest, if AWS says that the role lacks a right."""
     gives_administrator: Callable[[Live[F], Difference], bool] = lambda live, difference: False
@@ -206,6 +235,7 @@ class Kind(Generic[F]):
     """The part of a link that follows the console's host."""
 
     rules: tuple[BuiltinRule, ...] = ()
+    writes: Writes[F] = Writes()
     restores: Restores[F] | None = None
     parts: Parts | None = None
     access: GivesAccess | None = None

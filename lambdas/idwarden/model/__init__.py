@@ -194,6 +194,14 @@ class Change:
 
 
 @frozen
+class Offer:
+    """A whole command, safe to paste."""
+
+    purpose: str  # `keep`, `undo`, or `distrust`, which must come before that
+    command: str
+
+
+@frozen
 class Finding:
     code: str
     severity: Severity
@@ -205,6 +213,7 @@ class Finding:
     details: dict[str, Any] = dataclasses.field(default_factory=dict)
     actor: Actor | None = None  # who introduced the value, which may not be the record's actor
     new: bool = False  # this record added it to its incident
+    commands: tuple[Offer, ...] = ()
     # The rest steers the engine and is not published.
     marks: tuple[str, ...] = ()  # an incident alerts again only when it gains a mark
     atoms: tuple[str, ...] = ()  # the differences that this finding describes

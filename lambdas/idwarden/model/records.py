@@ -9,6 +9,9 @@ from idwarden.model import SCHEMA, Actor, FieldChange, Finding, Record
 from idwarden.primitives.frozen import replace
 from idwarden.primitives.text import clip
 
+# In the details of a call that carried out an `undo`: its order, and the IDs of the events that it takes back.
+UNDO, UNDOES = "undo", "undoes"
+
 _serial = count()
 
 
@@ -31,6 +34,7 @@ def finding_json(finding: Finding) -> dict[str, Any]:
         "severity": str(finding.severity),
         "message": finding.message,
         "fix": finding.fix,
+        "commands": [dict(vars(each)) for each in finding.commands],
         "actor": finding.actor and actor_json(finding.actor),
         "new": finding.new,
         **finding.details,

@@ -81,3 +81,4 @@ class Facts:
     derived: frozenset[str] = frozenset()  # fields that follow from the others, such as what is provisioned
     overruled: frozenset[str] = frozenset()  # callers whose value somebody else has just undone
     reviewed: Reviewed = Reviewed()
+    undoing: frozenset[Trigger] = frozenset()  # the calls that only take back what a stored plan says

@@ -55,6 +55,7 @@ class Why(Enum):
     WAIVED = _QUIET, "A waiver covers the finding."
     ONLY_RECORDED = _QUIET, "outsider_changes is record, and the change broke no desired config."
     TRUSTED = _QUIET, "The caller is a trusted deployer or a temporary grantor."
+    UNDOING = _QUIET, "The call only takes back a change, as an operator's undo had planned."
     REFUSED = _QUIET, "AWS refused the call, so it changed nothing."
     NO_CHANGE = _QUIET, "The read showed no value that the call changed."
     HARMLESS = _QUIET, "The call only put values back, or set ones that are accepted or have been told of."
@@ -235,6 +236,8 @@ class _Decision:
         of_call = [each.why for each in others if new.trigger and each.trigger == new.trigger]
         if self._muted or not self._facts.watched:
             why = Why.AUDIT_MODE if self._muted else Why.NOT_WATCHED
+        elif new.trigger in self._facts.undoing:
+            why = Why.UNDOING
         elif not any(each.matters for each in new.findings):
             why = Why.WAIVED
         elif alerting := [each for each in of_call if each.alerts]:
@@ -284,6 +287,8 @@ class _Decision:
 def _why_call_is_quiet(call: Call, facts: Facts, policy: Policy) -> Why:
     if call.refused:
         return Why.REFUSED
+    if call.trigger in facts.undoing:
+        return Why.UNDOING
     if call.standing in (Standing.DEPLOYER, Standing.GRANTOR):
         return Why.TRUSTED
     if not facts.watched:

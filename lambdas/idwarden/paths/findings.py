@@ -43,7 +43,7 @@ def new_administrator(routes: Sequence[Route], directory: Directory, waiver: str
         NEW_ADMINISTRATOR,
         Severity.INFO if waiver else Severity.HIGH,
         f"New administrator of {where}: {series(people, 5)}. The path: {path}. {completion}{over}",
-        fix=f"If that was not meant, take a hop away. To see each hop and its author, run: {listing}",
+        fix=f"To see each hop and its author, run: {listing}",
         details={"accounts": accounts, "principals": people[:_MOST_NAMES], "path": path}
         | ({"waived_by": waiver} if waiver else {}),
     )

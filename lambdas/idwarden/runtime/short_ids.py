@@ -44,8 +44,16 @@ class ShortIds:
 def with_short_id(record: Record, id: str) -> Record:
     """For people. The stored record keeps the whole ID, which can never become ambiguous."""
     whole = re.compile(rf"(idwarden [a-z]+ (?:--resource )?){re.escape(command(record.resource))}(?!\S)")
+
+    def shortened(text: str) -> str:
+        return whole.sub(lambda found: found[1] + command(id), text)
+
     findings = (
-        replace(each, fix=each.fix and whole.sub(lambda found: found[1] + command(id), each.fix))
+        replace(
+            each,
+            fix=each.fix and shortened(each.fix),
+            commands=tuple(replace(offer, command=shortened(offer.command)) for offer in each.commands),
+        )
         for each in record.findings
     )
     return replace(record, findings=tuple(findings))

@@ -27,6 +27,7 @@ from idwarden.store.table import (
     make_item,
     redacted_body_of,
 )
+from idwarden.store.undos import UNDO_KEY, Undo, undos_in
 
 LEASE_SECONDS = FUNCTION_TIMEOUT + 30
 _LEASE, _STATE, _FLOOD, _UNSENT = "lease", "state", "flood", "unsent"
@@ -55,6 +56,7 @@ class StoredResource:
     flood: Flood | None = None
     unsent: bool = False  # the last holder may have died before it sent the messages that the state counts on
     overflow: tuple[Item, ...] = ()  # what is left of the last commit
+    undos: tuple[Undo, ...] = ()
 
 
 class Resources:
@@ -93,7 +95,7 @@ class Resources:
         found = StoredResource(Config(kind, resource), State())
         journal: list[Change] = []
         size = 0
-        for item in self._table.query("#pk = :pk", page=_MOST_CHANGES + 6, pk=resource):
+        for item in self._table.query("#pk = :pk", page=_MOST_CHANGES + 7, pk=resource):
             key = item["sk"]["S"]
             if key.startswith(_JOURNAL):
                 if len(journal) == _MOST_CHANGES or size > _MOST_BYTES:
@@ -106,6 +108,8 @@ class Resources:
                 found = replace(found, state=decode(State, redacted_body_of(item)))
             elif key == _FLOOD:
                 found = replace(found, flood=decode(Flood, body_of(item)))
+            elif key == UNDO_KEY:
+                found = replace(found, undos=undos_in(item))
             elif key == _UNSENT:
                 found = replace(found, unsent=True)
             elif key.startswith(overflow.PREFIX):

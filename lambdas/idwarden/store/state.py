@@ -202,6 +202,7 @@ class LastRead:
     values: Values = field(default_factory=dict)  # empty while the resource does not exist
     last_known: Values = field(default_factory=dict)  # of a resource that has been deleted
     memory: dict[str, Any] = field(default_factory=dict)  # what the kind keeps from one read to the next
+    originals: dict[str, Any] = field(default_factory=dict)  # see `Live`
     all_parts: tuple[str, ...] = ()
     seen: tuple[str, ...] = ()  # the latest changes, by ID
     unread: tuple[Change, ...] = ()  # recorded while the resource could not be read

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from idwarden.config.documents import Body
-from idwarden.kinds.identity_center_instance import ATTRIBUTES, ISSUER_LIST, ISSUERS, KIND
+from idwarden.kinds.identity_center_instance import KIND
+from idwarden.kinds.identity_center_instance.fields import ATTRIBUTES, ISSUER_LIST, ISSUERS
 from idwarden_cli.importers.drafts import Defaults, Draft, Importer, unknown_in
 from idwarden_cli.importers.resources import Resource, Type
 from idwarden_cli.importers.tables import (

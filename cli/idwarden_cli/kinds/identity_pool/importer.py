@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from idwarden.kinds.identity_pool import FIELDS, KIND, MAPPINGS, reshaped
+from idwarden.kinds.identity_pool import KIND
+from idwarden.kinds.identity_pool.fields import FIELDS, MAPPINGS, reshaped
 from idwarden_cli.importers.drafts import Defaults, Draft, Importer, unknown_in
 from idwarden_cli.importers.resources import ABSENT, Json, Resource, Type, Unknown, described, text_of
 from idwarden_cli.importers.tables import (

@@ -1,6 +1,7 @@
 """The settings of an identity pool that are one attribute each."""
 
-from idwarden.kinds.identity_pool import FIELDS, KIND
+from idwarden.kinds.identity_pool import KIND
+from idwarden.kinds.identity_pool.fields import FIELDS
 from idwarden_cli.kinds.identity_pool.importer import POOL
 from idwarden_cli.patches.tables import TablePatcher, same_names
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from idwarden.kinds.identity_provider import FIELDS, KIND, reshaped
+from idwarden.kinds.identity_provider import KIND
+from idwarden.kinds.identity_provider.fields import FIELDS, reshaped
 from idwarden_cli.importers.drafts import Defaults, Draft, Importer
 from idwarden_cli.importers.resources import ABSENT, Json, Resource, Type, described, text_of
 from idwarden_cli.importers.tables import (

@@ -84,10 +84,10 @@ class CloudTrail:
 
     def lookup_events(self, request: Request) -> Reply:
         wanted = {each["AttributeKey"]: each["AttributeValue"] for each in request.get("LookupAttributes", ())}
-        if wanted.keys() - {"EventName", "EventSource", "ResourceName"}:
+        if wanted.keys() - {"EventName", "EventSource", "ReadOnly", "ResourceName"}:
             raise AwsError(
                 "InvalidLookupAttributesException",
-                "The sandbox looks up by EventName, EventSource or ResourceName only.",
+                "The sandbox looks up by EventName, EventSource, ReadOnly or ResourceName only.",
             )
         start, end = epoch(request.get("StartTime", 0)), self._environment.clock.now() - self.lag
         end = min(end, epoch(request.get("EndTime", end)))
@@ -99,6 +99,7 @@ class CloudTrail:
             if (account, region, name) == (request.account, request.region, wanted.get("EventName", name))
             for time, record in records
             if source in (None, record["eventSource"]) and start <= time <= end
+            if wanted.get("ReadOnly", "false") == "false"  # it logs no reads
             if resource is None or resource in _resource_names(record)
         ]
         reply = page(request, "Events", sorted(found, key=lambda pair: -pair[0]), 50)

@@ -46,7 +46,7 @@ class Entities:
             f"{noun}Id": self.new_id(_ID_PREFIXES[noun]),
             "Path": path,
             "Arn": f"arn:aws:iam::{request.account}:{noun.lower()}{path}{name}",
-            "CreateDate": self._environment.clock.now(),
+            "CreateDate": self.now(),
             **given,
             **more,
         }
@@ -71,6 +71,9 @@ class Entities:
         if found is None or found["Arn"].lower() != arn.lower():
             raise AwsError("NoSuchEntity", f"Policy {arn} was not found.")
         return found
+
+    def now(self) -> float:
+        return self._environment.clock.now()
 
     def new_id(self, prefix: str) -> str:
         return prefix + b32encode(self._environment.random.randbytes(10)).decode()

@@ -89,6 +89,7 @@ class ManagedPolicies:
             raise AwsError("LimitExceeded", f"A managed policy can have up to {_MOST_VERSIONS} versions.")
         policy["Latest"] += 1
         policy["Versions"][id := f"v{policy['Latest']}"] = document
+        policy.setdefault("Dates", {})[id] = self._entities.now()
         if request.get("SetAsDefault"):
             policy["DefaultVersionId"] = id
         return {"PolicyVersion": {"VersionId": id, "IsDefaultVersion": id == policy["DefaultVersionId"]}}
@@ -175,5 +176,9 @@ def _summary(policy: Json) -> Json:
 def _version(policy: Json, id: str) -> Json:
     if id not in policy["Versions"]:
         raise AwsError("NoSuchEntity", f"Policy {policy['Arn']} version {id} does not exist.")
-    is_default = id == policy["DefaultVersionId"]
-    return {"VersionId": id, "IsDefaultVersion": is_default, "Document": deepcopy(policy["Versions"][id])}
+    return {
+        "VersionId": id,
+        "IsDefaultVersion": id == policy["DefaultVersionId"],
+        "CreateDate": policy.get("Dates", {}).get(id, policy["CreateDate"]),
+        "Document": deepcopy(policy["Versions"][id]),
+    }

@@ -72,7 +72,7 @@ def disowned_values(config: Config, state: State, records: list[Record], is_susp
     adoptions: dict[str, _Adoptions] = {}
     suspects: list[tuple[Actor, Trigger]] = []
     for record in records:
-        differing, caller = [*_differences(record.changes, state.read.latest)], caller_of(record)
+        differing, caller = [*atoms_changed(record.changes, state.read.latest)], caller_of(record)
         if caller and is_suspect(caller):
             suspects.append((caller, record.trigger))
         if record.outcome is Outcome.ADOPTED:
@@ -142,7 +142,7 @@ def _desired_before(step: _Step, deployed: _Step | None, adoptions: _Adoptions, 
     return (displaced or first.moved).desired
 
 
-def _differences(changes: Iterable[FieldChange], values: Values) -> Iterator[Difference]:
+def atoms_changed(changes: Iterable[FieldChange], values: Values) -> Iterator[Difference]:
     for change in changes:
         if isinstance(change.after, list):
             yield from differences({change.field: change.before or []}, {change.field: change.after})

@@ -203,6 +203,8 @@ def unexpected(ledger: Ledger, replayed: Replayed, context: ReplayContext, fresh
 
     def may_be_stale(atom: str, live: object) -> bool:
         origin = replayed.origins.get(atom)
+        if origin and any(each.time > origin.time and each.values.get(atom, ...) == live for each in context.undos):
+            return False  # an `undo` has put it back
         if origin and is_unlisted(atom) and any(entry.read_at > origin.time for entry in ledger.entries):
             return False  # a later call may have put it back
         if field_of(atom) in context.target:

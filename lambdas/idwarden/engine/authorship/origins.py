@@ -13,8 +13,10 @@ from idwarden.notices.facts import Reason
 from idwarden.policy.resolution import Policy
 from idwarden.primitives.frozen import frozen, replace
 from idwarden.store.state import Entry, FormerValue, Ledger, Origin, StoppedClock
+from idwarden.store.undos import Undo
 
 _HELD = (Standing.BREAK_GLASS, Standing.SUSPECT, Standing.DOUBT, Standing.UNKNOWN)
+_NO_CALLS = (Standing.IDWARDEN, Standing.FOUND)
 _MOST_FORMER = 6
 
 
@@ -32,6 +34,7 @@ class ReplayContext:
     temporary_grants: str | None  # the field to which a grantor may add members
     part_of: Callable[[str], str]
     is_grant: Callable[[Difference], bool]
+    shuts: Callable[[Difference], bool]  # it only closes a way into the resource
     ownership: Callable[[str], str] | None  # see `Kind`
     settle: float
     watched: bool = False  # any change by an outsider alerts
@@ -39,6 +42,8 @@ class ReplayContext:
     baselined_at: float = 0
     watch_only: bool = False
     trusting: bool = True  # false where calls may be missing, so that nothing is adopted
+    undos: tuple[Undo, ...] = ()
+    is_shut: bool = False  # nobody can get in, and an `undo` says that it is to stay so
 
     @property
     def searching(self) -> bool:
@@ -58,12 +63,17 @@ class ReplayContext:
             or (policy.temporary_grantors and name == self.temporary_grants)
         )
 
+    def undo_of(self, atom: str, value: Any, time: float) -> Undo | None:
+        """The plan that foresaw this value."""
+        plans = (each for each in reversed(self.undos) if each.holds_at(time))
+        return next((each for each in plans if atom in each.values and each.values[atom] == value), None)
+
     def approves(self, atom: str, value: Any, time: float) -> bool:
-        """Whether a person has since accepted the value that was set at `time`, or declared the new resource."""
+        """Whether a person has since accepted the value of that `time`, or declared or shut the new resource."""
         accepted = self.accepted.get(atom)
         if accepted and accepted.value == value and time <= accepted.time:
             return True
-        return atom == EXISTS and value is True and time < self.declared_at
+        return atom == EXISTS and value is True and (time < self.declared_at or self.is_shut)
 
 
 @frozen
@@ -99,6 +109,7 @@ class Replayed:
     replaced: dict[str, Atoms] = field(default_factory=dict)  # by entry: the values that it found, and changed
     moves: dict[str, list[Move]] = field(default_factory=dict)  # by entry that no alert has told of
     ended_values: list[EndedValue] = field(default_factory=list)
+    undoing: dict[str, Undo] = field(default_factory=dict)  # by entry that took back a value as that plan said
 
 
 class OriginTracker:
@@ -108,6 +119,7 @@ class OriginTracker:
         self._context = context
         self._wanted = flatten(context.target)
         self._unknown: set[str] = set()
+        self._made_untrusted = EXISTS in ledger.origins
         self.standing = cache(context.policy.standing)
         self.result = Replayed(dict(ledger.base), {}, dict(ledger.lapses))
         for atom, origin in ledger.origins.items():
@@ -123,6 +135,7 @@ class OriginTracker:
                 if field_of(atom) in creation.values:
                     atoms.pop(atom, None)
         atoms[EXISTS] = False
+        self._made_untrusted = self.standing(creation.actor) is not Standing.DEPLOYER
 
     def assume_changed(self, atom: str, value: Any, *, known: bool) -> None:
         """The next call sets `value`. With `known`, it names a member or deletes, so it found the opposite."""
@@ -149,6 +162,13 @@ class OriginTracker:
         if origin and origin.former and not origin.owed_to:
             result.ended_values.append(EndedValue(atom, origin, previous, entry))
         before = FormerValue(not value if atom == EXISTS else previous, _stored(entry.actor), known)
+        undo = None if standing in _NO_CALLS else self._context.undo_of(atom, value, entry.time)
+        if undo and self._takes_back(Difference(atom, previous, value), origin):
+            result.undoing[entry.id] = undo
+            if standing is not Standing.DEPLOYER:
+                return
+        elif undo and standing is not Standing.DEPLOYER:
+            standing = Standing.BREAK_GLASS  # a person asked for it, so it is held. It is still told
         if standing is Standing.DEPLOYER and value is True and (inherited := self._respelled(atom, before, entry)):
             result.origins[atom] = inherited
             return
@@ -164,6 +184,19 @@ class OriginTracker:
         self.set(atom, value, sighting, Standing.DOUBT)
         for call in calls if atom in self.result.origins and sighting.watched else ():
             self._tell(call, Move(Reason.UNTRUSTED, atom, before, value, call.actor, call.trigger))
+
+    def _takes_back(self, moved: Difference, origin: Origin | None) -> bool:
+        """Only that is no news, so a made-up plan hides nothing. A value that was somebody's is theirs again."""
+        atom, former = moved.atom, origin.former if origin else ()
+        if self._manages(atom) and moved.live == value_at(self._wanted, atom):
+            return True
+        steps = [index for index, each in enumerate(former) if each.known and each.value == moved.live]
+        if steps and (earlier := former[: steps[-1]]) and not _is_back(moved.live, former):
+            by = earlier[-1].by
+            standing, time = self.standing(by) if by else Standing.UNKNOWN, (by and by.time) or 0
+            self.result.origins[atom] = Origin(standing, time, by, None, not by, former=earlier, watched=True)
+        has_no_past = self._made_untrusted or (bool(former) and not former[-1].known)
+        return bool(steps) or (has_no_past and self._context.shuts(moved))
 
     def _manages(self, atom: str) -> bool:
         return field_of(atom) in self._context.target

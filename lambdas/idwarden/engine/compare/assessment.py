@@ -1,6 +1,7 @@
 """Compare: from what is desired and what is live to findings. Pure."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 from idwarden.config.documents import BASELINE_SOURCE, Config
 from idwarden.engine.authorship.origins import ReplayContext
@@ -167,6 +168,9 @@ def _replay_context(inputs: Inputs, live: Live, declared: Target, target: Values
         temporary_grants=kind.temporary_grants,
         part_of=kind.part_of,
         is_grant=lambda difference: kind.effect(difference) is Effect.GRANT,
+        shuts=partial(_shuts, inputs),
+        undos=inputs.undos,
+        is_shut=any(each.values.get(EXISTS) for each in inputs.undos) and kind.writes.is_shut(live.values),
         ownership=kind.ownership,
         settle=inputs.settings.timing.settle,
         watched=inputs.watched and not live.ephemeral,
@@ -175,6 +179,14 @@ def _replay_context(inputs: Inputs, live: Live, declared: Target, target: Values
         watch_only=kind.restores is None,
         trusting=inputs.searched is None or inputs.searched.whole,
     )
+
+
+def _shuts(inputs: Inputs, moved: Difference) -> bool:
+    shut, name = inputs.kind.writes.shut, moved.field
+    if shut is None or moved.atom == EXISTS:
+        return False
+    closed = shut(overlay({}, {moved.atom: moved.desired}))
+    return name in closed and moved.live == value_at(flatten(closed), moved.atom)
 
 
 def _deadlines(

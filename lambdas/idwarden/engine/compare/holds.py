@@ -11,6 +11,7 @@ from idwarden.policy.new_violations import violations
 from idwarden.primitives.frozen import replace
 from idwarden.primitives.text import command, series
 
+KEEP_OR_UNDO = "Ask its author, then keep it or undo it."
 REASONS: dict[str, str] = {
     Hold.CREATED: "nobody has accepted this {noun}, which no trusted deployer created",
     Hold.BREAK_GLASS: "a break-glass role made this change",
@@ -37,8 +38,7 @@ def held_for_its_author(finding: Finding, inputs: Inputs, holds: dict[str, Hold]
 def held_for_a_rule(finding: Finding, inputs: Inputs, broken: dict[str, list[str]]) -> Finding:
     rules = series(sorted({rule for atom in finding.atoms for rule in broken[atom]}))
     held = _held(finding, inputs, "rule", f"writing the desired value would break {rules}")
-    accept = command("idwarden", "accept", inputs.resource)
-    fix = f"To keep it, run: {accept}  Otherwise correct the desired config, or waive the rule."
+    fix = "Keep it, correct the desired config, or waive the rule."
     return replace(held, fix=fix, restorable=False)
 
 
@@ -86,13 +86,10 @@ def patch_advice(inputs: Inputs) -> str:
 
 
 def _held(finding: Finding, inputs: Inputs, held: str, why: str) -> Finding:
-    accept, restore = (command("idwarden", verb, inputs.resource) for verb in ("accept", "restore"))
-    undo = f"To undo it, run: {restore}" if inputs.kind.restores else finding.fix or ""
-    patch = f"{patch_advice(inputs)}  " if held == Hold.BREAK_GLASS else ""
     return replace(
         finding,
         message=f"{finding.message} It is held, because {why}.",
-        fix=f"To keep it, run: {accept}  {patch}{undo}".strip(),
+        fix=f"{KEEP_OR_UNDO} {patch_advice(inputs)}" if held == Hold.BREAK_GLASS else KEEP_OR_UNDO,
         details=finding.details | {"held": held},
         held=True,
     )

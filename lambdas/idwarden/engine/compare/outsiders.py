@@ -6,14 +6,14 @@ from collections.abc import Collection, Iterable, Iterator
 from idwarden.engine.authorship.origins import EndedValue
 from idwarden.engine.authorship.verdicts import Authorship
 from idwarden.engine.compare.baseline import wants_baseline
-from idwarden.engine.compare.holds import patch_advice
+from idwarden.engine.compare.holds import KEEP_OR_UNDO, patch_advice
 from idwarden.engine.inputs import Inputs
 from idwarden.kinds.exchange import Comparison, Live
 from idwarden.model import Actor, Finding, Severity, Standing
 from idwarden.model.values import EXISTS, MAIN_PART, UNLISTED, Difference, field_of, is_unlisted, overlay, value_at
 from idwarden.primitives.durations import spell_duration
 from idwarden.primitives.frozen import replace
-from idwarden.primitives.text import command, series
+from idwarden.primitives.text import series
 from idwarden.store.state import Origin
 
 CREATED, CHANGED, BREAK_GLASS = "outsider_created", "outsider_changed", "break_glass_changed"
@@ -58,7 +58,7 @@ def _is_untrusted(inputs: Inputs, origin: Origin, through: float) -> bool:
 def lasting_findings(
     inputs: Inputs, live: Live, authorship: Authorship, found: list[Difference]
 ) -> Iterator[Finding]:
-    origins, accept = authorship.replayed.origins, command("idwarden", "accept", inputs.resource)
+    origins = authorship.replayed.origins
     by_author: dict[str, list[Difference]] = {}
     for difference in found:
         actor = origins[difference.atom].actor
@@ -70,11 +70,10 @@ def lasting_findings(
         for finding in describe(inputs, live, differences, actor, unknown):
             mark = f"{finding.code} {finding.field} {author}"
             repeats[mark] += 1
-            undo = finding.fix or "Otherwise undo it with the tool that manages it."
-            patch = f"{patch_advice(inputs)}  " * (finding.code == BREAK_GLASS and finding.atoms != (EXISTS,))
+            patch = f" {patch_advice(inputs)}" * (finding.code == BREAK_GLASS and finding.atoms != (EXISTS,))
             yield replace(
                 finding,
-                fix=f"To keep it, run: {accept}  {patch}{undo}",
+                fix=f"{finding.fix or KEEP_OR_UNDO}{patch}",
                 marks=(f"{mark} {repeats[mark]}" if repeats[mark] > 1 else mark,),
             )
 
@@ -158,7 +157,6 @@ def _existence(inputs: Inputs, live: Live, difference: Difference) -> Finding:
             CREATED,
             Severity.HIGH,
             f"{subject} was created. {live.meaning}".strip(),
-            fix="Otherwise delete it.",
             atoms=(EXISTS,),
         )
     last = inputs.state.read.latest
@@ -167,7 +165,9 @@ def _existence(inputs: Inputs, live: Live, difference: Difference) -> Finding:
         Severity.HIGH,
         f"{subject} was deleted. Whatever signs in with it now fails.",
         desired={field: value for field, value in last.items() if field != EXISTS} or None,
-        fix="Otherwise recreate it from its last known config, shown here as desired." if last else None,
+        fix="Unless that was meant, recreate it from its last known config, shown here as desired."
+        if last
+        else None,
         atoms=(EXISTS,),
     )
 

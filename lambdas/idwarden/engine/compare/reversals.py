@@ -9,7 +9,7 @@ from idwarden.kinds.exchange import Live
 from idwarden.model import Actor, Finding, Severity, Standing
 from idwarden.model.values import is_member, value_at
 from idwarden.primitives.frozen import replace
-from idwarden.primitives.text import clip, command, show
+from idwarden.primitives.text import clip, show
 
 CODE = "restore_reversed"
 
@@ -17,7 +17,6 @@ CODE = "restore_reversed"
 def findings(
     inputs: Inputs, live: Live, authorship: Authorship, rule_breakers: Collection[str]
 ) -> Iterator[Finding]:
-    accept = f"To leave it as it is now, run: {command('idwarden', 'accept', inputs.resource)}"
     holds = authorship.holds
     for atom, origin in authorship.replayed.origins.items():
         now = value_at(authorship.context.live, atom)
@@ -35,7 +34,7 @@ def findings(
         else:
             sequel, held = "It counts as theirs again.", {}
         found = finding(atom, origin.former[0].value, now, origin.actor, sequel)
-        yield replace(found, fix=accept, details=found.details | held, restorable=not held, held=bool(held))
+        yield replace(found, details=found.details | held, restorable=not held, held=bool(held))
 
 
 def finding(atom: str, theirs: Any, now: Any, actor: Actor | None, sequel: str) -> Finding:

@@ -106,8 +106,8 @@ def _takeover(inputs: Inputs, period: Period) -> Finding:
         Severity.CRITICAL,
         f"{who} made the role {name} or added a way into it, and a role of that name is trusted. "
         f"Its changes {period} are held: neither adopted nor reverted.",
-        fix=f"Correct or delete the role, revoke its sessions, and run: {accept}  If it was meant, add its maker "
-        f"to trusted_role_creators, or run: {accept} --with-changes",
+        fix="If it was meant, keep it, or add its maker to trusted_role_creators. If not, undo it, revoke the "
+        f"role's sessions, and then run: {accept}",
         details={"role": name, **({"by": [period.by.arn]} if period.by else {})},
         actor=period.by,
         marks=(f"trust_taken {period.by.identity if period.by else ''}",),

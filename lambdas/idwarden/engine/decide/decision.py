@@ -54,7 +54,10 @@ def with_steps(inputs: Inputs, assessment: Assessment, restoring: list[Differenc
 
 def planned_steps(inputs: Inputs, assessment: Assessment, found: list[Difference]) -> list[Step]:
     """May raise `Unsafe`."""
-    steps = inputs.kind.restores.plan(assessment.comparison(found)) if inputs.kind.restores else []
+    if inputs.kind.restores is None:
+        return []
+    inputs.kind.restores.check(comparison := assessment.comparison(found))
+    steps = inputs.kind.writes.plan(comparison)
     possible = [step for step in steps if not has_redaction(step.params, assessment.live.urls)]
     if steps and not possible:
         message = "Not restored: the write needs a URL with a credential in it, which idwarden does not keep."

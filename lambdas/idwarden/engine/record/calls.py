@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from idwarden.engine.authorship.verdicts import Authorship
 from idwarden.engine.compare import outsiders
 from idwarden.engine.compare.assessment import Assessment
 from idwarden.engine.inputs import CALLS, Inputs
@@ -21,7 +22,7 @@ def remarks_on(inputs: Inputs, assessment: Assessment, change: Change, now: floa
 
 def _findings(inputs: Inputs, assessment: Assessment, change: Change) -> list[Finding]:
     authorship, standing = assessment.authorship, inputs.policy.standing(change.actor)
-    before = overlay(change.values, _replaced(assessment, change))
+    before = overlay(change.values, _replaced(assessment.authorship, change))
     findings = [*inputs.kind.events.notices(change, before, authorship.target)]
     if change.refusal:
         refusal = f"AWS refused {change.trigger.event_name}: {change.refusal.code}: {change.refusal.message}"
@@ -72,9 +73,9 @@ def _ended_grants(inputs: Inputs, assessment: Assessment, change: Change) -> Ite
                 yield outsiders.with_lifetime(replace(finding, desired=None), ended)
 
 
-def field_changes(assessment: Assessment, change: Change | Entry) -> tuple[FieldChange, ...]:
+def field_changes(authorship: Authorship, change: Change | Entry) -> tuple[FieldChange, ...]:
     """What the call changed, as against what it merely sent again."""
-    replaced = _replaced(assessment, change)
+    replaced = _replaced(authorship, change)
     sent = change.may_reset | change.perhaps | change.values
     before = overlay({name: value for name, value in sent.items() if ":" not in name}, replaced)
     changes: dict[str, FieldChange] = {}
@@ -85,10 +86,12 @@ def field_changes(assessment: Assessment, change: Change | Entry) -> tuple[Field
         if name in sent:
             changes[name] = FieldChange(name, before[name], sent[name])
         elif is_unlisted(atom):
-            after = assessment.authorship.context.live.get(atom)
+            after = authorship.context.live.get(atom)
             changes[atom] = FieldChange(atom.removeprefix(UNLISTED), replaced[atom], after)
         elif member:
             changes[atom] = FieldChange.of_member(atom, added=not replaced[atom])
+        elif change.vague:
+            changes[atom] = FieldChange(name, replaced[atom], authorship.context.live.get(atom))
     return tuple(changes.values())
 
 
@@ -110,17 +113,19 @@ def once_believed(inputs: Inputs, calls: list[Record]) -> Finding:
 
 
 def lost_protections(inputs: Inputs, assessment: Assessment, entry: Entry) -> tuple[Finding, ...]:
-    if not (entry.omitted and _replaced(assessment, entry)):
+    if not (entry.omitted and _replaced(assessment.authorship, entry)):
         return ()
     # Nothing is lost where the reset only brings back what is desired.
     desired = assessment.authorship.context.target
-    changes = [each for each in field_changes(assessment, entry) if desired.get(each.field, ...) != each.after]
+    changes = [
+        each for each in field_changes(assessment.authorship, entry) if desired.get(each.field, ...) != each.after
+    ]
     return tuple(inputs.kind.events.lost_protections(entry.omitted, changes))
 
 
-def _replaced(assessment: Assessment, change: Change | Entry) -> Atoms:
+def _replaced(authorship: Authorship, change: Change | Entry) -> Atoms:
     id = change.id if isinstance(change, Entry) else change_id(change)
-    return assessment.authorship.replayed.replaced.get(id, {})
+    return authorship.replayed.replaced.get(id, {})
 
 
 def _overlap(inputs: Inputs, assessment: Assessment, change: Change, standing: Standing) -> list[Finding]:

@@ -22,7 +22,8 @@ class Edits:
         intent = look.inputs.state.restoring.intent
         self._restoring = _by_atom(intent.findings if intent else ())
         self._lasting = _by_atom((*look.assessment.others, *look.assessment.drift))
-        self._undoings = {(each.atom, each.origin.trigger): each for each in self._replayed.ended_values}
+        self._endings = {(each.atom, each.origin.trigger): each for each in self._replayed.ended_values}
+        self._undoing = look.undoing
         self._unfolded = {entry.id for entry in look.assessment.authorship.ledger.entries}
 
     def untold(self) -> tuple[Edit, ...]:
@@ -79,7 +80,7 @@ class Edits:
 
     def _finding_of(self, move: Move) -> Finding | None:
         """The finding that describes this very change, as drift, as a restore under way, or as an outsider's."""
-        origin, ended = self._replayed.origins.get(move.atom), self._undoings.get((move.atom, move.trigger))
+        origin, ended = self._replayed.origins.get(move.atom), self._endings.get((move.atom, move.trigger))
         if move.reason is Reason.REVERTED_FIX:
             return None
         if move.reason is Reason.WRONG_RESTORE:
@@ -92,7 +93,7 @@ class Edits:
 
     def _is_unconfirmed(self, move: Move) -> bool:
         live = self._assessment.authorship.context.live
-        return (move.atom, move.trigger) not in self._undoings and value_at(live, move.atom) != move.after
+        return (move.atom, move.trigger) not in self._endings and value_at(live, move.atom) != move.after
 
     def _gone(self, moves: list[Move], entry: Entry) -> Iterator[Finding]:
         """Changes that no lasting finding describes, mostly because they did not last until the read."""
@@ -103,7 +104,7 @@ class Edits:
             self._inputs, self._live, [*map(_difference, moves)], entry.actor, unknown
         ):
             move = by_atom[finding.atoms[0]]
-            if ended := self._undoings.get((move.atom, move.trigger)):
+            if ended := self._endings.get((move.atom, move.trigger)):
                 finding = outsiders.with_lifetime(replace(finding, fix=None), ended)
             elif self._is_unconfirmed(move):
                 finding = replace(finding, message=f"{finding.message} The read that followed did not show it.")
@@ -111,7 +112,7 @@ class Edits:
 
     def _is_worth_telling(self, move: Move, entry: Entry) -> bool:
         inputs, difference = self._inputs, _difference(move)
-        ended = self._undoings.get((move.atom, move.trigger))
+        ended = self._endings.get((move.atom, move.trigger))
         if ended and (successor := self._replayed.origins.get(move.atom)) and successor.actor and entry.actor:
             # The value that replaced it has a finding, which is enough for a responder or a harmless first try.
             harmless = effect_of(inputs.kind, self._live, difference) is Effect.OTHER
@@ -147,13 +148,15 @@ class Edits:
     def _is_new_and_untrusted(self, entry: Entry) -> bool:
         named = any(change.trigger == entry.trigger and not change.rescan for change in self._inputs.changes)
         trusted = self._inputs.policy.standing(entry.actor) in (Standing.DEPLOYER, Standing.GRANTOR)
-        return named and entry.watched and not trusted
+        return named and entry.watched and not trusted and entry.trigger not in self._undoing
 
     def _vague(self, entry: Entry) -> Edit:
         """A call whose event does not say what it set. If a read showed that, it would have moves."""
         policy, name = self._inputs.policy, entry.trigger and entry.trigger.event_name
         message = f"{name} was called, and its event does not say what it changed."
-        finding = outsiders.attributed(self._inputs, Finding("", Severity.HIGH, message), entry.actor)
+        finding = outsiders.attributed(
+            self._inputs, Finding("", Severity.HIGH, message, details={"vague": True}), entry.actor
+        )
         return Edit(
             entry.id,
             entry.trigger,

@@ -7,6 +7,7 @@ from idwarden.engine.record.summary import Summary
 from idwarden.model import Actor, Standing, Trigger
 from idwarden.notices.facts import Call, Facts
 from idwarden.primitives.frozen import replace
+from idwarden.store.undos import SHARED_CALLS
 
 
 def facts_of(look: Summary) -> Facts:
@@ -23,6 +24,7 @@ def facts_of(look: Summary) -> Facts:
         derived=look.inputs.kind.derived,
         overruled=_overruled(look),
         reviewed=look.reviewed,
+        undoing=frozenset(trigger for trigger in look.undoing if trigger.event_name not in SHARED_CALLS),
     )
 
 
@@ -38,8 +40,8 @@ def _calls(look: Summary) -> tuple[Call, ...]:
             calls[change.trigger] = replace(
                 call_of(change.trigger, change.actor),
                 refused=change.refusal is not None,
-                changes=field_changes(assessment, change),
-                remarks=remarks_on(inputs, assessment, change, look.now),
+                changes=field_changes(assessment.authorship, change),
+                remarks=() if change.trigger in look.undoing else remarks_on(inputs, assessment, change, look.now),
             )
     # The remarks on the call that a restore undoes were stored with the intent, and are told when it ends.
     intent = look.ended.intent if look.ended else look.intent
@@ -51,7 +53,11 @@ def _calls(look: Summary) -> tuple[Call, ...]:
             remarks = inputs.policy.waive([once_believed(inputs, believed)], look.now)
             calls[trigger] = Call(trigger, believed[-1].actor, Standing.SUSPECT, remarks=remarks)
     for entry in assessment.authorship.entries:
-        if entry.trigger and (lost := lost_protections(inputs, assessment, entry)):
+        if (
+            entry.trigger
+            and entry.trigger not in look.undoing
+            and (lost := lost_protections(inputs, assessment, entry))
+        ):
             calls[entry.trigger] = replace(call_of(entry.trigger, entry.actor), lost_protections=lost)
     return tuple(calls.values())
 

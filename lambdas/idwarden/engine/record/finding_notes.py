@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 
 from idwarden.engine.compare.assessment import Assessment
+from idwarden.engine.compare.holds import KEEP_OR_UNDO
 from idwarden.engine.inputs import HINTS, Inputs
 from idwarden.model import Actor, Finding, Standing
 from idwarden.model.actors import principal_of, shared_role_warning
 from idwarden.model.values import EXISTS, MAIN_PART, field_of, member_atom
 from idwarden.policy.resolution import Policy
 from idwarden.primitives.frozen import replace
-from idwarden.primitives.text import command
 from idwarden.store.state import Entry
 
 
@@ -23,10 +23,8 @@ def with_notes(inputs: Inputs, assessment: Assessment) -> Assessment:
 
     return replace(
         assessment,
-        drift=noted(_with_way_back(inputs, each) for each in assessment.drift),
-        waiting=tuple(
-            replace(each, new=False) for each in noted(_with_way_back(inputs, each) for each in assessment.waiting)
-        ),
+        drift=noted(map(_with_way_back, assessment.drift)),
+        waiting=tuple(replace(each, new=False) for each in noted(map(_with_way_back, assessment.waiting))),
         others=noted(assessment.others),
     )
 
@@ -68,20 +66,10 @@ def with_trust_advice(policy: Policy, actor: Actor | None, findings: tuple[Findi
     return tuple(advised if each is first else each for each in findings)
 
 
-def _with_way_back(inputs: Inputs, finding: Finding) -> Finding:
+def _with_way_back(finding: Finding) -> Finding:
     if finding.fix or not finding.matters:
         return finding
-    accept, restore = (command("idwarden", verb, inputs.resource) for verb in ("accept", "restore"))
-    can_restore = finding.restorable and inputs.kind.name in inputs.settings.restorable
-    if finding.routine:
-        fix = (
-            f"To carry it out, run: {restore}"
-            if can_restore
-            else "Carry it out with the tool that manages the resource."
-        )
-    else:
-        undo = f"To undo it, run: {restore}" if can_restore else "Otherwise undo it with the tool that manages it."
-        fix = f"To keep it, run: {accept}  {undo}"
+    fix = "It waits for somebody to carry it out." if finding.routine else KEEP_OR_UNDO
     return replace(finding, fix=fix, fix_undoes=True)
 
 

@@ -24,6 +24,7 @@ from idwarden.primitives.frozen import frozen, replace
 from idwarden.store.announced import Gathered
 from idwarden.store.state import Block, Flood, LastRead, Restoring, Shown, State, Told
 from idwarden.store.table import Write
+from idwarden.store.undos import within_limit
 
 
 @frozen
@@ -92,6 +93,7 @@ def _last_read(look: Summary) -> LastRead:
         values=live.values if live.exists else {},
         last_known={} if live.exists else last.latest,
         memory=live.memory,
+        originals=within_limit(live.originals),
         all_parts=live.all_parts,
         seen=remembering(look.inputs),
     )

@@ -8,7 +8,9 @@ from idwarden.engine.inputs import CALLS, Inputs
 from idwarden.engine.record.calls import field_changes
 from idwarden.engine.record.draft import Draft
 from idwarden.engine.record.finding_notes import with_fix, with_trust_advice
+from idwarden.engine.record.offers import with_commands
 from idwarden.engine.record.summary import Summary
+from idwarden.engine.record.undoings import linked
 from idwarden.kinds.affected import affected_accounts
 from idwarden.kinds.exchange import Live
 from idwarden.model import DISTRUSTED, NOBODY_TRUSTED, Change, FieldChange, Finding, Outcome, Record, graver, worst
@@ -43,7 +45,7 @@ def record_of(inputs: Inputs, live: Live, draft: Draft, now: float) -> Record:
         owner=inputs.policy.owner,
         mode=inputs.policy.mode,
         actor=draft.actor,
-        findings=tuple(finding.for_a_record() for finding in draft.findings),
+        findings=tuple(finding.for_a_record() for finding in with_commands(inputs, draft)),
         changes=draft.changes,
         actions=draft.actions,
         would_restore=draft.would_restore,
@@ -99,11 +101,14 @@ class Renderer:
     def _record(self, draft: Draft, call: Change | None) -> Record:
         record = record_of(self._inputs, self._live, draft, self._look.now)
         if call:
-            record = replace(record, changes=record.changes or field_changes(self._look.assessment, call))
+            record = replace(
+                record, changes=record.changes or field_changes(self._look.assessment.authorship, call)
+            )
         changed = self._has_changed(call, record) if call else bool(record.actions and record.changes)
         record = replace(record, changed=changed, affected_accounts=self._accounts(record, call, changed))
         if record.alert and any(each.trigger.event_name == DISTRUST for each in self._inputs.changes):
             record = replace(record, details=record.details | {DISTRUSTED: True})
+        record = linked(record, self._look.undoing.get(draft.trigger))
         return with_advice(self._inputs, self._worded(record))
 
     def _has_changed(self, call: Change, record: Record) -> bool:

@@ -5,13 +5,15 @@ from idwarden.engine.decide.decision import Decision
 from idwarden.engine.inputs import Inputs
 from idwarden.engine.messages.search import failure_after
 from idwarden.engine.record.finding_notes import marked_new, with_notes
+from idwarden.engine.record.undoings import undoing_calls
 from idwarden.engine.record.waits import with_waits
 from idwarden.engine.restore_progress import RestoreEnd
-from idwarden.model import Change, Finding, Outcome
+from idwarden.model import Change, Finding, Outcome, Trigger
 from idwarden.model.values import EXISTS
 from idwarden.notices.facts import Reviewed
 from idwarden.primitives.frozen import frozen, replace
 from idwarden.store.state import Intent, SearchFailure
+from idwarden.store.undos import Undo
 
 
 @frozen
@@ -24,6 +26,7 @@ class Summary:
     search_failure: SearchFailure | None
     findings: tuple[Finding, ...]  # all that is wrong now, and whose author is known
     now: float
+    undoing: dict[Trigger, Undo]  # the calls that carry out a plan
     reviewed: Reviewed = Reviewed()
 
     @property
@@ -78,7 +81,8 @@ def summarize(
     failure = failure_after(inputs, now)
     obstacles = (ended.failure if ended else None, decision.reason, failure.finding if failure else None)
     findings = distinct([*assessment.drift, *assessment.others, *marked_new(inputs, filter(None, obstacles))])
-    return Summary(inputs, assessment, decision, ended, obeyed, failure, findings, now)
+    undoing = undoing_calls(inputs, assessment.authorship)
+    return Summary(inputs, assessment, decision, ended, obeyed, failure, findings, now, undoing)
 
 
 def distinct(findings: list[Finding]) -> tuple[Finding, ...]:

@@ -11,6 +11,7 @@ from idwarden.engine.record.drafting import further_administrators
 from idwarden.engine.record.finding_notes import marked_new
 from idwarden.engine.record.next_state import LookResult
 from idwarden.engine.record.rendering import record_of, with_advice
+from idwarden.engine.record.undoings import linked, undo_of_shared
 from idwarden.kinds.exchange import Live
 from idwarden.model import Change, Finding, Mode, Outcome, Record, Severity, Standing
 from idwarden.model.values import EXISTS
@@ -122,7 +123,8 @@ def _call_elsewhere(
     assert change.actor and change.made_in
     policy, managed = replace(inputs.policy, account=change.made_in), bool(inputs.config.documents)
     standing, remarks = policy.standing(change.actor), inputs.kind.events.notices(change, {}, {})
-    if standing is Standing.DEPLOYER or not (managed or policy.outsider_changes == "alert"):
+    undo = undo_of_shared(inputs, change, remarks)
+    if undo or standing is Standing.DEPLOYER or not (managed or policy.outsider_changes == "alert"):
         remarks = [replace(each, severity=Severity.INFO) for each in remarks]
     remarks = [*policy.waive(remarks, now)]
     facts = Facts(calls=(Call(change.trigger, change.actor, standing, remarks=tuple(remarks)),), reviewed=reviewed)
@@ -137,6 +139,7 @@ def _call_elsewhere(
     for each in (draft, *further):
         reached = {id for finding in each.findings for id in finding.details.get("accounts", ())}
         record = replace(record_of(inputs, _UNSEEN, each, now), changed=each is draft)
+        record = linked(record, undo if each is draft else None)
         records.append(replace(record, affected_accounts=tuple(sorted(reached | {change.made_in}))))
     return [with_advice(replace(inputs, policy=policy), each) for each in records], notices.administrators.open
 

@@ -9,7 +9,7 @@ from idwarden.kinds.cognito_client import documents, events, findings, reading, 
 from idwarden.kinds.cognito_client.fields import FIELDS, NAME, TOKEN_FIELDS, TOKENS, Facts
 from idwarden.kinds.exchange import Comparison, Documents, Live
 from idwarden.kinds.protocol import Grant, Scope, Where
-from idwarden.kinds.table import ReplaceAll, restores, table_kind
+from idwarden.kinds.table import restores, table_kind, writes
 from idwarden.model import Change, FieldChange, Finding, Record, path_of
 from idwarden.model.values import Atoms, Values
 from idwarden.primitives.frozen import replace
@@ -41,10 +41,8 @@ _TABLE = table_kind(
     parents=lambda region: pool_ids(region.cloud, region.place),
     list=reading.clients_of,
     events=events.CALLS,
-    write=replace(
-        restores(SERVICE, POOL_ARNS, ReplaceAll("UpdateUserPoolClient", restoring.update_params)),
-        if_denied=restoring.if_denied,
-    ),
+    writes=writes(restoring.UPDATE, removal=restoring.REMOVAL),
+    restores=replace(restores(POOL_ARNS, [restoring.UPDATE]), if_denied=restoring.if_denied),
     rules=rules.RULES,
     console_url=_console_url,
 )

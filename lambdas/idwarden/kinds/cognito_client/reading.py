@@ -1,6 +1,6 @@
 """Listing and reading live app clients."""
 
-from idwarden.aws.calls import AwsError, Reply
+from idwarden.aws.calls import Reply
 from idwarden.aws.user_pools import NOT_FOUND, SERVICE, inside_pool
 from idwarden.kinds.cognito_client.fields import ANALYTICS, FIELDS, READ_ONLY, TOKENS, UPDATABLE, Facts, from_api
 from idwarden.kinds.exchange import Live, ReadRequest, Watch
@@ -22,14 +22,10 @@ _NESTED = {
 
 def get(address: Address) -> Live[Facts] | None:
     pool, client_id = address.ids
-    try:
-        client = address.api(SERVICE).raw("DescribeUserPoolClient", UserPoolId=pool, ClientId=client_id)[
-            "UserPoolClient"
-        ]
-    except AwsError as error:
-        if error.code != NOT_FOUND:
-            raise
+    reply = address.api(SERVICE).raw.find("DescribeUserPoolClient", NOT_FOUND, UserPoolId=pool, ClientId=client_id)
+    if reply is None:
         return None
+    client = reply["UserPoolClient"]
     urls, client = (*client.get("CallbackURLs", ()), *client.get("LogoutURLs", ())), redacted(client)
     values, dynamic = from_api(client), client.get("ClientType") == "DCR"
     unknown = sorted(client.keys() - UPDATABLE - READ_ONLY - {DIGESTS})

@@ -2,18 +2,21 @@
 
 from typing import Any
 
+from idwarden.aws.user_pools import SERVICE
 from idwarden.kinds.cognito_client.constraints import conflicts
 from idwarden.kinds.cognito_client.documents import declares_flows_unset
 from idwarden.kinds.cognito_client.fields import DEFAULT_FLOWS, TOKENS, Facts, to_api
-from idwarden.kinds.exchange import Comparison, Unsafe
-from idwarden.model import Finding, Severity, path_of
+from idwarden.kinds.exchange import Comparison, Step, Unsafe
+from idwarden.kinds.protocol import Removal
+from idwarden.kinds.table import ReplaceAll
+from idwarden.model import Finding, Place, Severity, path_of
 from idwarden.model.values import Values, by_field
 from idwarden.primitives.durations import UNITS, parse_duration
 from idwarden.primitives.redaction import has_redaction, redacted
 from idwarden.primitives.text import series
 
 
-def update_params(comparison: Comparison[Facts], values: Values) -> dict[str, Any]:
+def _update_params(comparison: Comparison[Facts], values: Values) -> dict[str, Any]:
     live, changed, values = comparison.live, by_field(comparison.differences), dict(values)
     if live.facts.unknown_fields:
         raise Unsafe(
@@ -25,17 +28,20 @@ def update_params(comparison: Comparison[Facts], values: Values) -> dict[str, An
                 fix="Upgrade idwarden, or correct the client with the tool that manages it.",
             )
         )
+    refused = []
     for token in TOKENS:
         seconds = parse_duration(values[token.lifetime])
         # An unmanaged unit is left alone unless the lifetime cannot be written in it.
         if token.unit not in comparison.target and seconds % UNITS[values[token.unit]]:
             values[token.unit] = next(unit for unit in reversed(UNITS) if seconds % UNITS[unit] == 0)
+        if seconds % UNITS[values[token.unit]]:
+            refused.append(f"{values[token.lifetime]} is no whole number of {values[token.unit]}.")
     stays_unset = (
         declares_flows_unset(comparison.documents) if "explicit_auth_flows" in changed else live.facts.flows_unset
     )
     if stays_unset and values["explicit_auth_flows"] == DEFAULT_FLOWS:
         values["explicit_auth_flows"] = []
-    if refused := [conflict for _, conflict in conflicts(values)]:
+    if refused := refused or [conflict for _, conflict in conflicts(values)]:
         raise Unsafe(
             Finding(
                 "restore_conflict",
@@ -45,8 +51,7 @@ def update_params(comparison: Comparison[Facts], values: Values) -> dict[str, An
                 fix="Declare both fields in the desired config, or correct the other one by hand.",
             )
         )
-    pool, client = path_of(comparison.resource).split("/")
-    params = {"UserPoolId": pool, "ClientId": client, **_with_credentials(to_api(values), live.urls)}
+    params = {**_about(comparison.resource), **_with_credentials(to_api(values), live.urls)}
     if live.facts.rotation_unset and "refresh_token_rotation" not in changed:
         # Left out, it stays unset whether an update keeps or resets it. An explicit DISABLED would show in
         # Terraform's next plan.
@@ -75,3 +80,14 @@ def if_denied(values: Values) -> str:
         if values.get("analytics_configuration")
         else ""
     )
+
+
+def _about(resource: str) -> dict[str, str]:
+    return dict(zip(("UserPoolId", "ClientId"), path_of(resource).split("/"), strict=True))
+
+
+UPDATE = ReplaceAll[Facts](SERVICE, "UpdateUserPoolClient", _update_params)
+REMOVAL = Removal[Facts](
+    lambda resource, live: Step("delete it", SERVICE, "DeleteUserPoolClient", _about(resource)),
+    lambda resource, live: (f"{Place.of(resource).account}/", _about(resource)["ClientId"]),
+)

@@ -1,14 +1,16 @@
 """The members of Identity Center's groups that have an assignment. A resource ID is `account/region/group/id`."""
 
+from typing import Any
+
 from idwarden.aws.identity_center import SERVICE, SSO_ARNS, instance_of, name_only
 from idwarden.kinds.directory_group import documents, events, findings, reading
-from idwarden.kinds.exchange import Memory
+from idwarden.kinds.exchange import Comparison, Memory
 from idwarden.kinds.protocol import DocumentFormat, GivesAccess, Grant, Scope, Where
-from idwarden.kinds.table import Address, Field, FieldTable, table_kind
+from idwarden.kinds.table import Address, Field, FieldTable, PerMember, table_kind, writes
 from idwarden.model import Change, Severity, path_of
 from idwarden.model.access import Link, Links, LinkType
 from idwarden.model.actors import SCIM
-from idwarden.model.values import EXISTS, Values, member_atom
+from idwarden.model.values import EXISTS, Difference, Values, member_atom
 from idwarden.primitives.frozen import replace
 
 _DIRECTORY = (
@@ -52,6 +54,19 @@ def _resets(resource: str, call: Change) -> list[Link]:
     return [Link(LinkType.MEMBERSHIP, path_of(resource), "")] * (call.values.get(EXISTS) is False)
 
 
+def _membership(comparison: Comparison[reading.Facts], difference: Difference) -> dict[str, Any]:
+    reply = comparison.live.reply
+    about = {"IdentityStoreId": reply["IdentityStoreId"]}
+    if difference.desired:
+        return about | {"GroupId": reply["GroupId"], "MemberId": {"UserId": difference.member}}
+    return about | {
+        "MembershipId": next(id for id, user in reply[reading.MEMBERS].items() if user == difference.member)
+    }
+
+
+_MEMBERS = PerMember(
+    "identitystore", reading.MEMBERS, "member", "CreateGroupMembership", "DeleteGroupMembership", _membership
+)
 _TABLE = table_kind(
     name=documents.NAME,
     noun="group",
@@ -73,6 +88,7 @@ _TABLE = table_kind(
     list=_list,
     events=events.SOURCES,
     trusted_services=(SCIM,),
+    writes=writes(_MEMBERS),
     console_url=lambda record: f"/singlesignon/home?region={record.region}#/groups",
 )
 KIND = replace(

@@ -2,9 +2,9 @@
 
 from idwarden.kinds.directory_group.reading import MEMBERS, Facts
 from idwarden.kinds.exchange import Comparison, Effect
-from idwarden.model import Finding, Place, Severity, path_of
+from idwarden.model import Finding, Severity, path_of
 from idwarden.model.values import Difference, member_atom, missing_and_extra
-from idwarden.primitives.text import command, count, series
+from idwarden.primitives.text import count, series
 
 _NAMED = 5
 
@@ -24,16 +24,6 @@ def _finding(comparison: Comparison[Facts], users: list[str], *, joined: bool) -
     administrator = joined and any(each.administrator for each in facts.access)
     subject = f"User {names[0]} was" if len(names) == 1 else f"{count(len(names), 'user')} ({series(names)}) were"
     message = f"{subject} {'added to' if joined else 'removed from'} the group {group}. {_gives(facts)}"
-    operation = "get-group-membership-id" if joined else "create-group-membership"
-    where = (
-        "--region",
-        Place.of(comparison.resource).region,
-        "--identity-store-id",
-        facts.store,
-        "--group-id",
-        path_of(comparison.resource),
-    )
-    line = command("aws", "identitystore", operation, *where, "--member-id", f"UserId={users[0]}")
     return Finding(
         "member_added" if joined else "member_missing",
         Severity.CRITICAL if administrator else Severity.HIGH if joined else Severity.MEDIUM,
@@ -41,8 +31,6 @@ def _finding(comparison: Comparison[Facts], users: list[str], *, joined: bool) -
         MEMBERS,
         None if joined else names[:100],
         names[:100] if joined else None,
-        fix=f"To undo {'it' if len(users) == 1 else 'the first'}, "
-        f"run{' delete-group-membership with the ID from' * joined}: {line}",
         details={"accounts": sorted({account for each in facts.access for account in each.accounts})},
         atoms=tuple(member_atom(MEMBERS, id) for id in users),
         subjects=tuple(zip(users, names, strict=True)),

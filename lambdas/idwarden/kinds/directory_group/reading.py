@@ -62,7 +62,10 @@ def get(address: Address) -> Live[Facts] | None:
         return not (joined and administrator) if synced else atom in deleted
 
     name, shown = group.get("DisplayName") or id, replace(facts, whole=request.whole)
-    return Live({MEMBERS: members}, shown, name, memory=encode(facts), watch=watch, needs_no_call=needs_no_call)
+    memory, reply = encode(facts), about | {MEMBERS: memberships}
+    return Live(
+        {MEMBERS: members}, shown, name, memory=memory, watch=watch, needs_no_call=needs_no_call, reply=reply
+    )
 
 
 def _deleted_users(instance: Instance, request: ReadRequest, members: list[str]) -> set[str]:

@@ -32,7 +32,7 @@ def holding_policies(
         return shared.notices(change) if shared.is_shared(change) else own.notices(change, before, target)
 
     def compare(comparison: Comparison[Any]) -> list[Finding]:
-        return [policies.graded(noun, comparison, finding) for finding in kind.compare(comparison)]
+        return [policies.graded(comparison, finding) for finding in kind.compare(comparison)]
 
     events = replace(
         own, sources=(*own.sources, source), changes=changes, locate=locate, notices=notices, history_name=path_of

@@ -1,7 +1,7 @@
 """The policies of a role, a user or an IAM group: as fields, as calls, and as links."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from idwarden.aws.administration import allows_administration, is_administrator_policy
@@ -11,13 +11,13 @@ from idwarden.aws.policies import UNREADABLE, canonical_policy, parsed, policy_f
 from idwarden.aws.powers import powers_of
 from idwarden.config.shapes import At, Shape, describe, dictionary, nullable, text
 from idwarden.kinds.exchange import Comparison
-from idwarden.kinds.table import Call, Does, Field, FieldTable, FieldType, Scalar, Sent, SetOf
-from idwarden.model import Change, Finding, Place, Severity, path_of
+from idwarden.kinds.table import Call, Does, Field, FieldTable, FieldType, PerMember, Scalar, Sent, SetOf
+from idwarden.model import Change, Finding, Severity, path_of
 from idwarden.model.access import INLINE_KEY, Link, Links, LinkType
 from idwarden.model.events import Event, pick_text
-from idwarden.model.values import EXISTS, Values, member_atom
+from idwarden.model.values import EXISTS, Difference, Values, member_atom
 from idwarden.primitives.frozen import replace
-from idwarden.primitives.text import clip, command
+from idwarden.primitives.text import clip
 
 MANAGED, INLINE, BOUNDARY = "managed_policies", "inline_policies", "permissions_boundary"
 NO_ENTITY = "NoSuchEntity"
@@ -53,6 +53,9 @@ class InlinePolicies(FieldType):
 
     def spell(self, member: str) -> str:
         return clip(member, 600)
+
+    def slot_of(self, member: str) -> str:
+        return member.partition(" ")[0]
 
 
 _INLINE_TYPE = InlinePolicies()
@@ -146,8 +149,8 @@ def _inline_key(name: str) -> str:
     return f"{INLINE_KEY}{name.lower()}/"
 
 
-def graded(noun: str, comparison: Comparison[Any], finding: Finding) -> Finding:
-    """With a fix, and critical if it adds administrator access."""
+def graded(comparison: Comparison[Any], finding: Finding) -> Finding:
+    """Critical if it adds administrator access."""
     if finding.field not in FIELDS:
         return finding
     added = [
@@ -163,12 +166,26 @@ def graded(noun: str, comparison: Comparison[Any], finding: Finding) -> Finding:
         finding = replace(
             finding, severity=Severity.CRITICAL, message=f"{finding.message} That is administrator access."
         )
-    return replace(finding, fix=_undo(noun, comparison, finding.field, added))
+    return finding
 
 
-def _undo(noun: str, comparison: Comparison[Any], field: str | None, added: list[str]) -> str:
-    account, about = Place.of(comparison.resource).account, f"--{noun}-name={path_of(comparison.resource)}"
-    if field == MANAGED and added:
-        line = command("aws", "iam", f"detach-{noun}-policy", about, f"--policy-arn={added[0]}")
-        return f"To undo {'it' if len(added) == 1 else 'the first'}, run in {account}: {line}"
-    return f"To undo it, give the {noun} what is shown as desired, with the tool that manages it."
+def ways(noun: str) -> tuple[PerMember[None], ...]:
+    def call(more: Callable[[Difference], dict[str, str]]) -> Callable[[Comparison[None], Difference], Reply]:
+        return lambda comparison, difference: {f"{noun}Name": path_of(comparison.resource), **more(difference)}
+
+    def inline(difference: Difference) -> dict[str, str]:
+        name, _, policy = difference.member.partition(" ")
+        return {"PolicyName": name} | ({"PolicyDocument": policy} if difference.desired else {})
+
+    attached = call(lambda each: {"PolicyArn": each.member})
+    boundary = call(lambda each: {"PermissionsBoundary": each.desired} if each.desired else {})
+    put, delete = f"Put{noun}", f"Delete{noun}"
+    return (
+        PerMember(
+            "iam", BOUNDARY, "the boundary", f"{put}PermissionsBoundary", f"{delete}PermissionsBoundary", boundary
+        ),
+        PerMember(
+            "iam", INLINE, "inline policy", f"{put}Policy", f"{delete}Policy", call(inline), _INLINE_TYPE.slot_of
+        ),
+        PerMember("iam", MANAGED, "policy", f"Attach{noun}Policy", f"Detach{noun}Policy", attached),
+    )

@@ -15,7 +15,7 @@ from idwarden.model.access import INLINE_KEY, AccessEntry, Link, Links, LinkType
 from idwarden.model.events import Event, pick, pick_text
 from idwarden.model.values import Values, overlay
 from idwarden.primitives.frozen import replace
-from idwarden.primitives.text import clip, command
+from idwarden.primitives.text import clip
 
 POLICY, GROUP = "policy", "group"  # in a change's details, which of them its call was about
 _NEW_VERSIONS = ("CreatePolicyVersion", "SetDefaultPolicyVersion")
@@ -155,17 +155,17 @@ def notices(change: Change) -> list[Finding]:
             f"The policies of its group {clip(details[GROUP], 128)} have changed: "
             f"{change.trigger.event_name} with {clip(details['what'] or 'a policy', 700)}."
         )
-        fix = "If that was not meant, undo it on the group."
-        return [Finding("group_policy_changed", Severity.HIGH, message, fix=fix, subjects=((details[GROUP],),))]
+        about = {GROUP: details[GROUP], POLICY: details["what"]}
+        return [
+            Finding("group_policy_changed", Severity.HIGH, message, details=about, subjects=((details[GROUP],),))
+        ]
     arn = clip(details[POLICY], 700)
-    versions = command("aws", "iam", "list-policy-versions", f"--policy-arn={arn}")
     administrator = has(tuple(details.get("powers", ())), ADMINISTRATOR)
     return [
         Finding(
             "referenced_policy_changed",
             Severity.CRITICAL if administrator else Severity.HIGH,
             f"Its policy {arn} has a new default version.{' That gives administrator access.' * administrator}",
-            fix=f"To undo it, run set-default-policy-version with the earlier version from: {versions}",
             details={"policy": arn},
             subjects=((arn, arn.rpartition("/")[2]),),
         )

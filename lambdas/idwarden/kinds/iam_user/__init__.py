@@ -7,7 +7,7 @@ from idwarden.config.shapes import text
 from idwarden.kinds.exchange import Memory
 from idwarden.kinds.iam import policies, shared
 from idwarden.kinds.iam.holders import holding_policies
-from idwarden.kinds.iam_user import events, reading
+from idwarden.kinds.iam_user import events, reading, writing
 from idwarden.kinds.iam_user.reading import FIELDS as FIELDS
 from idwarden.kinds.iam_user.reading import GROUPS, KEYS, PASSWORD
 from idwarden.kinds.protocol import GivesAccess, Grant, Scope, Where
@@ -56,7 +56,7 @@ _TABLE = table_kind(
     get=reading.get,
     list=lambda account: [each["UserName"] for each in account.api("iam").items("ListUsers", "Users", "Marker")],
     events=events.CALLS,
-    undo=reading.undo,
+    writes=writing.WRITES,
     console_url=lambda record: f"/iam/home#/users/details/{quote(path_of(record.resource), safe='')}",
 )
 KIND = holding_policies(

@@ -5,14 +5,13 @@ from functools import partial
 from idwarden.aws.calls import Reply
 from idwarden.aws.cloud import Cloud
 from idwarden.config.shapes import text
-from idwarden.kinds.exchange import Comparison, Live
+from idwarden.kinds.exchange import Live
 from idwarden.kinds.iam import policies, shared
 from idwarden.kinds.iam.policies import MANAGED, NO_ENTITY
 from idwarden.kinds.table import FLAG, Address, Field, FieldTable, SetOf
-from idwarden.model import Finding, Severity, path_of
+from idwarden.model import Severity
 from idwarden.model.values import digest
 from idwarden.primitives.clock import MINUTE, epoch
-from idwarden.primitives.text import command
 
 NAME, SEGMENT = "IamUser", "user"
 KEYS, PASSWORD, MFA, GROUPS = "access_keys", "console_password", "mfa_devices", "groups"
@@ -42,7 +41,7 @@ def get(address: Address) -> Live[None] | None:
         return None
     api = address.api("iam")
     items = partial(api.items, token="Marker", UserName=name)
-    groups, keys = [*items("ListGroupsForUser", "Groups")], items("ListAccessKeys", "AccessKeyMetadata")
+    groups, keys = [*items("ListGroupsForUser", "Groups")], [*items("ListAccessKeys", "AccessKeyMetadata")]
     own = {
         "ActiveAccessKeyIds": [each["AccessKeyId"] for each in keys if each["Status"] == "Active"],
         "HasPassword": api.find("GetLoginProfile", NO_ENTITY, UserName=name) is not None,
@@ -59,20 +58,5 @@ def get(address: Address) -> Live[None] | None:
         "powers": digest([powers, through]),
         "administrative": shared.administrative(powers),
     }
-    return Live(values, None, arn=user["Arn"], created=epoch(user["CreateDate"]), memory=memory)
-
-
-def undo(comparison: Comparison[None], finding: Finding) -> str:
-    about = f"--user-name={path_of(comparison.resource)}"
-    added = next(
-        (each.member for each in comparison.differences if each.field == finding.field and each.live), None
-    )
-    calls = {
-        KEYS: ("update-access-key", f"--access-key-id={added}", "--status=Inactive"),
-        PASSWORD: ("delete-login-profile",),
-        MFA: ("deactivate-mfa-device", f"--serial-number={added}"),
-        GROUPS: ("remove-user-from-group", f"--group-name={added}"),
-    }
-    if added is None or finding.field not in calls:
-        return "To undo it, give the user what is shown as desired, with the tool that manages it."
-    return f"To undo it, run: {command('aws', 'iam', *calls[finding.field], about)}"
+    reply = {"AccessKeyIds": [each["AccessKeyId"] for each in keys]}
+    return Live(values, None, arn=user["Arn"], created=epoch(user["CreateDate"]), memory=memory, reply=reply)

@@ -13,37 +13,24 @@ from idwarden.aws.identity_center import (
     place_of_instance,
     required_instance,
 )
-from idwarden.config.shapes import text
-from idwarden.kinds.exchange import Comparison, Live
+from idwarden.kinds.exchange import Live
 from idwarden.kinds.identity_center_instance import notices
+from idwarden.kinds.identity_center_instance.fields import ATTRIBUTES, CONFIGURATION, FIELDS, ISSUER, ISSUERS
+from idwarden.kinds.identity_center_instance.writing import WRITES
 from idwarden.kinds.protocol import Grant, Scope, Where
-from idwarden.kinds.table import Address, Call, Calls, Does, Field, FieldTable, KeyedList, MapOf, Sent, table_kind
+from idwarden.kinds.table import (
+    Address,
+    Call,
+    Calls,
+    Does,
+    Sent,
+    table_kind,
+)
 from idwarden.kinds.table.identity import ONLY_ONE
-from idwarden.model import Change, Finding, Place, Severity
+from idwarden.model import Change, Finding, Place
 from idwarden.model.events import Event, pick, pick_mapping
 from idwarden.model.values import Values, member_atom
 from idwarden.primitives.frozen import replace
-from idwarden.primitives.text import command
-
-ISSUERS, ATTRIBUTES = "trusted_token_issuers", "access_control_attributes"
-_CONFIGURATION = "InstanceAccessControlAttributeConfiguration"
-_ISSUER = {
-    "name": ("Name", text()),
-    "issuer_url": ("IssuerUrl", text()),
-    "claim_attribute_path": ("ClaimAttributePath", text()),
-    "identity_store_attribute_path": ("IdentityStoreAttributePath", text()),
-}
-ISSUER_LIST = KeyedList("name", _ISSUER)
-# fmt: off
-FIELDS = FieldTable(
-    Field(ISSUERS, "Issuers", ISSUER_LIST, [], Severity.HIGH, "trusted token issuer",
-          "Applications that accept it exchange its tokens for the identity of any user.",
-          "Applications that rely on it can no longer exchange its tokens."),
-    Field(ATTRIBUTES, "Attributes", MapOf(text()), [], Severity.HIGH, "attribute for access control",
-          "It becomes a session tag, so whoever can edit that attribute decides what tag-based policies allow.",
-          "Policies that test that session tag no longer match, Denies included."),
-)
-# fmt: on
 
 
 def _issuer(data: Any) -> dict[str, Any]:
@@ -54,7 +41,7 @@ def _issuer(data: Any) -> dict[str, Any]:
 
 
 def _attributes(data: Any) -> Any:
-    listed = pick(data, _CONFIGURATION, "AccessControlAttributes")
+    listed = pick(data, CONFIGURATION, "AccessControlAttributes")
     if not isinstance(listed, list):
         return listed
     sources = {str(pick(each, "Key")): pick(each, "Value", "Source") for each in listed}
@@ -65,39 +52,30 @@ def _get(address: Address) -> Live[None] | None:
     instance = required_instance(address.cloud, address.place)
     api, arn = instance.api, instance.arn
     listed = api.items("ListTrustedTokenIssuers", "TrustedTokenIssuers", InstanceArn=arn)
-    issuers = (
+    described = (
         api.find("DescribeTrustedTokenIssuer", NOT_FOUND, TrustedTokenIssuerArn=each["TrustedTokenIssuerArn"])
         for each in listed
     )
-    attributes = _attributes(api.find(f"Describe{_CONFIGURATION}", NOT_FOUND, InstanceArn=arn))
+    issuers = [*filter(None, described)]
+    attributes = _attributes(api.find(f"Describe{CONFIGURATION}", NOT_FOUND, InstanceArn=arn))
     return Live(
-        FIELDS.from_api({"Issuers": [_issuer(each) for each in issuers if each], "Attributes": attributes}),
+        FIELDS.from_api({"Issuers": [*map(_issuer, issuers)], "Attributes": attributes}),
         None,
         "Identity Center",
         arn,
+        reply={"Issuers": issuers, "HasAttributes": attributes is not None},
     )
 
 
 def _created_issuer(event: Event) -> Sent:
     members = FIELDS.from_api({"Issuers": [_issuer(event.request)]}).get(ISSUERS, [])
-    whole = [each for each in members if json.loads(each).keys() == _ISSUER.keys()]
+    whole = [each for each in members if json.loads(each).keys() == ISSUER.keys()]
     return Sent({member_atom(ISSUERS, each): True for each in whole}, vague=not whole)
 
 
 def _sent_attributes(event: Event) -> Sent:
     values = FIELDS.from_api({"Attributes": _attributes(event.request)}, defaults=False)
     return Sent(values, vague=not values)
-
-
-def _undo(comparison: Comparison[None], finding: Finding) -> str:
-    where = ("--region", Place.of(comparison.resource).region, "--instance-arn", comparison.live.arn or "ARN")
-    if finding.field == ISSUERS:
-        return (
-            f"To undo it, delete or correct the issuer. Its ARN is in: "
-            f"{command('aws', 'sso-admin', 'list-trusted-token-issuers', *where)}"
-        )
-    line = command("aws", "sso-admin", "update-instance-access-control-attribute-configuration", *where)
-    return f"To undo it, send the attributes shown as desired with: {line} ..."
 
 
 _CALLS = (
@@ -107,8 +85,8 @@ _CALLS = (
         Call(f"{verb}TrustedTokenIssuer", Does.UPDATE, lambda event: Sent(vague=True))
         for verb in ("Update", "Delete")
     ),
-    *(Call(f"{verb}{_CONFIGURATION}", Does.UPDATE, _sent_attributes) for verb in ("Create", "Update")),
-    Call(f"Delete{_CONFIGURATION}", Does.UPDATE, lambda event: Sent({ATTRIBUTES: []})),
+    *(Call(f"{verb}{CONFIGURATION}", Does.UPDATE, _sent_attributes) for verb in ("Create", "Update")),
+    Call(f"Delete{CONFIGURATION}", Does.UPDATE, lambda event: Sent({ATTRIBUTES: []})),
 )
 _TABLE = table_kind(
     name="IdentityCenterInstance",
@@ -124,7 +102,7 @@ _TABLE = table_kind(
             identity_center_only=True,
         ),
         Grant(
-            ("sso:DescribeTrustedTokenIssuer", "sso:ListTrustedTokenIssuers", f"sso:Describe{_CONFIGURATION}"),
+            ("sso:DescribeTrustedTokenIssuer", "sso:ListTrustedTokenIssuers", f"sso:Describe{CONFIGURATION}"),
             ("arn:{partition}:sso:::instance/*", "arn:{partition}:sso::*:trustedTokenIssuer/*"),
             identity_center_only=True,
         ),
@@ -135,7 +113,7 @@ _TABLE = table_kind(
         Calls("instance", "sso", lambda event: [], (*_CALLS, *notices.SSO)),
         Calls("instance-console", "sso-directory", lambda event: [], notices.DIRECTORY),
     ),
-    undo=_undo,
+    writes=WRITES,
     console_url=lambda record: f"/singlesignon/home?region={record.region}#/settings",
 )
 

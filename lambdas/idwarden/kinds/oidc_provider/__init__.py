@@ -3,30 +3,40 @@
 from urllib.parse import quote
 
 from idwarden.config.documents import OWNER, ROLE_PATTERN
+from idwarden.kinds.exchange import Step
 from idwarden.kinds.oidc_provider import documents, events, findings, parameters, reading
 from idwarden.kinds.oidc_provider.facts import Facts
 from idwarden.kinds.oidc_provider.identity import AUDIENCES, NAME, SEGMENT, THUMBPRINTS
-from idwarden.kinds.protocol import Command, DocumentFormat, Events, Grant, Kind, Scope, Where
-from idwarden.kinds.table import PerMember, ReplaceAll, restores
+from idwarden.kinds.protocol import Command, DocumentFormat, Events, Grant, Kind, Removal, Scope, Where
+from idwarden.kinds.table import PerMember, ReplaceAll, restores, writes
+from idwarden.model import Place
 from idwarden.primitives.codec import decode
 
 _PROVIDERS = ("arn:{partition}:iam::{account}:oidc-provider/*",)
 _CLAIMS = tuple(f"arn:{{partition}}:ssm:*:{{account}}:parameter/idwarden/oidc-claims{rest}" for rest in ("", "/*"))
 # A provider is never made anew, and nobody else's audience is ever resent.
 _AUDIENCES = PerMember[Facts](
+    "iam",
     AUDIENCES,
     "audience",
     add="AddClientIDToOpenIDConnectProvider",
     remove="RemoveClientIDFromOpenIDConnectProvider",
-    params=lambda found, audience: {"OpenIDConnectProviderArn": found.live.arn, "ClientID": audience},
+    params=lambda found, each: {"OpenIDConnectProviderArn": found.live.arn, "ClientID": each.member},
 )
 _THUMBPRINTS = ReplaceAll[Facts](
+    "iam",
     "UpdateOpenIDConnectProviderThumbprint",
     lambda found, values: {"OpenIDConnectProviderArn": found.live.arn, "ThumbprintList": values[THUMBPRINTS]},
-    only=THUMBPRINTS,
+    only=(THUMBPRINTS,),
+)
+_REMOVAL = Removal[Facts](
+    lambda resource, live: Step(
+        "delete it", "iam", "DeleteOpenIDConnectProvider", {"OpenIDConnectProviderArn": live.arn}
+    ),
+    lambda resource, live: (f"{Place.of(resource).account}/", str(live.arn)),
 )
 
-KIND = Kind(
+KIND: Kind[Facts] = Kind(
     name=NAME,
     noun="OIDC provider",
     segment=SEGMENT,
@@ -64,7 +74,8 @@ KIND = Kind(
         "/iam/home#/identity_providers" + (f"/details/OPENID/{quote(record.arn, safe='')}" if record.arn else "")
     ),
     rules=findings.RULES,
-    restores=restores("iam", _PROVIDERS, _AUDIENCES, _THUMBPRINTS),
+    writes=writes(_AUDIENCES, _THUMBPRINTS, removal=_REMOVAL),
+    restores=restores(_PROVIDERS, [_AUDIENCES, _THUMBPRINTS]),
     commands=(Command("rebind", {"owner": OWNER, "role": ROLE_PATTERN}, ("owner",)),),
     claimed_by=lambda memory: [owner for owner, _ in decode(Facts, memory).claims.pairs()],
     veils=dict.fromkeys(("GetParameterHistory", "GetParametersByPath"), parameters.veil),

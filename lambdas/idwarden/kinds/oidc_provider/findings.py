@@ -13,7 +13,7 @@ from idwarden.model import Change, Finding, Severity
 from idwarden.model.values import Difference, Values, by_field
 from idwarden.primitives.frozen import replace
 from idwarden.primitives.hosts import issuer_matches
-from idwarden.primitives.text import command, count, series
+from idwarden.primitives.text import count, series
 
 
 def compare(comparison: Comparison[Facts]) -> list[Finding]:
@@ -50,7 +50,7 @@ def describe(comparison: Comparison[Facts]) -> list[Finding]:
     changed = by_field(comparison.differences)
     audiences = changed.get(AUDIENCES, [])
     groups = ([each for each in audiences if each.live], [each for each in audiences if not each.live])
-    return [*(_audiences(comparison, group) for group in groups if group), *_thumbprints(comparison, changed)]
+    return [*(_audiences(group) for group in groups if group), *_thumbprints(comparison, changed)]
 
 
 def effect(difference: Difference) -> Effect:
@@ -59,18 +59,9 @@ def effect(difference: Difference) -> Effect:
     return Effect.GRANT if difference.field == AUDIENCES else Effect.WIDENING
 
 
-def _audiences(comparison: Comparison[Facts], found: list[Difference]) -> Finding:
+def _audiences(found: list[Difference]) -> Finding:
     """These were all added, or all removed."""
-    audiences, added, arn = [each.member for each in found], found[0].live, comparison.live.arn or ""
-    operation = "remove-client-id-from" if added else "add-client-id-to"
-    line = command(
-        "aws",
-        "iam",
-        f"{operation}-open-id-connect-provider",
-        "--open-id-connect-provider-arn",
-        arn,
-        f"--client-id={audiences[0]}",
-    )
+    audiences, added = [each.member for each in found], found[0].live
     return Finding(
         "value_changed",
         Severity.MEDIUM if added else Severity.HIGH,
@@ -78,7 +69,6 @@ def _audiences(comparison: Comparison[Facts], found: list[Difference]) -> Findin
         f"Such tokens can {'now' if added else 'no longer'} assume the roles that trust this provider.",
         AUDIENCES,
         live=audiences if added else None,
-        fix=f"To undo {'it' if len(found) == 1 else 'the first'}, run: {line}",
         atoms=tuple(each.atom for each in found),
     )
 

@@ -87,9 +87,10 @@ KIND = Kind(
     effect=effects.effect,
     console_url=_console_url,
     rules=rules.RULES,
+    writes=restoring.WRITES,
     restores=Restores(
         (Grant(tuple(f"sso:{each}" for each in restoring.OPERATIONS), SSO_ARNS, identity_center_only=True),),
-        restoring.plan,
+        restoring.check,
         gives_administrator=restore_gives_administrator,
     ),
     parts=Parts(ASSIGNMENTS, ous_of),

@@ -1,4 +1,4 @@
-"""What a change to a permission set means whether or not it is managed, and the command that undoes it."""
+"""What a change to a permission set means whether or not it is managed."""
 
 from collections.abc import Iterator
 
@@ -6,9 +6,9 @@ from idwarden.kinds.exchange import Comparison
 from idwarden.kinds.permission_set.assignments import by_principal
 from idwarden.kinds.permission_set.fields import ASSIGNMENTS, Facts
 from idwarden.kinds.permission_set.rules import gives_administrator
-from idwarden.model import Finding, Place, Severity
+from idwarden.model import Finding, Severity
 from idwarden.model.values import Difference
-from idwarden.primitives.text import command, count, series
+from idwarden.primitives.text import count, series
 
 _NAMED = 5
 
@@ -33,15 +33,13 @@ def assignment_changes(comparison: Comparison[Facts], found: list[Difference]) -
             )
         if given and administrator:
             sentences.append("That is administrator access.")
-        undo = undo_command(comparison, members[0], given=given)
         yield Finding(
             "assignment_added" if given else "assignment_missing",
             Severity.CRITICAL if given and administrator else Severity.HIGH,
             " ".join(sentences),
             ASSIGNMENTS,
             live=members[:100] if given else None,
-            fix=how_to_undo(undo, len(members)),
-            details={"accounts": sorted({member[:12] for member in members}), **({"undo": undo} if undo else {})},
+            details={"accounts": sorted({member[:12] for member in members})},
             atoms=tuple(each.atom for each in found if bool(each.live) is given),
             subjects=tuple(names_of(principal, facts) for principal in principals),
         )
@@ -60,30 +58,3 @@ def names_of(principal: str, facts: Facts) -> tuple[str, ...]:
 def where(accounts: list[str], facts: Facts) -> str:
     named = [f"{name} ({id})" if (name := facts.account_names.get(id)) else id for id in accounts]
     return named[0] if len(named) == 1 else f"{count(len(named), 'account')}: {series(named)}"
-
-
-def undo_command(comparison: Comparison[Facts], member: str, *, given: bool) -> str | None:
-    account, type, id = member.split("/")
-    options = (
-        "--target-id",
-        account,
-        "--target-type",
-        "AWS_ACCOUNT",
-        "--principal-type",
-        type,
-        "--principal-id",
-        id,
-    )
-    return aws_command(comparison, f"{'delete' if given else 'create'}-account-assignment", *options)
-
-
-def how_to_undo(line: str | None, changes: int) -> str | None:
-    return line and f"To undo {'it' if changes == 1 else 'the first'}, run: {line}"
-
-
-def aws_command(comparison: Comparison[Facts], operation: str, *options: str) -> str | None:
-    """None once the set has been deleted."""
-    facts, arn = comparison.live.facts, comparison.live.arn
-    region = facts.primary_region or Place.of(comparison.resource).region
-    about = ("--region", region, "--instance-arn", facts.instance_arn, "--permission-set-arn", arn or "")
-    return command("aws", "sso-admin", operation, *about, *options) if arn else None

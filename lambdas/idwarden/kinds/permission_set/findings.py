@@ -8,10 +8,7 @@ from idwarden.kinds.exchange import Comparison
 from idwarden.kinds.permission_set.assignments import by_principal
 from idwarden.kinds.permission_set.changes import (
     assignment_changes,
-    aws_command,
-    how_to_undo,
     names_of,
-    undo_command,
     where,
     who,
 )
@@ -64,14 +61,7 @@ def _edit(comparison: Comparison[Facts], name: str, found: list[Difference]) -> 
     severity, message = _meaning(comparison, name, found)
     clearable = name != "description" or desired is not None  # AWS has no way to clear a description
     atoms = tuple(each.atom for each in found)
-    finding = Finding("value_changed", severity, message, name, desired, live, atoms=atoms, restorable=clearable)
-    if len(found) > 1 or name != MANAGED or not found[0].live:
-        return finding
-    undo = aws_command(
-        comparison, "detach-managed-policy-from-permission-set", "--managed-policy-arn", found[0].member
-    )
-    fix = f"To undo it, provision the set after you run: {undo}"
-    return replace(finding, fix=fix, details={"undo": undo}, fix_undoes=True) if undo else finding
+    return Finding("value_changed", severity, message, name, desired, live, atoms=atoms, restorable=clearable)
 
 
 def not_provisioned(accounts: list[str]) -> Finding:
@@ -157,14 +147,12 @@ def _assignment(
     administrator = not adding and gives_administrator(comparison.live.values, facts.administrative, accounts)
     members = [f"{account}/{principal}" for account in accounts]
     assignment = {"principal": principal, "accounts": accounts}
-    message, fix, undo = "", None, undo_command(comparison, members[0], given=not adding) if in_words else None
+    message = ""
     if in_words:
         message = (
             f"{who(principal, facts)} {'lacks' if adding else 'has'} this permission set in "
             f"{where(accounts, facts)}, against the desired config."
         ) + " That is administrator access." * administrator
-        option = f"idwarden corrects this only with restore_assignments: [{remedy}]. " * (not opted_in)
-        fix = f"{option}{how_to_undo(undo, len(members)) or ''}".strip() or None
     return Finding(
         code,
         Severity.CRITICAL if administrator else Severity.HIGH,
@@ -172,12 +160,11 @@ def _assignment(
         ASSIGNMENTS,
         assignment if adding else None,
         None if adding else assignment,
-        fix,
-        details={**assignment, **({"undo": undo} if undo else {})},
+        None if opted_in else f"idwarden corrects this by itself only with restore_assignments: [{remedy}].",
+        details=assignment,
         marks=(f"{code} {principal}",),  # more accounts are not a new finding
         atoms=tuple(member_atom(ASSIGNMENTS, member) for member in members),
         restorable=opted_in and not hopeless,
-        fix_undoes=bool(undo),
         subjects=(names_of(principal, facts),),
     )
 

@@ -18,7 +18,7 @@ from idwarden.kinds.protocol import EventSource, Where
 from idwarden.model import GLOBAL, Cause, Change, Finding, Place, Severity
 from idwarden.model.events import Event, pick, pick_text
 from idwarden.primitives.frozen import replace
-from idwarden.primitives.text import clip, command
+from idwarden.primitives.text import clip
 
 _CALLS = ("CreatePolicyVersion", "SetDefaultPolicyVersion")
 SOURCE = EventSource("referenced-policies", "iam", Where.GLOBAL, _CALLS, evading_reads=_CALLS)
@@ -77,7 +77,6 @@ def locate(cloud: Cloud, change: Change) -> list[Change]:
                 "field": uses[reference],
                 "administrator": bool(administrative_references(cloud, [reference], [account])),
                 "account_name": account_name(cloud, account),
-                "partition": cloud.settings.partition,
             }
             located.append(
                 replace(change, resource=place.resource(name_for(cloud, instance, arn) or arn), details=details)
@@ -95,20 +94,12 @@ def notice(change: Change) -> Finding:
         if administrator
         else "That changes what this set allows there, with no provisioning."
     )
-    line = command(
-        "aws",
-        "iam",
-        "list-policy-versions",
-        "--policy-arn",
-        f"arn:{details['partition']}:iam::{account}:policy{policy}",
-    )
     return Finding(
         "referenced_policy_changed",
         Severity.CRITICAL if administrator else Severity.HIGH,
         f"The {'permissions boundary' if is_boundary else 'customer managed policy'} {policy} has a new default "
         f"version in {where}. {meaning}",
         details["field"],
-        fix=f"To undo it, run set-default-policy-version in that account with the earlier version from: {line}",
         details={"policy": policy, "accounts": [account], "administrator": administrator},
         subjects=((policy, policy.rpartition("/")[2]),),
     )

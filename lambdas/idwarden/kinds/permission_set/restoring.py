@@ -4,15 +4,18 @@ from collections.abc import Iterator
 from typing import Any
 
 from idwarden.aws.identity_center import SERVICE
-from idwarden.kinds.exchange import Comparison, Step, Unsafe
+from idwarden.kinds.exchange import Comparison, Live, Step, Unsafe
 from idwarden.kinds.permission_set import fields
 from idwarden.kinds.permission_set.async_requests import REQUESTS
 from idwarden.kinds.permission_set.field_types import reference_api
 from idwarden.kinds.permission_set.fields import ASSIGNMENTS, BOUNDARY, CUSTOMER, INLINE, MANAGED, STALE, Facts
 from idwarden.kinds.permission_set.publishing import restored_values, unwanted_edits
+from idwarden.kinds.protocol import Removal, Writes
+from idwarden.kinds.table.writes import CREDENTIAL
 from idwarden.model import Finding, Severity
 from idwarden.model.values import MAIN_PART, Difference
 from idwarden.primitives.frozen import replace
+from idwarden.primitives.redaction import has_redaction
 from idwarden.primitives.text import series
 
 OPERATIONS = (
@@ -32,13 +35,12 @@ OPERATIONS = (
 _REQUESTS_AT_ONCE = 3  # of the 15 that everyone shares
 
 
-def plan(comparison: Comparison[Facts]) -> list[Step]:
-    live, facts = comparison.live, comparison.live.facts
-    if MAIN_PART not in live.parts:
-        return []  # whether it is safe can be told only from the main part
-    edits = [each for each in comparison.differences if each.field not in (ASSIGNMENTS, STALE)]
-    assignments = [each for each in comparison.differences if each.field == ASSIGNMENTS]
-    if facts.management in (*facts.provisioned, *(each.member[:12] for each in assignments)):
+def check(comparison: Comparison[Facts]) -> None:
+    live, assigned = (
+        comparison.live,
+        (each.member[:12] for each in comparison.differences if each.field == ASSIGNMENTS),
+    )
+    if MAIN_PART in live.parts and live.facts.management in (*live.facts.provisioned, *assigned):
         message = (
             "Not restored: idwarden never writes to a permission set that is, or would be, in the "
             "management account."
@@ -47,6 +49,22 @@ def plan(comparison: Comparison[Facts]) -> list[Step]:
             Finding("management_account", Severity.HIGH, message, fix="Correct it from the management account.")
         )
 
+
+def _obstacle(comparison: Comparison[Facts], difference: Difference) -> str | None:
+    if (difference.field, difference.desired) == ("description", None):
+        return "AWS has no way to clear a description."
+    if difference.field == ASSIGNMENTS and difference.desired:
+        is_gone = comparison.live.facts.names.get(difference.member[13:], "") is None
+        return "That user or group has been deleted. Assign its successor." if is_gone else None
+    return CREDENTIAL if difference.desired and has_redaction(difference.desired) else None
+
+
+def _plan(comparison: Comparison[Facts]) -> list[Step]:
+    live, facts = comparison.live, comparison.live.facts
+    if MAIN_PART not in live.parts:
+        return []  # whether it is safe can be told only from the main part
+    edits = [each for each in comparison.differences if each.field not in (ASSIGNMENTS, STALE)]
+    assignments = [each for each in comparison.differences if each.field == ASSIGNMENTS]
     steps = list(_edits(comparison, edits))
     # Where provisioning is bound to fail somewhere, it is still worth it to take something away elsewhere.
     worthwhile = facts.obstructed.isdisjoint(facts.provisioned) or any(each.live for each in edits)
@@ -89,15 +107,14 @@ def plan(comparison: Comparison[Facts]) -> list[Step]:
     ]
 
 
-def _step(comparison: Comparison[Facts], description: str, operation: str, **params: Any) -> Step:
-    facts = comparison.live.facts
-    about = {"InstanceArn": facts.instance_arn, "PermissionSetArn": comparison.live.arn}
-    return Step(description, SERVICE, operation, about | params, facts.primary_region)
+def _step(live: Live[Facts], description: str, operation: str, **params: Any) -> Step:
+    about = {"InstanceArn": live.facts.instance_arn, "PermissionSetArn": live.arn}
+    return Step(description, SERVICE, operation, about | params, live.facts.primary_region)
 
 
 def _request(comparison: Comparison[Facts], type: str, description: str, **params: Any) -> Step:
     request = REQUESTS[type]
-    step = _step(comparison, description, request.started_by, **params)
+    step = _step(comparison.live, description, request.started_by, **params)
     return replace(step, token=lambda reply: f"{type}:{reply[request.status]['RequestId']}")
 
 
@@ -106,7 +123,7 @@ def _edits(comparison: Comparison[Facts], edits: list[Difference]) -> Iterator[S
     if changed := [each.field for each in edits if each.field in fields.SETTINGS]:
         # An omitted relay state is cleared, so all are sent.
         params = fields.SETTINGS.to_api(values)
-        step = _step(comparison, f"set {', '.join(changed)}", "UpdatePermissionSet", **params)
+        step = _step(comparison.live, f"set {', '.join(changed)}", "UpdatePermissionSet", **params)
         yield replace(step, resends=tuple(fields.SETTINGS), atoms=tuple(changed))
     # Detaching comes first, to stay within the limit on policies.
     for each in sorted(edits, key=lambda each: bool(each.desired)):
@@ -120,17 +137,19 @@ def _attach_or_detach(comparison: Comparison[Facts], difference: Difference) -> 
     verb, link = ("Attach", "To") if difference.desired else ("Detach", "From")
     description, member = f"{verb.lower()} {difference.member}", difference.member
     if difference.field == MANAGED:
-        return _step(comparison, description, f"{verb}ManagedPolicy{link}PermissionSet", ManagedPolicyArn=member)
+        return _step(
+            comparison.live, description, f"{verb}ManagedPolicy{link}PermissionSet", ManagedPolicyArn=member
+        )
     operation = f"{verb}CustomerManagedPolicyReference{link}PermissionSet"
-    return _step(comparison, description, operation, CustomerManagedPolicyReference=reference_api(member))
+    return _step(comparison.live, description, operation, CustomerManagedPolicyReference=reference_api(member))
 
 
 def _put_or_delete(comparison: Comparison[Facts], difference: Difference) -> Step:
     name, api = difference.field, fields.FIELDS[difference.field].api
     if difference.desired is None:
-        return _step(comparison, f"delete {name}", f"Delete{api}FromPermissionSet")
+        return _step(comparison.live, f"delete {name}", f"Delete{api}FromPermissionSet")
     params = fields.FIELDS.to_api({name: difference.desired})
-    return _step(comparison, f"set {name}", f"Put{api}ToPermissionSet", **params)
+    return _step(comparison.live, f"set {name}", f"Put{api}ToPermissionSet", **params)
 
 
 def _assignment(comparison: Comparison[Facts], difference: Difference) -> Step:
@@ -140,3 +159,8 @@ def _assignment(comparison: Comparison[Facts], difference: Difference) -> Step:
     params = {"TargetId": account, "TargetType": "AWS_ACCOUNT", "PrincipalType": type, "PrincipalId": id}
     step = _request(comparison, verb, f"{verb} {type.lower()} {name} in {account}", **params)
     return replace(step, atoms=(difference.atom,))
+
+
+WRITES = Writes(
+    _plan, _obstacle, removal=Removal[Facts](lambda resource, live: _step(live, "delete it", "DeletePermissionSet"))
+)

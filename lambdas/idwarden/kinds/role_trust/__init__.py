@@ -7,7 +7,7 @@ from idwarden.kinds.exchange import Comparison, Effect
 from idwarden.kinds.iam import policies, shared
 from idwarden.kinds.iam.holders import holding_policies
 from idwarden.kinds.protocol import Grant, Scope, Where
-from idwarden.kinds.role_trust import events, reading, wording
+from idwarden.kinds.role_trust import events, reading, wording, writing
 from idwarden.kinds.role_trust.access import ACCESS
 from idwarden.kinds.role_trust.reading import FIELDS as FIELDS
 from idwarden.kinds.role_trust.rules import RULES
@@ -43,6 +43,7 @@ _TABLE = table_kind(
         "member.org.stacksets.cloudformation.amazonaws.com",
     ),
     rules=RULES,
+    writes=writing.WRITES,
     console_url=lambda record: (
         f"/iam/home#/roles/details/{quote(path_of(record.resource), safe='')}?section=trust_relationships"
     ),

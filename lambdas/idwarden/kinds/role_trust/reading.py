@@ -61,6 +61,7 @@ def get(address: Address) -> Live[None] | None:
         meaning=wording.meaning(trust),
         rule_inputs={"name": role["RoleName"]},
         findings=(*wording.deleted_principals(trust), *wording.too_wide(role["RoleName"], account, trust), *unread),
+        reply=role,
         memory={"arn": role["Arn"], "powers": digest(powers), "administrative": shared.administrative(powers)},
         digest=None if unread else _digest(role, values, powers, is_trusted),
         needs_no_call=lambda atom, value: atom.partition(":")[2] in swapped,

@@ -11,7 +11,7 @@ from idwarden.kinds.exchange import Comparison, Effect
 from idwarden.kinds.role_trust.statements import TRUST, TrustPolicy, names_deleted, statement_in
 from idwarden.model import Finding, Severity, path_of
 from idwarden.model.values import Difference, missing_and_extra
-from idwarden.primitives.text import command, series
+from idwarden.primitives.text import series
 
 _NAMED = 5
 
@@ -36,9 +36,6 @@ def compare(comparison: Comparison[None]) -> list[Finding]:
         *_sentences(removed, "Allow", "lost that way in."),
         *_sentences(added, "Deny", "is now kept out by a Deny."),
     ]
-    line = command(
-        "aws", "iam", "update-assume-role-policy", f"--role-name={role}", "--policy-document", "file://trust.json"
-    )
     # IAM refuses a policy that names a deleted principal.
     sendable = [each for each in comparison.target.get(TRUST, []) if not names_deleted(statement_in(each))]
     widened = any(effect(each) is Effect.WIDENING for each in found)
@@ -50,7 +47,6 @@ def compare(comparison: Comparison[None]) -> list[Finding]:
             TRUST,
             TrustPolicy().to_spec(sendable),
             TrustPolicy().to_spec(comparison.live.values.get(TRUST, [])),
-            fix=f"To undo it, save the policy shown as desired in trust.json, and run: {line}",
             atoms=tuple(each.atom for each in found),
             subjects=((role,),),
         )

@@ -5,8 +5,8 @@ from typing import Any
 
 from idwarden.config.documents import Body
 from idwarden.config.shapes import choice, nullable, text
-from idwarden.kinds.exchange import Comparison, Live
-from idwarden.kinds.protocol import BuiltinRule, Grant, Scope, Where
+from idwarden.kinds.exchange import Comparison, Live, Step, Unsafe
+from idwarden.kinds.protocol import BuiltinRule, Grant, Removal, Scope, Where
 from idwarden.kinds.saml_provider.metadata import summary
 from idwarden.kinds.table import (
     Address,
@@ -16,26 +16,30 @@ from idwarden.kinds.table import (
     Field,
     FieldTable,
     KeyedList,
+    ReplaceAll,
     Scalar,
     Sent,
     api_paths,
+    originals,
+    overlaid,
     sent_by,
     table_kind,
     unlisted_digests,
+    writes,
 )
-from idwarden.model import Finding, Severity
+from idwarden.model import Finding, Place, Severity
 from idwarden.model.actors import IDENTITY_CENTER
 from idwarden.model.events import HIDDEN, Event, pick, pick_text
 from idwarden.model.values import Values
 from idwarden.primitives.clock import DAY, epoch, iso
 from idwarden.primitives.frozen import replace
-from idwarden.primitives.text import command
 
 _CERTIFICATE = {
     "fingerprint": ("Fingerprint", text("[0-9A-Fa-f]{64}", "a SHA-256 fingerprint in hex").then(str.lower)),
     "expires": ("Expires", text("[0-9]{4}-[0-9]{2}-[0-9]{2}", "a date, such as 2030-01-31")),
 }
 _NOTICE_DAYS = 30
+_MODE, _DOCUMENT = "assertion_encryption_mode", "SAMLMetadataDocument"
 # fmt: off
 FIELDS = FieldTable(
     Field("entity_id", "EntityId", Scalar(nullable(text(longest=4096))), None, Severity.HIGH, "the entity ID",
@@ -67,7 +71,10 @@ def _get(address: Address) -> Live[None] | None:
     if not reply:
         return None
     values, digests = FIELDS.from_api(reshaped(reply)), unlisted_digests(reply, KNOWN)
-    return Live(values, None, arn=arn, created=epoch(reply["CreateDate"]), digests=digests)
+    kept = originals(reply, digests, (_DOCUMENT,))
+    return Live(
+        values, None, arn=arn, created=epoch(reply["CreateDate"]), digests=digests, reply=reply, originals=kept
+    )
 
 
 def _list(account: Address) -> list[str]:
@@ -105,13 +112,20 @@ def _expiring(rule: Body, values: Values, now: float) -> Iterator[Finding]:
             )
 
 
-def _undo(comparison: Comparison[None], finding: Finding) -> str:
-    line = command("aws", "iam", "update-saml-provider", "--saml-provider-arn", comparison.live.arn or "ARN")
-    if finding.field == "assertion_encryption_mode":
-        return f"To undo it, run: {line} --assertion-encryption-mode {finding.desired or 'Allowed'}"
-    return f"To undo it, fetch the right metadata and run: {line} --saml-metadata-document file://metadata.xml"
+def _update(comparison: Comparison[None], values: Values) -> dict[str, Any]:
+    """The entity ID and the certificates come back only with the whole of the earlier metadata."""
+    provider = overlaid(comparison.live.reply, FieldTable(FIELDS[_MODE]), comparison, values)
+    described = FIELDS.from_api(reshaped(provider))
+    if any(described[name] != values[name] for name in FIELDS):
+        raise Unsafe.because("The metadata that had exactly those values is not kept. Upload it from its source.")
+    changed = (key for key in (_DOCUMENT, FIELDS[_MODE].api) if provider.get(key) != comparison.live.reply.get(key))
+    return {"SAMLProviderArn": comparison.live.arn} | {key: provider[key] for key in changed}
 
 
+_REMOVAL = Removal[None](
+    lambda resource, live: Step("delete it", "iam", "DeleteSAMLProvider", {"SAMLProviderArn": live.arn}),
+    lambda resource, live: (f"{Place.of(resource).account}/", str(live.arn)),
+)
 KIND = table_kind(
     name="SamlProvider",
     noun="SAML provider",
@@ -137,7 +151,7 @@ KIND = table_kind(
         reshaped,
     ),
     trusted_services=(IDENTITY_CENTER,),
-    undo=_undo,
+    writes=writes(ReplaceAll("iam", "UpdateSAMLProvider", _update, unlisted=(_DOCUMENT,)), removal=_REMOVAL),
     rules=(BuiltinRule("saml_certificate_expiry", "A signing certificate expires within 30 days.", _expiring),),
     console_url=lambda record: "/iam/home#/identity_providers",
 )

@@ -4,6 +4,7 @@ from idwarden.kinds.table.calls import Call, Calls, Does, Sent, for_each_candida
 from idwarden.kinds.table.fields import Field, FieldTable
 from idwarden.kinds.table.identity import Address
 from idwarden.kinds.table.kind import table_kind
+from idwarden.kinds.table.overlays import overlaid
 from idwarden.kinds.table.rules import forbid
 from idwarden.kinds.table.types import (
     FLAG,
@@ -17,8 +18,8 @@ from idwarden.kinds.table.types import (
     SetOf,
     Struct,
 )
-from idwarden.kinds.table.unlisted import DIGESTS, api_paths, unlisted_digests, veiled
-from idwarden.kinds.table.writes import PerMember, ReplaceAll, restores
+from idwarden.kinds.table.unlisted import DIGESTS, api_paths, originals, unlisted_digests, veiled
+from idwarden.kinds.table.writes import PerMember, ReplaceAll, restores, writes
 
 __all__ = [
     "DIGESTS",
@@ -44,9 +45,12 @@ __all__ = [
     "api_paths",
     "for_each_candidate",
     "forbid",
+    "originals",
+    "overlaid",
     "restores",
     "sent_by",
     "table_kind",
     "unlisted_digests",
     "veiled",
+    "writes",
 ]

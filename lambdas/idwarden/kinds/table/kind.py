@@ -8,7 +8,7 @@ from idwarden.aws.cloud import Cloud
 from idwarden.config.documents import RESOURCE_SETTINGS, Body, Document, document_type
 from idwarden.config.shapes import At, Shape
 from idwarden.kinds.exchange import Comparison, Documents, F, Live, Page, ReadRequest
-from idwarden.kinds.protocol import BuiltinRule, DocumentFormat, Events, Grant, Kind, Restores, Scope, Where
+from idwarden.kinds.protocol import BuiltinRule, DocumentFormat, Events, Grant, Kind, Restores, Scope, Where, Writes
 from idwarden.kinds.table import calls, meanings
 from idwarden.kinds.table.calls import Calls, for_each_candidate
 from idwarden.kinds.table.fields import FieldTable
@@ -29,7 +29,6 @@ class _Table(Generic[F]):
     members: Callable[[Address], Iterable[str]]
     parents: Callable[[Address], Iterable[str]] | None
     absent: Callable[[ReadRequest], Live[F]]
-    undo: Callable[[Comparison[F], Finding], str] | None
     check: Callable[[Document, At], Document]
     restorable: bool
 
@@ -87,10 +86,7 @@ class _Table(Generic[F]):
             for name, field in self.fields.items()
             if name in changed
         ]
-        return [
-            replace(each, restorable=self.restorable, fix=self.undo(comparison, each) if self.undo else None)
-            for each in found
-        ]
+        return [replace(each, restorable=self.restorable) for each in found]
 
     def _inside(self, parent: Address) -> list[str]:
         if self.parents and not parent.ids:
@@ -116,14 +112,14 @@ def table_kind(
     check: Callable[[Document, At], Document] = lambda document, at: document,
     rules: tuple[BuiltinRule, ...] = (),
     trusted_services: tuple[str, ...] = (),
-    write: Restores[F] | None = None,
-    undo: Callable[[Comparison[F], Finding], str] | None = None,
+    writes: Writes[F] | None = None,
+    restores: Restores[F] | None = None,
     absent: Callable[[ReadRequest], Live[F]] = lambda request: _ABSENT,
 ) -> Kind[F]:
     """docs/architecture.md explains each argument, under "Adding a kind"."""
     sources = events if isinstance(events, tuple) else (events,)
     naming = Identity(name, segment, identity, regional=scope.where is not Where.GLOBAL)
-    table = _Table(naming, fields, named_by, get, list, parents, absent, undo, check, restorable=write is not None)
+    table = _Table(naming, fields, named_by, get, list, parents, absent, check, restorable=restores is not None)
     document = document_type(name, naming.shapes, {**RESOURCE_SETTINGS, "spec": fields.shape}, table.build)
     return Kind(
         name=name,
@@ -152,5 +148,6 @@ def table_kind(
         effect=partial(meanings.effect, fields),
         console_url=console_url,
         rules=rules,
-        restores=write,
+        writes=writes or Writes(),
+        restores=restores,
     )

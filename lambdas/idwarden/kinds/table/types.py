@@ -37,6 +37,10 @@ class FieldType:
         """One member of a set, for a sentence."""
         return member
 
+    def slot_of(self, member: str) -> str:
+        """The same for members of which a set can have only one."""
+        return member
+
 
 class Scalar(FieldType):
     def __init__(self, shape: Shape, python_type: type = str) -> None:
@@ -128,14 +132,18 @@ class MapOf(FieldType):
     def to_api(self, value: Any) -> Any:
         return self.to_spec(value)
 
+    def slot_of(self, member: str) -> str:
+        return member.partition("=")[0]
+
 
 class KeyedList(FieldType):
     """Objects that `key` tells apart, each of which is a member in JSON. `members` gives API names and shapes."""
 
-    def __init__(self, key: str, members: Mapping[str, tuple[str, Shape]], most: int = 1000) -> None:
+    def __init__(self, key: str, members: Mapping[str, tuple[str, Shape]], slot: tuple[str, ...] = ()) -> None:
+        """`slot` has the names that together tell them apart in AWS, if those are not just the key."""
         entry = mapping({name: shape for name, (_, shape) in members.items()}, (key,))
-        super().__init__(listing(entry, most).then(lambda written: self.to_spec(self.from_spec(written))))
-        self.key = key
+        super().__init__(listing(entry, 1000).then(lambda written: self.to_spec(self.from_spec(written))))
+        self.key, self._slot = key, slot or (key,)
         self.keys = {name: api for name, (api, _) in members.items()}
 
     def from_api(self, given: Any) -> Any:
@@ -155,6 +163,9 @@ class KeyedList(FieldType):
         entry = json.loads(member)
         rest = ", ".join(f"{name} {show(value)}" for name, value in entry.items() if name != self.key)
         return f"{entry.get(self.key)} ({rest})" if rest else str(entry.get(self.key))
+
+    def slot_of(self, member: str) -> str:
+        return " ".join(str(json.loads(member).get(name)) for name in self._slot)
 
 
 def _picked(given: Any, keys: Mapping[str, str]) -> dict[str, Any]:

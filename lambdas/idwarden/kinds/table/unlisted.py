@@ -5,12 +5,15 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
+from idwarden.kinds.exchange import original_key
 from idwarden.kinds.table.fields import FieldTable
+from idwarden.model.events import pick
 from idwarden.model.values import UNLISTED, UNLISTED_SCOPE, Atoms, digest
+from idwarden.primitives.redaction import has_redaction
 
 _SECRET = re.compile(r"(secret|password|private_?key|credentials?|token)$", re.IGNORECASE)
 DIGESTS = "IdwardenDigests"  # in a veiled reply, those of what was withheld
-_WITHHELD = "withheld"
+_WITHHELD, _SET = "withheld", "set"
 
 
 def api_paths(fields: FieldTable) -> tuple[str, ...]:
@@ -23,10 +26,24 @@ def unlisted_digests(reply: dict[str, Any], known: Iterable[str]) -> Atoms:
         return dict(reply[DIGESTS])
     skipped = {path.lower() for path in known}
     digests = {
-        f"{UNLISTED}{path}": "set" if _SECRET.search(path) else f"digest {digest(value, 8)}"
+        f"{UNLISTED}{path}": _SET if _SECRET.search(path) else f"digest {digest(value, 8)}"
         for path, value in _leaves(reply, "", skipped)
     }
     return digests | {UNLISTED_SCOPE: digest(sorted(skipped), 8)}
+
+
+def originals(reply: dict[str, Any], digests: Atoms, paths: Collection[str]) -> dict[str, Any]:
+    """The values behind the digests, for the paths that are known to hold no secret."""
+    found: dict[str, Any] = {}
+    for atom, digested in digests.items():
+        if is_under(atom, paths) and digested != _SET:
+            value = pick(reply, *atom.removeprefix(UNLISTED).split("."))
+            found |= {original_key(atom, digested): value} if value and not has_redaction(value) else {}
+    return found
+
+
+def is_under(atom: str, paths: Collection[str]) -> bool:
+    return f"{atom}.".startswith(tuple(f"{UNLISTED}{path}." for path in paths))
 
 
 def veiled(reply: dict[str, Any], known: Collection[str], secret: str) -> dict[str, Any]:

@@ -4,26 +4,21 @@ from idwarden.aws.calls import AwsError, Reply
 from idwarden.aws.user_pools import NOT_FOUND, POOL_ARNS, POOL_ID, SERVICE, in_primary_region, pool_ids
 from idwarden.config.shapes import text
 from idwarden.deployment.settings import GLOBAL_REGIONS
-from idwarden.kinds.exchange import Comparison, Live
+from idwarden.kinds.exchange import Live
 from idwarden.kinds.protocol import Grant, Scope, Where
-from idwarden.kinds.table import Address, Call, Calls, Does, Sent, sent_by, table_kind, unlisted_digests
+from idwarden.kinds.table import Address, Call, Calls, Does, Sent, originals, sent_by, table_kind, unlisted_digests
 from idwarden.kinds.user_pool.fields import FIELDS, KNOWN, RISKS, SETTINGS, WEB_ACL, reshaped
 from idwarden.kinds.user_pool.rules import RULES
-from idwarden.model import Change, Finding, Place, Severity, path_of
+from idwarden.kinds.user_pool.writing import FACTORS, SENT_BACK, WRITES
+from idwarden.model import Change, Finding, Severity, path_of
 from idwarden.model.events import Event, pick, pick_text
-from idwarden.model.values import Atoms, Values
+from idwarden.model.values import Values
 from idwarden.primitives.clock import epoch
 from idwarden.primitives.frozen import replace
-from idwarden.primitives.text import command
+from idwarden.primitives.redaction import redacted
 
 _WEB_ACL_CALLS = ("AssociateWebACL", "DisassociateWebACL")
 _SET_RISKS = Call("SetRiskConfiguration", Does.REPLACE, fields=RISKS)
-_FACTORS = (
-    "EmailMfaConfiguration",
-    "SmsMfaConfiguration",
-    "SoftwareTokenMfaConfiguration",
-    "WebAuthnConfiguration",
-)
 _WEB_ACL_READ = "web_acl_read"
 _FOR_ONE_CLIENT = "for_one_client"
 _SESSIONS = Finding(
@@ -36,9 +31,10 @@ _SESSIONS = Finding(
 
 def _get(address: Address) -> Live[None] | None:
     api, [id], previous = address.api(SERVICE), address.ids, address.request.previous
-    if not (reply := api.find("DescribeUserPool", NOT_FOUND, UserPoolId=id)):
+    # As sent, so that a field which botocore lacks is heard, and stops an update that would reset it.
+    if not (reply := api.raw.find("DescribeUserPool", NOT_FOUND, UserPoolId=id)):
         return None
-    pool, arn = reply["UserPool"], address.arn(SERVICE, f"userpool/{id}")
+    pool, arn = redacted(reply["UserPool"]), address.arn(SERVICE, f"userpool/{id}")
     # While threat protection is off, its settings cannot be read and do not change.
     protected = FIELDS.from_api(reshaped(pool))["advanced_security_mode"] != "OFF"
     risks = api.find("DescribeRiskConfiguration", NOT_FOUND, UserPoolId=id) if protected else None
@@ -46,7 +42,9 @@ def _get(address: Address) -> Live[None] | None:
     values = {name: value for name, value in FIELDS.from_api(reshaped(settings)).items() if name != WEB_ACL}
     values |= {} if protected else {name: previous[name] for name in RISKS if name in previous}
     web_acl, findings = _web_acl(address, arn)
-    digests, remarks = _digests(address, settings)
+    factors, remarks = _factors(address)
+    settings |= factors
+    digests = unlisted_digests(settings, (*KNOWN, *FACTORS) if remarks else KNOWN)
     was_known = address.request.memory.get(_WEB_ACL_READ, False)
     return Live(
         values | web_acl,
@@ -56,11 +54,13 @@ def _get(address: Address) -> Live[None] | None:
         findings=(*findings, *remarks),
         memory={_WEB_ACL_READ: was_known or not findings},
         digests=digests,
+        reply=settings,
+        originals=originals(settings, digests, SENT_BACK),
         needs_no_call=lambda atom, value: atom == WEB_ACL and bool(value) and not was_known,
     )
 
 
-def _digests(address: Address, settings: Reply) -> tuple[Atoms, tuple[Finding, ...]]:
+def _factors(address: Address) -> tuple[Reply, tuple[Finding, ...]]:
     """A member stack that awaits its upgrade may not read which second factors are on."""
     try:
         factors = address.api(SERVICE).call("GetUserPoolMfaConfig", UserPoolId=address.ids[0])
@@ -68,10 +68,8 @@ def _digests(address: Address, settings: Reply) -> tuple[Atoms, tuple[Finding, .
         if not error.denied:
             raise
         message = f"The pool's second factors could not be read, so a change to them is not heard: {error}"
-        return unlisted_digests(settings, (*KNOWN, *_FACTORS)), (
-            Finding("factors_unreadable", Severity.INFO, message),
-        )
-    return unlisted_digests(settings | factors, KNOWN), ()
+        return {}, (Finding("factors_unreadable", Severity.INFO, message),)
+    return {key: value for key, value in factors.items() if key != "ResponseMetadata"}, ()
 
 
 def _web_acl(address: Address, arn: str) -> tuple[Values, tuple[Finding, ...]]:
@@ -115,16 +113,6 @@ def _notices(change: Change, before: Values, target: Values) -> list[Finding]:
         message = "Threat protection was set for one app client, which overrides the pool's settings there."
         return [Finding("client_risk_changed", Severity.HIGH, message, fix="Check that it was meant.")]
     return _TABLE.events.notices(change, before, target)
-
-
-def _undo(comparison: Comparison[None], finding: Finding) -> str:
-    pool = ("--region", Place.of(comparison.resource).region, "--user-pool-id", path_of(comparison.resource))
-    if finding.field == WEB_ACL:
-        return "To undo it, associate the earlier web ACL with the pool in AWS WAF, or none if there was none."
-    operation = "set-risk-configuration" if finding.field in RISKS else "update-user-pool"
-    operation = "set-user-pool-mfa-config" if finding.field == "mfa_configuration" else operation
-    line = command("aws", "cognito-idp", operation, *pool)
-    return f"To undo it, send the earlier value with all other settings, since omitted ones are reset: {line} ..."
 
 
 _TABLE = table_kind(
@@ -179,7 +167,7 @@ _TABLE = table_kind(
             request={"resourceArn": [{"prefix": f"arn:{partition}:cognito-idp:"} for partition in GLOBAL_REGIONS]},
         ),
     ),
-    undo=_undo,
+    writes=WRITES,
     rules=RULES,
     console_url=lambda record: (
         f"/cognito/v2/idp/user-pools/{path_of(record.resource)}/overview?region={record.region}"
