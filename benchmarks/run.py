@@ -31,13 +31,14 @@ from benchmarks import (
     race,
     scaling,
     startup,
+    undo,
     usage,
 )
 from benchmarks.offline import go_offline
 from benchmarks.targets import verdicts
 
 _RESULTS = Path(__file__).with_name("results.json")
-_TIMED = ("race", "startup", "scaling", "limits", "bounds", "answers", "backtest", "distrust", "paths")
+_TIMED = ("race", "startup", "scaling", "limits", "bounds", "answers", "backtest", "distrust", "paths", "undo")
 _COUNTED = ("exposure", "memory", "quota", "budgets", "usage", "burst", "event_calls")
 
 
@@ -70,6 +71,7 @@ def _measure(wanted, folder):
         "backtest": lambda: (backtest.measure, folder, 1024),
         "distrust": lambda: (distrust.measure, 5000, 100_000),
         "paths": lambda: (paths.measure, 300, 100, 1000),
+        "undo": lambda: (undo.measure, 50, 5),
         "exposure": lambda: (exposure.measure, 3000),
         "memory": lambda: (memory.measure, built(), 50),
         "quota": lambda: (quota.measure, 300, 100),

@@ -44,6 +44,7 @@ def verdicts(results):
         *_paths(results["paths"], results["cost"]["300"]["total"]),
         _backtest(results["backtest"]),
         *_distrust(results["distrust"]["runs"]),
+        *_undo(results["undo"]["runs"]),
         _startup(results["startup"]["ratio"]),
     ]
 
@@ -130,6 +131,15 @@ def _distrust(runs):
     for key, noun in (("aws_calls", "AWS calls"), ("cpu_seconds", "CPU time")):
         ratio = large[key] / small[key]
         yield Verdict(f"{measure}, to a tenth as many: {noun}", "at most 13 times", f"{ratio:.1f}", ratio <= 13)
+
+
+def _undo(runs):
+    small, large = runs
+    measure = f"Plan of `undo` for {large['changes']} changes in {large['accounts']} accounts"
+    yield Verdict(f"{measure}: scans", "none", str(large["scans"]), not large["scans"])
+    for key, noun in (("aws_calls", "AWS calls"), ("cpu_seconds", "CPU time")):
+        ratio = large[key] / small[key]
+        yield Verdict(f"The same, to a tenth of both: {noun}", "at most 13 times", f"{ratio:.1f}", ratio <= 13)
 
 
 def _paths(figures, bill):

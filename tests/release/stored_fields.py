@@ -30,6 +30,7 @@ from idwarden.store.configs import Version
 from idwarden.store.fleet import Fleet
 from idwarden.store.state import Flood, State
 from idwarden.store.sweeps import Progress, SweepScope
+from idwarden.store.undos import Undo
 from idwarden.sweeps.fanout import AccountSweep, Moves
 
 HERE = Path(__file__).parent
@@ -61,6 +62,7 @@ STORED = {
     "storm window": Window,
     "sweep progress": Progress,
     "sweep scope": SweepScope,
+    "undo": Undo,
 }
 
 

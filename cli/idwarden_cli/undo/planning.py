@@ -16,7 +16,7 @@ from idwarden.model import GLOBAL, Actor, Change, Place, Record, Standing, path_
 from idwarden.model.access import ROLES_LISTED
 from idwarden.model.records import UNDOES, time_of
 from idwarden.model.values import EXISTS, flatten
-from idwarden.primitives.clock import iso
+from idwarden.primitives.clock import MINUTE, iso
 from idwarden.primitives.frozen import replace
 from idwarden.primitives.text import command, count, series
 from idwarden.runtime import Runtime
@@ -100,6 +100,18 @@ class Planner:
         ]
 
     def _read(self, resource: str) -> _Read:
+        """A request that is under way, such as an earlier run's, may yet fail. So it is waited for."""
+        clock = self._runtime.clock
+        deadline = clock.now() + MINUTE
+        while (
+            (read := self._read_once(resource)).seen.assessment
+            and read.seen.assessment.live.busy
+            and clock.now() < deadline
+        ):
+            clock.sleep(3 * self._runtime.settings.timing.pace)
+        return read
+
+    def _read_once(self, resource: str) -> _Read:
         runtime, kind = self._runtime, _kind(resource)
         stored, records = runtime.resources.load(kind.name, resource), records_of(runtime, resource)
         late = self._searched.get(resource, [])

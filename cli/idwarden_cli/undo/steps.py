@@ -33,9 +33,11 @@ def steps_by_atom(
     restores = []
     for record in records:
         caller, event, learned = caller_of(record), record.trigger.event_id, time_of(record)
-        if caller and record.changes and record.changes_of == "live":
+        if caller and record.changes_of == "live" and not (event in calls and calls[event][1]):
             step = Step(caller.time or 0, learned, caller, event, None, None, undo=record.details.get(UNDO))
-            calls.setdefault(event, (step, record.changes))
+            calls[event] = step, record.changes
+        for id in record.revised.keys() & calls.keys():
+            calls[id] = calls[id][0]._replace(learned=learned), record.revised[id]
         if record.written:
             restores.append((Step(learned, learned, None, None, None, None), record.written))
     calls |= _replayed(replayed) if replayed else {}

@@ -72,11 +72,12 @@ class History:
 
     def move(self, atom: str) -> Move | None:
         """None if nothing of the change is left."""
-        origin = self.origin(atom)
-        if origin and self.covers(origin.actor):
+        origin, (run, later) = self.origin(atom), last_run(self.steps.get(atom, ()), self.covers)
+        # A call that put back what was desired at the time is no author to the ledger.
+        is_put_back = origin and any(each.time > origin.time and each.caller and not each.undo for each in later)
+        if origin and self.covers(origin.actor) and not is_put_back:
             move = self._by_ledger(atom, origin)
             return move if move.back != move.value or move.note else None
-        run, later = last_run(self.steps.get(atom, ()), self.covers)
         run = [each for each in run if not each.creates]  # a creation is undone as a whole
         if not run or self.live(atom) == run[0].before or run[0].before == run[-1].after:
             return None
@@ -84,7 +85,7 @@ class History:
         if later and later[-1].caller is None and self.live(atom) == later[-1].after:
             return None  # idwarden has restored it
         if later or origin or self.live(atom) != move.value:
-            author = origin.actor if origin else later[-1].caller if later else None
+            author = later[-1].caller if later else origin.actor if origin else None
             return move.left(Result.CHANGED_SINCE, f"{author.arn if author else 'Somebody'} has changed it since.")
         return self.unless_decided(move, run[-1])
 
@@ -100,22 +101,18 @@ class History:
         return move
 
     def _by_ledger(self, atom: str, origin: Origin) -> Move:
-        steps, former = self.steps.get(atom, []), origin.former
+        former, (run, later) = origin.former, last_run(self.steps.get(atom, ()), self.covers)
         first = len(former) - 1
         while first and self.covers(former[first - 1].by) and self.covers(former[first].by):
             first -= 1
-        run, _ = last_run(steps, self.covers)
         events = _events(run) | set(filter(None, [origin.trigger.event_id if origin.trigger else None]))
-        move = Move(atom, former[first].value, self.live(atom), events)
-        # The ledger has one role's calls in a row as one step, and only some of those may be meant.
-        by = former[first].by
-        began = (by.time if by else None) or origin.time
-        if not self.covers(by) or any(
-            each.time > began and not (self.covers(each.caller) or each.undo) for each in steps
-        ):
-            if not run:
-                return move.left(Result.BY_HAND, NOT_KNOWN)
+        move, by = Move(atom, former[first].value, self.live(atom), events), former[first].by
+        run = [each for each in run if not (each.creates or later) and run[-1].after == move.value]
+        # The ledger has one role's calls in a row as one step, and forgets those before a trusted value.
+        if run and not (by and self.covers(by) and (by.time or 0) < run[0].time):
             move.back = run[0].before
+        elif not self.covers(by):
+            return move.left(Result.BY_HAND, NOT_KNOWN)
         elif not former[first].known:
             return self._from_unknown(move, origin)
         return move.left(Result.BY_HAND, _UNCLEAR) if self._is_unclear(atom, origin) else move

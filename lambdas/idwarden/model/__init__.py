@@ -289,6 +289,8 @@ class Record:
     snapshot: Values | None = None  # the live values, where they changed
     changed: bool | None = None  # it is the record of a call that changed something. None in those of version 0.1.0
     failed_calls: tuple[str, ...] = ()  # the IDs of events whose requests have turned out to fail
+    # By event ID: what calls that were recorded earlier did change, now that a late one before them is known.
+    revised: dict[str, tuple[FieldChange, ...]] = dataclasses.field(default_factory=dict)
     rests_on: str | None = None  # of a status: a sweep that works out the same digest need not look
 
     @property

@@ -177,14 +177,12 @@ def without_values(config: Config, disowned: list[Disowned]) -> Config:
 
 
 def with_authors(ledger: Ledger, disowned: list[Disowned]) -> Ledger:
-    """A call that is not folded in yet needs nothing: the next replay judges it."""
+    """For the values that are folded in. A later call needs nothing: the next replay judges it."""
     origins = {}
     for each in disowned:
-        lasts = each.trusted_value != each.value == value_at(ledger.base, each.atom)
-        if lasts and each.time < ledger.through:
+        folded = (each.value,) if each.time < ledger.through else each.earlier
+        if each.trusted_value != (value := value_at(ledger.base, each.atom)) and value in folded:
             actor = replace(each.actor, standing=Standing.OUTSIDER, run_url=None)
-            former = (FormerValue(each.trusted_value, actor),)
-            origins[each.atom] = Origin(
-                Standing.SUSPECT, each.time, actor, each.trigger, former=former, watched=True
-            )
+            former, time = (FormerValue(each.trusted_value, actor),), min(each.time, ledger.through - 1)
+            origins[each.atom] = Origin(Standing.SUSPECT, time, actor, each.trigger, former=former, watched=True)
     return replace(ledger, origins=origins | ledger.origins)

@@ -1,7 +1,9 @@
 """What there is to say about one call, apart from the state that the resource is now in. Pure."""
 
+import math
 from collections.abc import Iterator
 
+from idwarden.engine.authorship.replay import replay
 from idwarden.engine.authorship.verdicts import Authorship
 from idwarden.engine.compare import outsiders
 from idwarden.engine.compare.assessment import Assessment
@@ -93,6 +95,18 @@ def field_changes(authorship: Authorship, change: Change | Entry) -> tuple[Field
         elif change.vague:
             changes[atom] = FieldChange(name, replaced[atom], authorship.context.live.get(atom))
     return tuple(changes.values())
+
+
+def revised_changes(inputs: Inputs, authorship: Authorship) -> dict[str, tuple[FieldChange, ...]]:
+    earliest, ledger = min((each.time for each in inputs.calls), default=math.inf), inputs.state.ledger
+    if not (later := {each.id for each in ledger.entries if each.trigger and each.time >= earliest}):
+        return {}
+    before, now = replay(ledger, authorship.context).replaced, authorship.replayed.replaced
+    return {
+        str(entry.trigger.event_id): field_changes(authorship, entry)
+        for entry in authorship.entries
+        if entry.trigger and entry.id in later and before.get(entry.id) != now.get(entry.id)
+    }
 
 
 def once_believed(inputs: Inputs, calls: list[Record]) -> Finding:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 
 from idwarden.engine.inputs import CALLS, Inputs
-from idwarden.engine.record.calls import field_changes
+from idwarden.engine.record.calls import field_changes, revised_changes
 from idwarden.engine.record.draft import Draft
 from idwarden.engine.record.finding_notes import with_fix, with_trust_advice
 from idwarden.engine.record.offers import with_commands
@@ -95,7 +95,10 @@ class Renderer:
         # Only a call's first record stands for it.
         records = [self._record(draft, calls.pop(draft.trigger, None)) for draft in drafts]
         if records:
-            records[-1] = replace(records[-1], snapshot=self._snapshot(), failed_calls=self._failed_calls())
+            revised = revised_changes(self._inputs, self._look.assessment.authorship)
+            records[-1] = replace(
+                records[-1], snapshot=self._snapshot(), failed_calls=self._failed_calls(), revised=revised
+            )
         return records
 
     def _record(self, draft: Draft, call: Change | None) -> Record:
