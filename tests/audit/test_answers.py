@@ -126,7 +126,7 @@ def test_a_policy_affects_every_account_of_its_set_and_keeps_its_author_when_a_p
         False,
         True,
     )
-    assert "detach-managed-policy" in drift["fix"]
+    assert [each["purpose"] for each in drift["commands"]] == ["keep", "undo"]
     shown = guarded.cli("status", "--open").out
     assert "/dev/" in shown and "/deploy-sso/" not in shown
 
@@ -257,7 +257,7 @@ def test_suggested_commands_have_the_shortest_id_that_names_one_resource(guarded
     people, admin = assigned(guarded)
     admin.assign(people.ids["user-b"], WEB, type="USER")
     guarded.settle()
-    assert "idwarden accept admin " in email(guarded) and "idwarden accept admin " in guarded.cli("status").out
+    assert "idwarden accept admin\n" in email(guarded) and "idwarden accept admin\n" in guarded.cli("status").out
     assert guarded.cli("accept", "admin", "--yes").status == 0
 
 

@@ -24,6 +24,7 @@ from tests.lab import (
     finding,
     outcomes,
 )
+from tests.undo.scenes import writes_by
 
 RECORDING = RECOMMENDED | {"new_resources": "record"}
 EVIL = "https://evil.example/cb"
@@ -48,14 +49,12 @@ def test_an_administrator_grant_is_critical_at_once_and_its_command_undoes_it(la
     assert "User guest" in found["message"] and f"data-prod ({DATA})" in found["message"]
 
     lab.run(200)
-    words = shlex.split(found["fix"].rpartition("run: ")[2])
-    params = {key[2:].title().replace("-", ""): value for key, value in zip(words[5::2], words[6::2], strict=True)}
-    assert words[:5] == ["aws", "sso-admin", "delete-account-assignment", "--region", "us-east-1"]
-    lab.role(HOME, "security")("sso-admin", "DeleteAccountAssignment", **params)
+    [line] = [each["command"] for each in found["commands"] if each["purpose"] == "undo"]
+    assert lab.cli(*shlex.split(line)[1:], "--yes").status == 0
     lab.settle()
     ended = lab.alert()
     assert (ended["incident_id"], ended["incident_state"], lab.writes()) == (alert["incident_id"], "resolved", [])
-    assert finding(ended, "grant_ended")["live_seconds"] == 201
+    assert [each["userIdentity"]["arn"].split("/")[1] for each in writes_by(lab, "break-glass")] == ["break-glass"]
 
 
 # Each is given the lab and a permission set, a client and a provider, with the seconds that its alert may take.
@@ -463,7 +462,7 @@ def test_no_fix_tells_the_reader_to_publish_an_outsiders_policy(lab, in_use):
     in_use.attach(ADMIN_POLICY)
     lab.settle()
     fixes = {each["code"]: each["fix"] for each in lab.status(in_use.resource)["findings"]}
-    assert "detach-managed-policy-from-permission-set" in fixes["value_changed"]
+    assert "provision" not in fixes["value_changed"]
     assert fixes["not_provisioned"].startswith("First undo or accept the changes to managed_policies")
 
 

@@ -74,7 +74,8 @@ def test_an_outsiders_change_alerts_within_a_minute_and_names_the_field(lab, fie
     assert (caller(alert), field in said(alert), alert["incident_state"]) == ("mallory", True, "open")
     swept(lab)
     assert lab.alerts() == []
-    assert SENDER not in lab.everything_kept() and SECRET not in lab.everything_kept()
+    # A field that is known to be no secret is kept for `undo`, and is in no record.
+    assert SENDER not in repr(lab.records()) + repr(alert) and SECRET not in lab.everything_kept()
 
 
 @pytest.mark.parametrize("field", EDITS)

@@ -37,9 +37,9 @@ def write_a_stale_name(patch):
     restores = KINDS["CognitoAppClient"].restores
 
     def stale(found):
-        return [replace(step, params=step.params | {"ClientName": "web"}) for step in restores.plan(found)]
+        return [replace(step, params=step.params | {"ClientName": "web"}) for step in restores.writes.plan(found)]
 
-    change_kind(patch, "CognitoAppClient", restores=replace(restores, plan=stale))
+    change_kind(patch, "CognitoAppClient", restores=replace(restores, writes=replace(restores.writes, plan=stale)))
 
 
 def never_sweep(patch):

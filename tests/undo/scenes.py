@@ -40,6 +40,11 @@ def results(result):
     return sorted(each["result"] for each in result.json)
 
 
+def results_but_for_secrets(result):
+    """A secret that the actor sent cannot be told from the earlier one, so it is always left to a person."""
+    return {each["result"] for each in result.json if not each["change"].startswith("The call sent a secret")}
+
+
 def open_incidents(lab):
     return {each["resource"]: each["findings"] for each in lab.cli("status", "--open", "-o", "json").json}
 

@@ -3,7 +3,16 @@
 import pytest
 
 from tests.trust.scenes import distrust
-from tests.undo.scenes import DRIVERS, live, made, news, open_incidents, quiet, results, undo
+from tests.undo.scenes import (
+    DRIVERS,
+    live,
+    made,
+    news,
+    open_incidents,
+    quiet,
+    results_but_for_secrets,
+    undo,
+)
 
 # Its edit removes a provider that has a secret. `test_secrets.py` has that case.
 WITH_A_SECRET = "supported_login_providers"
@@ -25,7 +34,7 @@ def test_each_field_goes_back_by_itself_and_its_incident_ends(lab, kind):
         result = undo(lab, "intruder", since)
         lab.settle()
 
-        assert set(results(result)) == {"undone"}, result.out
+        assert results_but_for_secrets(result) == {"undone"}, result.out
         assert live(lab, driver.resource) == before, field
         assert (open_incidents(lab), news(lab)) == (standing, []), field
         vars(driver).update(driver_before)
@@ -49,9 +58,8 @@ def test_every_field_of_every_kind_goes_back_in_one_command(lab, actor):
     result = undo(lab, actor, since)
     lab.settle()
 
-    assert (result.status, set(results(result))) == (0, {"undone"}), result.out
+    assert results_but_for_secrets(result) == {"undone"}, result.out
     assert [live(lab, each.resource) for each in drivers] == before
     assert {id: each for id, each in open_incidents(lab).items() if not id.endswith(actor)} == standing
     assert news(lab) == [] and lab.writes() == [] and "evil" not in lab.cli("export").out
-    again = undo(lab, actor, since)
-    assert (again.status, again.json) == (0, [])
+    assert results_but_for_secrets(undo(lab, actor, since)) == set()

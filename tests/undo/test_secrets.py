@@ -87,7 +87,9 @@ def test_a_secret_is_sent_back_and_neither_kept_nor_shown(lab, kind):
     lab.run(60)
     result = undo(lab, "intruder", since)
     lab.settle()
-    assert results(result) == ["undone"] and SECRET in repr([lab.user_pools.providers, lab.identity_pools.pools])
+    assert results(result) == ["by_hand", "undone"] and SECRET in repr(
+        [lab.user_pools.providers, lab.identity_pools.pools]
+    )
     assert SECRET not in lab.everything_kept() + result.out + result.err
 
 

@@ -59,7 +59,7 @@ def undo(
     plan, accounts = planned.plan, stored_directory(runtime)
     has_work = any(each.result is Result.PLANNED for each in plan.items)
     if resource and not (has_work or party):
-        plan.others += planned.planner.still_wrong(resource)
+        plan.others += planned.planner.still_wrong(resource) or planned.planner.last_call(resource)
     print_plan(plan, planned.callers, accounts, connection.clock.now())
     shown = [each for each in plan.items if each.result is not Result.PLANNED]
     try:
@@ -128,7 +128,7 @@ def _of_actor(connection: Connection, cloud: RespondersCloud, party: Party) -> _
             f"{party.name} is a trusted deployer, so its changes would stay desired. Nothing was changed.",
             f"First run: {command('idwarden', 'distrust', party.name, *window, '--reason', 'Stolen')}",
         )
-    if not (scope.resources or named or unsearched or _is_known(connection, party.name)):
+    if not (plan.items or scope.resources or named or unsearched or _is_known(connection, party.name)):
         raise Failure(
             f"idwarden knows no caller named {party.name!r}. See: idwarden audit --since {iso(party.since)}"
         )

@@ -22,7 +22,7 @@ from idwarden_cli.connection import stored_directory
 from idwarden_cli.report.listing import label
 from idwarden_cli.terminal import working_through
 from idwarden_cli.undo.scope import Party, Scope, scope_of
-from idwarden_cli.undo.steps import Step, last_run, steps_by_atom, unseen_effects
+from idwarden_cli.undo.steps import Step, last_run, replaces_credential, steps_by_atom, unseen_effects
 
 _LONGEST = 600
 
@@ -72,6 +72,11 @@ def story_of(runtime: Runtime, actor: Party, account: str | None) -> Story:
     for fates in working_through("Reading", resources, lambda id: [*_fates(runtime, scope, id)], parallel=False):
         story.undone += [each for each in fates if each.ended]
         story.remaining += [each for each in fates if not each.ended]
+    story.remaining += [
+        Fate(epoch(record.time), f"idwarden in {record.account_name or record.account}", finding.message)
+        for record, finding in scope.tampering
+        if account in (None, record.account)
+    ]
     calls: dict[tuple[str, str | None], Record] = {}
     for record in (each for id in resources for each in scope.calls[id]):
         key = record.resource, record.trigger.event_id
@@ -114,7 +119,7 @@ def _fates(runtime: Runtime, scope: Scope, resource: str) -> Iterator[Fate]:
         if not run or (run[-1].creates and atom != EXISTS):
             continue
         fate, value = (run[0].time, where, clip(by_name(_words(atom, run), names), _LONGEST)), run[-1].after
-        if len(run) > 1 and run[0].before == value and atom != EXISTS:
+        if len(run) > 1 and run[0].before == value and atom != EXISTS and not replaces_credential(kind, atom, run):
             yield Fate(*fate, run[-1].time, "The actor put it back.")
         elif later:
             yield Fate(*fate, later[0].time, _ended_by(later[0].caller, later[0].undo))
@@ -144,6 +149,8 @@ def _words(atom: str, run: Sequence[Step]) -> str:
     name, _, member = atom.partition(":")
     if atom == EXISTS:
         return "Created." if run[-1].after else "Deleted."
+    if run[0].before and run[0].before == run[-1].after and not run[0].after:
+        return f"{name}: removed {member or 'it'}, and set it again"
     if member:
         return f"{name}: {'added' if run[0].after else 'removed'} {member}"
     return f"{name.removeprefix(UNLISTED)}: {show(run[0].before)} -> {show(run[-1].after)}"

@@ -65,7 +65,7 @@ class SharedTask:
 
     item: Item
     step: Step
-    name: str  # as its holders' findings spell it
+    call: str  # as a stored plan spells it
     holders: list[str]
 
 

@@ -14,12 +14,11 @@ from idwarden.engine.messages.intake import changes_in
 from idwarden.model import Cause, Change
 from idwarden.model.access import AccessEntry, Links
 from idwarden.model.events import MalformedEvent, read_event
-from idwarden.primitives.clock import DAY
 from idwarden.runtime import Runtime
 from idwarden.store.memo import StoredMemo
+from idwarden.store.undos import FURTHEST_BACK
 from idwarden_cli.terminal import working_through
 
-_FURTHEST_BACK = 2 * DAY  # sweeps have found what is older
 _RATE = 1.5  # of LookupEvents' 2 a second
 _MOST_PAGES = 40  # of all writes. Past that, a lookup for each watched name is quicker
 
@@ -58,7 +57,7 @@ def search(
 ) -> Searched:
     """Everyone's calls, since a late one of somebody else makes a value theirs. Skips the `known` event IDs."""
     now, settings, found = cloud.clock.now(), runtime.settings, Searched()
-    window = {"StartTime": int(max(since, now - _FURTHEST_BACK)), "EndTime": math.ceil(now), "MaxResults": 50}
+    window = {"StartTime": int(max(since, now - FURTHEST_BACK)), "EndTime": math.ceil(now), "MaxResults": 50}
     regions = sorted({*settings.all_regions, settings.global_region, settings.identity_center[1]})
     places, paced = [*product(sorted(accounts), regions)], cloud.paced({"cloudtrail": _RATE})
 

@@ -11,8 +11,9 @@ from idwarden.engine.messages.rejudging import records_of
 from idwarden.engine.preview import Preview, preview
 from idwarden.engine.read.roles import suspicion
 from idwarden.kinds import kind_of
+from idwarden.kinds.oidc_provider.events import PARAMETERS
 from idwarden.kinds.protocol import Kind
-from idwarden.model import GLOBAL, Actor, Change, Place, Record, Standing, path_of
+from idwarden.model import GLOBAL, Actor, Cause, Change, Place, Record, Standing, path_of
 from idwarden.model.access import ROLES_LISTED
 from idwarden.model.records import UNDOES, time_of
 from idwarden.model.values import EXISTS, flatten
@@ -57,10 +58,16 @@ class Planner:
         reads = working_through("Reading", resources, self._read, parallel=False)
         for resource, read in zip(resources, reads, strict=True):
             records += [each for each in read.records if any(one.code in shared.CODES for one in each.findings)]
-            if planner := self._planner(resource, read, scope.covers):
+            if planner := self._planner(resource, read, scope.covers, is_offspring=resource in scope.offspring):
                 self._plan.tasks.append(task := planner.of_calls())
                 self._plan.others += self._other_calls(task, read, scope)
+                self._plan.others += _claims(resource, read.records, scope)
                 self._plan.others += self._use_of_opened(task, read, scope)
+        for record, finding in scope.tampering:
+            self._plan.labels[record.resource] = "idwarden's own rules and roles"
+            self._plan.others.append(
+                Item(record.resource, finding.message, Result.BY_HAND, finding.severity, finding.fix)
+            )
         for each in shared.shared_in(self._runtime, records):
             for found in shared.undoing(self._runtime, self._responder, each, scope.covers):
                 self._plan.labels[each.resource] = (
@@ -99,6 +106,18 @@ class Planner:
             and (not each.atoms or each.code in ("trust_taken", "not_found", "grant_overdue"))
         ]
 
+    def last_call(self, resource: str) -> list[Item]:
+        """The latest alert may be about a call that leaves no incident, such as a new version of a policy."""
+        records = records_of(self._runtime, resource)
+        ended = {id for each in records for id in each.details.get(UNDOES, ())}
+        last = next((each for each in reversed(records) if each.alert or each.trigger.type is Cause.ACCEPT), None)
+        return [
+            Item(resource, finding.message, Result.BY_HAND, finding.severity, f"To undo that call: {offer.command}")
+            for finding in (last.findings if last and last.trigger.event_id not in ended else ())
+            for offer in finding.commands
+            if offer.purpose == "undo" and "--since" in offer.command
+        ]
+
     def _read(self, resource: str) -> _Read:
         """A request that is under way, such as an earlier run's, may yet fail. So it is waited for."""
         clock = self._runtime.clock
@@ -123,7 +142,9 @@ class Planner:
         seen = preview(cloud, kind, config, self._policies, state, (*stored.journal, *late), runtime, stored.undos)
         return _Read(seen, records, [*stored.journal, *late])
 
-    def _planner(self, resource: str, read: _Read, covers: Covers) -> ResourcePlan | None:
+    def _planner(
+        self, resource: str, read: _Read, covers: Covers, *, is_offspring: bool = False
+    ) -> ResourcePlan | None:
         inputs, assessment = read.seen.inputs, read.seen.assessment
         self._plan.labels[resource] = f"{inputs.kind.noun} {read.seen.record.name or path_of(resource)}"
         if assessment is None:
@@ -141,7 +162,9 @@ class Planner:
             if caller := hindsight.caller_of(record):
                 calls[record.trigger.event_id] = caller, time_of(record)
         listed = self._roles_listed(inputs.place.account, inputs.kind.name) if inputs.kind.is_role else math.inf
-        history = History(inputs, assessment, steps, [*calls.values()], covers, self._is_suspect, listed)
+        history = History(
+            inputs, assessment, steps, [*calls.values()], covers, self._is_suspect, listed, is_offspring
+        )
         originals = assessment.live.originals | inputs.state.read.originals
         originals |= earlier_originals(self._runtime.table, resource)
         return ResourcePlan(history, originals, self._runtime.clock.now())
@@ -154,11 +177,8 @@ class Planner:
         """Those that changed nothing that a read can show, such as a secret."""
         kind, deleted = task.kind, task.deletion or not task.assessment.live.exists
         recorded = {each.trigger.event_id for each in read.records}
-        remarks = [
-            each
-            for _, each in unseen_effects(kind, scope.calls.get(task.resource, ()))
-            if each.code not in shared.CODES
-        ]
+        unseen = unseen_effects(kind, scope.calls.get(task.resource, ()))
+        remarks = [each for _, each in unseen if each.code not in shared.CODES]
         remarks += [
             replace(finding, fix=finding.fix or "Run this again once a sweep has recorded that call.")
             for call in read.late
@@ -170,6 +190,7 @@ class Planner:
         explained: set[str | None] = {id for item in task.items for id in item.events}
         explained |= {id for each in read.records for id in each.details.get(UNDOES, ())}
         explained |= {each.trigger.event_id for each in read.records if each.changes}
+        explained |= {each.trigger.event_id for each, _ in unseen}
         is_new = any(
             change.field == EXISTS for each in scope.calls.get(task.resource, ()) for change in each.changes
         )
@@ -253,6 +274,16 @@ class Planner:
             if each not in fresh
         }
         return [(resource, atom) for resource, values in (stored | fresh).items() for atom in flatten(values)]
+
+
+def _claims(resource: str, records: Sequence[Record], scope: Scope) -> Iterator[Item]:
+    """A claim is desired config in a parameter of its team, which idwarden never writes."""
+    calls = [each for each in records if each.trigger.event_name in PARAMETERS.names and hindsight.caller_of(each)]
+    if calls and scope.covers(
+        hindsight.caller_of(last := max(calls, key=lambda each: each.trigger.event_time or ""))
+    ):
+        note = "Deploy the team's own claim again. If the caller is a deployer, distrust it first."
+        yield Item(resource, f"{last.trigger.event_name} changed a claim on it.", Result.BY_HAND, note=note)
 
 
 def _wait_for_dependents(task: Task, using: list[tuple[str, str]], removed: dict[tuple[str, str], Item]) -> None:

@@ -148,7 +148,8 @@ class ResourcePlan:
             origin = history.origin(each.atom)
             authors = [origin.actor] if origin else [step.caller for step in history.steps.get(each.atom, [])[-1:]]
             # A role is made with its ways in. A user that has one with no author was only renamed.
-            is_meant = all(map(history.covers, authors)) if authors else each.field == self._kind.ways_in
+            came_with_it = history.is_offspring or each.field == self._kind.ways_in
+            is_meant = all(map(history.covers, authors)) if authors else came_with_it
             if each.live and not is_meant:
                 item.leave(Result.CHANGED_SINCE, "It has a way in that is somebody else's, so it is not shut.")
                 return moves

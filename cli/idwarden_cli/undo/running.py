@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from idwarden.model import path_of
 from idwarden.model.actors import SET_ROLE, principal_of
 from idwarden.model.records import UNDOES
+from idwarden.primitives.clock import MINUTE
 from idwarden.store.undos import HOLDS_FOR
 from idwarden_cli.connection import Connection
 from idwarden_cli.live_reads import RespondersCloud
@@ -33,8 +34,18 @@ def carry_out(connection: Connection, cloud: RespondersCloud, plan: Plan, of: st
                 stored_at, shares = connection.clock.now(), _shares(plan)
                 for start in range(0, len(shares), _AT_ONCE):
                     connection.control("undo", resources=shares[start : start + _AT_ONCE], of=of, reason=reason)
+                _await_first_reads(connection, [each["resource"] for each in shares])
             progress.update(done, len(jobs))
             job.work()
+
+
+def _await_first_reads(connection: Connection, resources: list[str]) -> None:
+    """Without one, the deployment would take the undoing for a change to what had always been there."""
+    runtime, deadline = connection.runtime, connection.clock.now() + MINUTE
+    while resources := [each for each in resources if not runtime.resources.state(each).read.values]:
+        if connection.clock.now() > deadline:
+            return
+        connection.clock.sleep(runtime.settings.timing.pace)
 
 
 def _jobs(cloud: RespondersCloud, plan: Plan) -> Iterator[_Job]:
@@ -75,5 +86,5 @@ def _shares(plan: Plan) -> list[dict[str, Any]]:
             share(task.resource, item.events)["values"] |= {each.atom: each.desired for each in item.differences}
     for each in plan.shared:
         for holder in each.holders if each.item.result is Result.PLANNED else ():
-            share(holder, each.item.events)["calls"].append(f"{each.step.operation} {each.name}")
+            share(holder, each.item.events)["calls"].append(each.call)
     return [each | {UNDOES: sorted(set(each[UNDOES]))} for each in shares.values()]

@@ -4,9 +4,11 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from idwarden.coverage.forwarding import COVERAGE
+from idwarden.coverage.health import TAMPERED, health_of
 from idwarden.engine.authorship.hindsight import caller_of
 from idwarden.kinds import KINDS
-from idwarden.model import Actor, Change, Record, path_of
+from idwarden.model import Actor, Change, Finding, Record, path_of
 from idwarden.model.actors import is_named, principal_of
 from idwarden.model.values import EXISTS
 from idwarden.primitives.clock import epoch
@@ -48,6 +50,7 @@ class Scope:
     offspring: dict[str, Party] = field(default_factory=dict)  # by resource
     calls: dict[str, list[Record]] = field(default_factory=dict)  # by resource, oldest first
     late: list[Change] = field(default_factory=list)  # that have no record yet
+    tampering: list[tuple[Record, Finding]] = field(default_factory=list)  # with idwarden, and not yet mended
 
     def covers(self, caller: Actor | None) -> bool:
         if self.actor.made(caller):
@@ -70,7 +73,9 @@ def scope_of(runtime: Runtime, actor: Party, searched: Sequence[Change] = ()) ->
     """`searched` has calls from CloudTrail's history, by anyone."""
     scope, parties = Scope(actor), [actor]
     for party in parties:
-        records = [*calls_by(runtime, party)]
+        everything = [*_records_by(runtime, party)]
+        records = [each for each in everything if _is_call(runtime, each)]
+        scope.tampering += _tampering(runtime, everything)
         recorded = {(each.resource, each.trigger.event_id) for each in records}
         late = [
             each
@@ -80,7 +85,7 @@ def scope_of(runtime: Runtime, actor: Party, searched: Sequence[Change] = ()) ->
         scope.late += late
         for record in records:
             scope.calls.setdefault(record.resource, []).append(record)
-        for resource, time in _identities_made(records, late):
+        for resource, time in _identities_made(records, late, scope.offspring):
             if resource not in scope.offspring and not _is_accepted(runtime, resource):
                 scope.offspring[resource] = Party(arn_of(runtime, resource), time)
                 parties.append(scope.offspring[resource])
@@ -91,11 +96,28 @@ def scope_of(runtime: Runtime, actor: Party, searched: Sequence[Change] = ()) ->
 
 def calls_by(runtime: Runtime, party: Party) -> Iterator[Record]:
     """A call may have several records."""
+    return (each for each in _records_by(runtime, party) if _is_call(runtime, each))
+
+
+def _records_by(runtime: Runtime, party: Party) -> Iterator[Record]:
     name = (principal_of(party.name) or ("", "", party.name))[2]
-    for record in runtime.audit.search(Query(actor=name, since=party.since)):
-        is_call = record.kind in runtime.kinds and record.changes_of == "live" and path_of(record.resource)
-        if is_call and party.made(caller_of(record)):
-            yield record
+    found = runtime.audit.search(Query(actor=name, since=party.since))
+    return (each for each in found if party.made(caller_of(each)))
+
+
+def _is_call(runtime: Runtime, record: Record) -> bool:
+    return record.kind in runtime.kinds and record.changes_of == "live" and bool(path_of(record.resource))
+
+
+def _tampering(runtime: Runtime, records: Sequence[Record]) -> Iterator[tuple[Record, Finding]]:
+    """It stands for as long as the incident of that account's coverage does."""
+    for record in records:
+        if record.kind == COVERAGE and record.incident_id:
+            incident = health_of(runtime, record.account).value.incident
+            call = f"{record.trigger.event_name} was called on "
+            own = [each for each in record.findings if each.code == TAMPERED and call in each.message]
+            if own and incident and incident.id == record.incident_id:
+                yield record, own[-1]
 
 
 def is_identity(kind: str) -> bool:
@@ -108,19 +130,25 @@ def arn_of(runtime: Runtime, resource: str) -> str:
     return f"arn:{runtime.settings.partition}:iam::{account}:{segment}/{name}"
 
 
-def _identities_made(records: Iterable[Record], late: Iterable[Change]) -> list[tuple[str, float]]:
-    """Not those that were only renamed."""
-    made = [
-        (each.kind, each.resource, each.trigger)
+def _identities_made(
+    records: Sequence[Record], late: Sequence[Change], known: Iterable[str]
+) -> list[tuple[str, float]]:
+    """A rename counts only for a user that the actor had made. It ends one resource and starts another."""
+    calls = [
+        (each.trigger, each.kind, each.resource, change.after)
         for each in records
-        if any((change.field, change.after) == (EXISTS, True) for change in each.changes)
+        for change in each.changes
+        if change.field == EXISTS
     ]
-    made += [(each.kind, each.resource, each.trigger) for each in late if each.creates]
-    return sorted(
-        (resource, epoch(trigger.event_time))
-        for kind, resource, trigger in made
-        if is_identity(kind) and trigger.event_time and trigger.event_name != "UpdateUser"
-    )
+    calls += [(each.trigger, each.kind, each.resource, each.creates or each.values.get(EXISTS)) for each in late]
+    ended = {trigger.event_id: resource for trigger, _, resource, exists in calls if exists is False}
+    own, made = set(known), []
+    for trigger, kind, resource, exists in sorted(calls, key=lambda call: call[0].event_time or ""):
+        is_own = trigger.event_name != "UpdateUser" or ended.get(trigger.event_id) in own
+        if exists and is_identity(kind) and trigger.event_time and is_own:
+            own.add(resource)
+            made.append((resource, epoch(trigger.event_time)))
+    return made
 
 
 def _is_accepted(runtime: Runtime, resource: str) -> bool:

@@ -1,10 +1,10 @@
 """Undoing calls on managed policies and IAM groups, which count for all who hold them."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from idwarden.aws.calls import AwsError
+from idwarden.aws.calls import AwsError, Reply
 from idwarden.aws.cloud import Cloud
 from idwarden.engine.authorship.hindsight import caller_of
 from idwarden.kinds.exchange import Step
@@ -81,7 +81,8 @@ def undoing(runtime: Runtime, cloud: Cloud, shared: Shared, covers: Covers) -> I
     if others and (step or item.result is Result.BY_HAND):
         item.leave(Result.CHANGED_SINCE, f"{others[-1].arn} has changed it since.")
     if step and item.result is Result.PLANNED:
-        yield SharedTask(item, step, shared.group or shared.policy.rpartition("/")[2], sorted(shared.holders))
+        name, what = shared.group or shared.policy.rpartition("/")[2], step.params.get("VersionId", shared.policy)
+        yield SharedTask(item, step, f"{step.operation} {name} {what}", sorted(shared.holders))
     elif item.result is not Result.PLANNED:
         yield item
 
@@ -94,22 +95,30 @@ def _of_policy(cloud: Cloud, shared: Shared, meant: list[tuple[str | None, Actor
     if not versions or (not chose and any(each["IsDefaultVersion"] for each in earlier)):
         return None
     made_at = next(epoch(each["CreateDate"]) for each in versions if each["IsDefaultVersion"])
-    others = [each["VersionId"] for each in earlier if not each["IsDefaultVersion"]]
-    if not chose and all(abs(made_at - (caller.time or 0)) > _CLOCK_SKEW for _, caller in meant):
+    others = [each for each in earlier if not each["IsDefaultVersion"]]
+    if not chose and not _is_time_of(made_at, meant):
         item.leave(Result.CHANGED_SINCE, "Somebody has changed it since.")
     elif not others:
         item.leave(Result.BY_HAND, "No earlier version is left. Deploy the policy again.")
-    elif chose or len(others) > 1:
-        line = command(
-            "aws", "iam", "set-default-policy-version", "--policy-arn", shared.policy, "--version-id", others[-1]
-        )
-        item.leave(
-            Result.BY_HAND, f"IAM does not say which version was the default. If it was the newest, run: {line}"
-        )
+    elif chose or len(others) > 1 or not _was_default(others[0], shared, meant):
+        options = "--policy-arn", shared.policy, "--version-id", others[-1]["VersionId"]
+        line = command("aws", "iam", "set-default-policy-version", *options)
+        doubt = "IAM does not say which version was the default, or who made each."
+        item.leave(Result.BY_HAND, f"{doubt} Read the newest of the earlier ones. If it is right, run: {line}")
     else:
-        params = {"PolicyArn": shared.policy, "VersionId": others[0]}
-        return Step(f"make {others[0]} the default", "iam", "SetDefaultPolicyVersion", params)
+        params = {"PolicyArn": shared.policy, "VersionId": others[0]["VersionId"]}
+        return Step(f"make {params['VersionId']} the default", "iam", "SetDefaultPolicyVersion", params)
     return None
+
+
+def _was_default(version: Reply, shared: Shared, meant: list[tuple[str | None, Actor]]) -> bool:
+    """The actor may have made one without using it. Only a version that becomes the default has a record."""
+    others = [call for call in shared.calls.values() if call not in meant]
+    return version["VersionId"] == "v1" or _is_time_of(epoch(version["CreateDate"]), others)
+
+
+def _is_time_of(time: float, calls: Iterable[tuple[str | None, Actor]]) -> bool:
+    return any(abs(time - (caller.time or 0)) <= _CLOCK_SKEW for _, caller in calls)
 
 
 def _of_group(

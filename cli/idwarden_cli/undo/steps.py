@@ -9,7 +9,7 @@ from idwarden.engine.record.calls import field_changes
 from idwarden.kinds.protocol import Kind
 from idwarden.model import Actor, FieldChange, Finding, Record, Trigger
 from idwarden.model.records import UNDO, time_of
-from idwarden.model.values import EXISTS, Values
+from idwarden.model.values import EXISTS, Values, field_of
 
 _BOOKKEEPING = ("awaiting_adoption", "grant_ended", "missed_event")
 
@@ -77,7 +77,14 @@ def last_run(
     """The last steps in a row that are meant, and those that follow them."""
     end = max((index + 1 for index, step in enumerate(steps) if covers(step.caller)), default=0)
     start = max((index + 1 for index, step in enumerate(steps[:end]) if not covers(step.caller)), default=0)
-    return steps[start:end], steps[end:]
+    run, later = steps[start:end], steps[end:]
+    # What followed counts for nothing once an `undo` has gone back to the run's value.
+    back = (index + 1 for index, step in enumerate(later) if run and step.undo and step.after == run[-1].after)
+    return run, later[max(back, default=0) :]
+
+
+def replaces_credential(kind: Kind, atom: str, run: Sequence[Step]) -> bool:
+    return field_of(atom) in kind.writes.credentials and len(run) > 1 and bool(run[0].before and run[-1].after)
 
 
 def unseen_effects(kind: Kind, records: Iterable[Record]) -> list[tuple[Record, Finding]]:
@@ -85,8 +92,8 @@ def unseen_effects(kind: Kind, records: Iterable[Record]) -> list[tuple[Record, 
     found = {
         (record.trigger.event_id, finding.message): (record, finding)
         for record in records
-        if is_unseen(kind, record.trigger)
         for finding in record.findings
+        if is_unseen(kind, record.trigger) or finding.code == "secret_sent"
         if (finding.about_call or finding.code == "referenced_policy_changed") and finding.code not in _BOOKKEEPING
     }
     return [*found.values()]

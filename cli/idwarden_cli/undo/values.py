@@ -17,11 +17,12 @@ from idwarden.primitives.clock import iso
 from idwarden.primitives.text import command
 from idwarden.store.state import Origin
 from idwarden_cli.undo.items import Result
-from idwarden_cli.undo.steps import Step, last_run
+from idwarden_cli.undo.steps import Step, last_run, replaces_credential
 
 Covers = Callable[[Actor | None], bool]
 NOT_KNOWN = "The earlier value is not known, because the call came before the first read. Correct or accept it."
 _UNCLEAR = "Somebody else called at the same time, so it is not certain whose this is. Correct or accept it."
+_REPLACED = "It took the place of the owner's. Remove it, and have the owner set a new one."
 NEEDS_DISTRUST = "A trusted deployer made it, so it would be deployed and desired again."
 
 
@@ -54,6 +55,7 @@ class History:
     covers: Covers
     is_suspect: Callable[[Actor], bool]
     roles_listed: float  # since when every role that lets others in has been watched
+    is_offspring: bool  # the actor made this role or user, perhaps under another name
 
     def live(self, atom: str) -> Any:
         return value_at(self.assessment.authorship.context.live, atom)
@@ -73,6 +75,8 @@ class History:
     def move(self, atom: str) -> Move | None:
         """None if nothing of the change is left."""
         origin, (run, later) = self.origin(atom), last_run(self.steps.get(atom, ()), self.covers)
+        if replaces_credential(self.inputs.kind, atom, run) and not later:
+            return Move(atom, False, True, _events(run)).left(Result.BY_HAND, _REPLACED)
         # A call that put back what was desired at the time is no author to the ledger.
         is_put_back = origin and any(each.time > origin.time and each.caller and not each.undo for each in later)
         if origin and self.covers(origin.actor) and not is_put_back:

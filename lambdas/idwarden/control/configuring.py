@@ -3,13 +3,14 @@
 from typing import Any
 
 from idwarden.aws.directory import account_name, directory
-from idwarden.config.documents import POLICY_PREFIX, Config, Document, Exemption
+from idwarden.config.documents import POLICY_PREFIX, Accepted, Config, Document, Exemption
 from idwarden.control.edits import Consequences, Edit, belongs_elsewhere, blank_config, breaks_rules
 from idwarden.control.request import Forbidden, Refused, Request, wait_for_next_second
 from idwarden.control.teams import admitting_team, check_order
 from idwarden.kinds import kind_of
 from idwarden.model import GLOBAL, Cause, Change, FieldChange, Mode, Outcome, Place, Record
 from idwarden.model.records import new_id
+from idwarden.model.values import EXISTS
 from idwarden.notices.rules import Why
 from idwarden.policy.parsing import parse_document
 from idwarden.primitives.clock import iso
@@ -88,6 +89,9 @@ def declaring(config: Config, documents: tuple[Document, ...], now: float) -> Co
 def forget(runtime: Runtime, request: Request) -> dict[str, Any]:
     old = _managed(runtime, request.arguments["resource"])
     new = replace(old.declaring((), runtime.clock.now()), exemption=None, forgotten=True)
+    if kind_of(old.resource) and (read := runtime.resources.state(old.resource).read).latest and not read.values:
+        # It has been deleted, and that was meant.
+        new = replace(new, accepted=new.accepted | {EXISTS: Accepted(False, runtime.clock.now())})
     edit, revision = Edit(old, new), read_fleet(runtime.table).value.policy_revision
     seen = Consequences(runtime, [edit], runtime.configs.policies(revision))
     admitting_team(runtime, request, edit, seen)

@@ -2,7 +2,10 @@
 
 from typing import Any
 
+from idwarden.aws import queues
 from idwarden.control.request import Refused, Request, wait_for_next_second
+from idwarden.deployment import names
+from idwarden.engine.messages.search import Search, message
 from idwarden.kinds import kind_of
 from idwarden.model import Cause, Change, Outcome, Trigger
 from idwarden.model.records import UNDOES
@@ -10,20 +13,22 @@ from idwarden.model.values import EXISTS
 from idwarden.primitives.redaction import redacted
 from idwarden.runtime import Runtime
 from idwarden.runtime.deployment_records import deployment_record
-from idwarden.store.undos import Undo, adding_undo
+from idwarden.store.undos import FURTHEST_BACK, Undo, adding_undo
 from idwarden.sweeps.fanout import queue_changes
 
 
 def undo(runtime: Runtime, request: Request) -> dict[str, Any]:
     now, plans, reason = runtime.clock.now(), request.arguments["resources"], request.arguments.get("reason")
-    writes, looks = [], []
+    writes, looks, searches = [], [], []
     for plan in {each["resource"]: each for each in plans}.values():
         resource, values = plan["resource"], redacted(plan["values"])
         if (kind := kind_of(resource)) is None or kind.name not in runtime.kinds:
             raise Refused(f"{resource} is not a resource that this deployment watches.", 404)
         stored = Undo(request.id, now, request.actor, reason, values, tuple(plan["calls"]), tuple(plan[UNDOES]))
         writes.append(adding_undo(runtime.table, resource, stored))
-        if values == {EXISTS: True}:  # it is shut already, so no call will have it looked at
+        if not runtime.resources.state(resource).read.values:  # the events of the calls to be undone were lost
+            searches.append(Search(kind.name, resource, now, since=now - FURTHEST_BACK))
+        elif values == {EXISTS: True}:  # it is shut already, so no call will have it looked at
             looks.append(Change(kind.name, resource, now, Trigger(Cause.CHECK)))
     details = {"of": request.arguments["of"], "resources": {each["resource"]: each[UNDOES] for each in plans}}
     record = deployment_record(
@@ -31,5 +36,6 @@ def undo(runtime: Runtime, request: Request) -> dict[str, Any]:
     )
     runtime.table.write(*writes, runtime.audit.adding(record))
     queue_changes(runtime, looks)
+    queues.send(runtime.cloud, names.EVENT_QUEUE, map(message, searches))
     wait_for_next_second(runtime, now)
     return {"id": request.id}

@@ -159,6 +159,8 @@ class Writes(Generic[F]):
     shut: Callable[[Values], Values] | None = None
     """The values with which nobody can get in. A resource that has them is shut, and never deleted."""
     removal: Removal[F] | None = None
+    credentials: tuple[str, ...] = ()
+    """The fields that only say that there is one, so that a read cannot show that it was replaced."""
 
     def is_shut(self, values: Values) -> bool:
         return bool(self.shut and values[EXISTS] and not differences(self.shut(values), values))

@@ -15,6 +15,7 @@ from idwarden.store.table import Item, Table, Write, body_of, make_item
 
 UNDO_KEY = "undo"
 HOLDS_FOR = HOUR
+FURTHEST_BACK = 2 * DAY  # of a search for lost events. Sweeps have found what is older
 # No ledger can tell whether these go back to an earlier value, so an administrator that one makes still alerts.
 SHARED_CALLS = ("DeleteGroupPolicy", "DetachGroupPolicy", "SetDefaultPolicyVersion")
 _KEPT_FOR = 4 * DAY  # longer than a sweep searches back for a call whose event was lost
@@ -31,7 +32,9 @@ class Undo:
     by: Actor
     reason: str | None = None
     values: Atoms = field(default_factory=dict)  # as they will be. `exists` is true for a resource that is shut
-    calls: tuple[str, ...] = ()  # on a policy or a group that it shares: an event's name, a space, and that name
+    calls: tuple[
+        str, ...
+    ] = ()  # on a policy or a group that it shares: an event's name, that name, and a version or a policy
     undoes: tuple[str, ...] = ()  # the IDs of the events whose changes those take back
 
     def holds_at(self, time: float) -> bool:

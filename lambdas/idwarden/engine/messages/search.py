@@ -36,6 +36,7 @@ class Search:
     time: float
     hops: int = 0
     rest: Bookmark | None = None
+    since: float | None = None  # for a resource that was never read, and so has no ledger to say how far back
 
 
 def message(request: Search) -> dict[str, Any]:
@@ -51,6 +52,8 @@ def search(runtime: Runtime, request: Search) -> list[Change]:
         queue(runtime.cloud, request)  # SQS cannot delay a message for the whole settle period
         return []
     state, now = runtime.resources.state(request.resource), runtime.clock.now()
+    if request.since is not None:
+        return _first_calls(runtime, request, request.since, state)
     due, found, searched = due_at(state, runtime.settings.timing, now), [], Searched()
     if due is not None and due <= now:
         kind = runtime.kinds[request.kind]
@@ -77,6 +80,14 @@ def search(runtime: Runtime, request: Search) -> list[Change]:
             request.kind, request.resource, last, Trigger(Cause.FOLLOW_UP), searched=searched, hops=request.hops
         ),
     ]
+
+
+def _first_calls(runtime: Runtime, request: Search, since: float, state: State) -> list[Change]:
+    kind = runtime.kinds[request.kind]
+    result = history.look_up(runtime.cloud, kind, request.resource, since, request.time, request.rest)
+    if result.rest:
+        queue(runtime.cloud, replace(request, rest=result.rest))
+    return never_seen(state, result.changes)
 
 
 def _calls_on_trusted_roles(

@@ -39,7 +39,8 @@ def _for_difference(inputs: Inputs, finding: Finding, *, shared: bool) -> tuple[
     is_untrusted = inputs.policy.standing(actor) is not Standing.DEPLOYER
     only = ("--actor", _name(actor)) if actor and shared and is_untrusted else ()
     more = ("--with-changes",) if finding.atoms == (ATOM,) else ()
-    keep = Offer("keep", command("idwarden", "accept", resource, *only, *more))
+    words = ("forget", resource) if finding.code == "deleted" else ("accept", resource, *only, *more)
+    keep = Offer("keep", command("idwarden", *words))
     if finding.restorable and inputs.kind.name in inputs.settings.restorable and not only:
         return keep, Offer("undo", command("idwarden", "restore", resource))
     return keep, Offer("undo", command("idwarden", "undo", resource, *only, *_role(inputs)))

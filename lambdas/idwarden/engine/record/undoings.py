@@ -32,7 +32,9 @@ def undoing_calls(inputs: Inputs, authorship: Authorship) -> dict[Trigger, Undo]
 
 def undo_of_shared(inputs: Inputs, call: Change, remarks: Iterable[Finding]) -> Undo | None:
     """For a call on a policy or a group that the resource shares with others."""
-    named = {f"{call.trigger.event_name} {name}" for each in remarks for names in each.subjects for name in names}
+    names = (name for each in remarks for names in each.subjects for name in names)
+    what = call.details.get("version") or call.details.get("what")
+    named = {f"{call.trigger.event_name} {name} {what}" for name in names}
     return next((each for each in inputs.undos if each.holds_at(call.time) and named & {*each.calls}), None)
 
 

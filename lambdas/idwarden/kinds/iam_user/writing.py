@@ -9,6 +9,7 @@ from idwarden.kinds.iam_user.reading import FIELDS, GROUPS, KEYS, MFA, PASSWORD
 from idwarden.kinds.table import PerMember, writes
 from idwarden.model import path_of
 from idwarden.model.values import Difference
+from idwarden.primitives.frozen import replace
 
 
 def _call(key: str | None) -> Callable[[Comparison[None], Difference], dict[str, Any]]:
@@ -27,7 +28,7 @@ def _refuses(comparison: Comparison[None], difference: Difference) -> str | None
     return {PASSWORD: "Set a new password.", MFA: "Have its owner enroll the device again."}.get(difference.field)
 
 
-WRITES = writes(
+_WRITES = writes(
     PerMember("iam", KEYS, "active key", "UpdateAccessKey", "UpdateAccessKey", _key),
     PerMember("iam", PASSWORD, "the password", "CreateLoginProfile", "DeleteLoginProfile", _call(None)),
     PerMember("iam", MFA, "MFA device", "EnableMFADevice", "DeactivateMFADevice", _call("SerialNumber")),
@@ -37,3 +38,4 @@ WRITES = writes(
     refuses=_refuses,
     shut=lambda values: {KEYS: [], PASSWORD: False},
 )
+WRITES = replace(_WRITES, credentials=(PASSWORD, MFA))

@@ -16,6 +16,7 @@ from idwarden.kinds.table import (
     table_kind,
     unlisted_digests,
 )
+from idwarden.kinds.table.calls import SENT_SECRET
 from idwarden.model import Finding, Severity
 from idwarden.model.events import Event, pick_mapping, pick_text
 from idwarden.primitives.frozen import replace
@@ -33,7 +34,7 @@ _TAGS = Finding(
 def _updated(event: Event) -> Sent:
     sent = sent_by(_UPDATE, FIELDS, reshaped(event.request))
     has_secret = any(";" in str(each) for each in pick_mapping(event.request, "SupportedLoginProviders").values())
-    return replace(sent, vague=sent.vague or has_secret)
+    return replace(sent, vague=True, details=sent.details | {SENT_SECRET: True}) if has_secret else sent
 
 
 def _get(address: Address) -> Live[None] | None:

@@ -37,7 +37,8 @@ def changes(event: Event) -> list[Change]:
     if event.refusal or unused or not reference:
         return []
     place = Place(event.account, GLOBAL, SEGMENT)
-    return [event.change(NAME, str(place), made_in=event.account, details={"policy": clip(reference, 700)})]
+    details = {"policy": clip(reference, 700), "version": pick_text(event.request, "versionId")}
+    return [event.change(NAME, str(place), made_in=event.account, details=details)]
 
 
 def locate(cloud: Cloud, change: Change) -> list[Change]:
@@ -74,6 +75,7 @@ def locate(cloud: Cloud, change: Change) -> list[Change]:
         ):
             details = {
                 "policy": reference,
+                "version": change.details.get("version"),
                 "field": uses[reference],
                 "administrator": bool(administrative_references(cloud, [reference], [account])),
                 "account_name": account_name(cloud, account),

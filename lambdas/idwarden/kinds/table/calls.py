@@ -10,10 +10,19 @@ from idwarden.kinds.protocol import EventSource, Where
 from idwarden.kinds.table.fields import FieldTable
 from idwarden.kinds.table.identity import Identity
 from idwarden.kinds.table.types import Secret
-from idwarden.model import GLOBAL, Change, Finding, Place
+from idwarden.model import GLOBAL, Change, Finding, Place, Severity
 from idwarden.model.events import Event, MalformedEvent, pick
 from idwarden.model.values import EXISTS, Values
 from idwarden.primitives.frozen import frozen, replace
+
+SENT_SECRET = "sent_secret"  # in a change's details
+# The call itself alerts, with what else it changed or as one that does not say.
+_SECRET_SENT = Finding(
+    "secret_sent",
+    Severity.INFO,
+    "The call sent a secret, and nothing shows whether it is the same as before.",
+    fix="Deploy the right one again.",
+)
 
 
 class Does(Enum):
@@ -69,7 +78,9 @@ class Calls:
 
 def notices(sources: Sequence[Calls], change: Change, before: Values, target: Values) -> list[Finding]:
     call = next(filter(None, (each.named(change.trigger.event_name) for each in sources)), None)
-    return [call.notice] if call and call.notice and not (change.refusal or change.rescan) else []
+    if not call or change.refusal or change.rescan:
+        return []
+    return [*filter(None, [call.notice]), *[_SECRET_SENT] * (SENT_SECRET in change.details and not change.creates)]
 
 
 def changes(sources: Sequence[Calls], identity: Identity, fields: FieldTable, event: Event) -> list[Change]:
@@ -104,7 +115,8 @@ def sent_by(call: Call, fields: FieldTable, request: dict[str, Any]) -> Sent:
     secret = any(isinstance(settable[name].type, Secret) and value for name, value in values.items())
     may_reset = {} if call.does is Does.UPDATE else omitted
     emptied = [name for name in may_reset if pick(request, settable[name].api.partition(".")[0]) == {}]
-    return Sent(values, {}, {"emptied": emptied} if emptied else {}, may_reset, vague=hidden or secret)
+    details: dict[str, Any] = ({"emptied": emptied} if emptied else {}) | ({SENT_SECRET: True} if secret else {})
+    return Sent(values, {}, details, may_reset, vague=hidden or secret)
 
 
 def for_each_candidate(change: Change, resources: Iterable[str]) -> list[Change]:
