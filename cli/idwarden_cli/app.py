@@ -46,8 +46,12 @@ _TASKS = {
         "exempt": ("operate.exempt", "Hold off restores of one resource for a while."),
         "rebind": ("rebind.rebind", "Hand an owner's OIDC audience claims to another role."),
     },
-    "Keep your own code in step": {
+    "Stop it before it happens": {
         "gate": ("gate.gate", "Fail a Terraform plan that would undo a fix or break a rule."),
+        "prevent": (
+            "prevent.prevent",
+            "Print organization policies that deny outsiders' calls, and rehearse them.",
+        ),
         "patch": ("patch.patch", "Print the change to your code for each held or accepted value."),
     },
     "Steer the loop": {

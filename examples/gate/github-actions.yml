@@ -1,11 +1,10 @@
-# For a repository of Terraform code: gate each pull request's plan, and say why in a comment.
-# Set the variables IDWARDEN_GIT_URL, ACCOUNT, PLAN_ROLE, and VIEWER_ROLE, which has idwarden-viewer in the home account.
+# For a repository of Terraform code: gate each pull request's plan. The findings are in the run's summary.
+# Set the variables ACCOUNT, PLAN_ROLE, and VIEWER_ROLE, which has idwarden-viewer in the home account.
 name: idwarden gate
 on: pull_request
 permissions:
   contents: read
   id-token: write
-  pull-requests: write
 concurrency: idwarden-gate-${{ github.ref }}
 jobs:
   gate:
@@ -15,9 +14,6 @@ jobs:
       - uses: hashicorp/setup-terraform@v3
         with:
           terraform_wrapper: false
-      - run: pipx install "git+$IDWARDEN_GIT_URL@v0.3.0"
-        env:
-          IDWARDEN_GIT_URL: ${{ vars.IDWARDEN_GIT_URL }}
       - uses: aws-actions/configure-aws-credentials@v4
         with:
           aws-region: eu-west-1
@@ -32,13 +28,8 @@ jobs:
           aws-region: us-east-1 # idwarden's home region
           role-to-assume: ${{ vars.VIEWER_ROLE }}
           unset-current-credentials: true
-      - run: |
-          status=0
-          idwarden gate plan.json --account "$ACCOUNT" --output markdown > gate.md || status=$?
-          cat gate.md >> "$GITHUB_STEP_SUMMARY"
-          if [ "$status" -eq 2 ]; then gh pr comment "$PULL_REQUEST" --body-file gate.md; fi
-          exit "$status"
-        env:
-          ACCOUNT: ${{ vars.ACCOUNT }}
-          GH_TOKEN: ${{ github.token }}
-          PULL_REQUEST: ${{ github.event.pull_request.number }}
+      # Name your copy of idwarden, and the commit that you deployed.
+      - uses: your-organization/idwarden@main
+        with:
+          plan: plan.json
+          account: ${{ vars.ACCOUNT }}

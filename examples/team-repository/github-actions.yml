@@ -1,5 +1,5 @@
-# For a team's repository: plan on a pull request, apply on merge. Set the variables IDWARDEN_GIT_URL, AUDITOR_ROLE
-# and TEAM_ROLE, which is among the `roles` of your Team. Let that role trust the main branch only.
+# For a team's repository: plan on a pull request, apply on merge. Set the variables IDWARDEN_GIT_URL,
+# IDWARDEN_COMMIT, AUDITOR_ROLE and TEAM_ROLE, which is among the `roles` of your Team. Let that role trust the main branch only.
 name: idwarden
 on:
   pull_request:
@@ -14,9 +14,10 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
-      - run: pipx install "git+$IDWARDEN_GIT_URL@v0.3.0" # the version that `idwarden doctor` shows for the deployment
+      - run: pipx install "git+$IDWARDEN_GIT_URL@$IDWARDEN_COMMIT"
         env:
           IDWARDEN_GIT_URL: ${{ vars.IDWARDEN_GIT_URL }}
+          IDWARDEN_COMMIT: ${{ vars.IDWARDEN_COMMIT }} # the one that you deployed
       - run: idwarden validate config/
       - uses: aws-actions/configure-aws-credentials@v4
         with:

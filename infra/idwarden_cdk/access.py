@@ -35,6 +35,7 @@ class Access(Construct):
         reading = [
             *viewing,
             allow("lambda", ("GetAccountSettings",), "*"),
+            allow("organizations", ("DescribePolicy", "ListPolicies", "ListTargetsForPolicy"), "*"),
             allow("sns", ("ListSubscriptionsByTopic",), *topics),
             allow(
                 "sqs",
@@ -44,7 +45,9 @@ class Access(Construct):
             allow("events", ("DescribeRule", "ListTargetsByRule"), INTAKE_ARN),
             allow("lambda", ("InvokeFunction",), relay.function_arn),
         ]
-        accept_wildcard(self, "*", "lambda:GetAccountSettings takes no resource.")
+        accept_wildcard(
+            self, "*", "Two of these reads take no resource, and a policy's ID is not known beforehand."
+        )
         self.viewer = iam.ManagedPolicy(self, "Viewer", managed_policy_name="idwarden-viewer", statements=viewing)
         self.auditor = iam.ManagedPolicy(
             self, "Auditor", managed_policy_name="idwarden-auditor", statements=reading

@@ -228,7 +228,7 @@ def test_in_markdown_other_peoples_text_stays_inside_fences(lab, client):
     planned["address"] = 'module.a["```\n# hostile"].' + CLIENT
     result = gate(lab, planned, flags=("--output", "markdown"))
     tokens = MarkdownIt().parse(result.out)
-    assert result.status == 2 and [each.info for each in tokens if each.type == "fence"] == ["text", "hcl"]
+    assert result.status == 2 and [each.info for each in tokens if each.type == "fence"] == ["text", "hcl", "text"]
     outside = [each.content for each in tokens if each.type != "fence" and each.content]
     assert outside == [
         "idwarden gate",
@@ -263,7 +263,9 @@ def test_a_sensitive_value_passes_only_if_it_stays_and_is_never_printed(lab, cli
     respond(client)
     marks = {f"{side}_sensitive": {"callback_urls": True} for side in ("before", "after")}
     assert failing(gate(lab, with_marks(client_change(client, name="renamed"), **marks))) == []
-    result = gate(lab, with_marks(client_change(client, callback_urls=["https://hush.example.com"]), **marks))
+    result = gate(
+        lab, with_marks(client_change(client, callback_urls=[*URLS, "https://hush.example.com"]), **marks)
+    )
     assert failing(result) == [(CLIENT, "undoes_held_value")] and "hush" not in result.out
 
 
@@ -271,7 +273,7 @@ def test_rules_see_the_known_members_of_a_list(lab, client):
     lab.apply({"kind": "Rule", "name": "hosts", "violated_when": "(callback_urls || `[]`)[?contains(@, 'evil')]"})
     planned = client_change(client, callback_urls=["https://evil.example.com", None])
     result = gate(lab, with_marks(planned, after_unknown={"callback_urls": [False, True]}))
-    assert (failing(result), result.json[-1]["code"]) == ([(CLIENT, "hosts")], "not_checked")
+    assert failing(result) == [(CLIENT, "hosts")]
 
 
 def test_an_unknown_attachment_does_not_hide_its_sibling_from_rules(lab, ops):
@@ -321,7 +323,8 @@ def test_a_watched_role_whose_policy_is_known_only_after_apply_is_not_passed(lab
     role, address = {"name": "ci", "arn": f"arn:aws:iam::{WEB}:role/ci"}, "aws_iam_role.ci"
     before = role | {"assume_role_policy": policy("good")}
     assert failing(gate(lab, change(address, before, role, ["assume_role_policy"]))) == [
-        (address, "undoes_held_value")
+        (address, "undoes_held_value"),
+        (address, "not_known"),
     ]
     assert failing(gate(lab, change(address, before, before))) == []
     assert "assume_role_policy = jsonencode({" in lab.cli("patch").out

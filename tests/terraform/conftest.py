@@ -89,7 +89,7 @@ class Workbench:
 
     def idwarden(self, *arguments, stdin="", expect=0):
         result = cli(*arguments, stdin=stdin)
-        assert result.status == expect, result.out + result.err
+        assert expect in (None, result.status), result.out + result.err
         return result
 
     def wait_until(self, condition):

@@ -6,21 +6,37 @@ from dataclasses import dataclass
 from idwarden.aws.cloud import Cloud
 from idwarden.aws.directory import Directory
 from idwarden.config.documents import NOT_YET_KNOWN
-from idwarden.engine.record.finding_notes import with_fix
+from idwarden.kinds.oidc_provider.identity import AUDIENCES
+from idwarden.kinds.oidc_provider.reading import is_expected, undeclared_provider
 from idwarden.model import Finding, Place, Severity, path_of
 from idwarden.model.values import differences
 from idwarden.policy.resolution import Policy, Subject, resolve
 from idwarden.primitives.frozen import replace
 from idwarden.primitives.text import series
 from idwarden.runtime import Runtime
-from idwarden_cli.gate.findings import Forecast, GateFinding
-from idwarden_cli.gate.matching import Planned, values_after
+from idwarden_cli.gate.findings import Forecast
+from idwarden_cli.gate.matching import Planned, values_after, values_at_least
 from idwarden_cli.gate.plan import Plan
 from idwarden_cli.gate.registry import CHECKS
+from idwarden_cli.gate.rules import Rules
 from idwarden_cli.gate.undoing import undone_values
+from idwarden_cli.importers.resources import PENDING
 from idwarden_cli.patches.kept import Known
 
 UNMATCHED = "unmatched"
+
+
+@dataclass(frozen=True)
+class Checked:
+    planned: Planned
+    forecast: Forecast
+    policy: Policy
+    findings: list[Finding]
+    possible: list[Finding]  # these hold if a choice that the plan leaves open goes one way
+
+    @property
+    def resource(self) -> str:
+        return _resource(self.planned, self.forecast.known)
 
 
 @dataclass(frozen=True)
@@ -30,26 +46,50 @@ class Gate:
     directory: Directory
     plan: Plan
 
-    def findings(self, planned: Planned) -> list[GateFinding]:
+    def check(self, planned: Planned) -> Checked:
         changing = [each.address for each in planned.resources if each.address in self.plan.actions]
         main = planned.sides[-1].draft.resource
         address = main.address if main.file or not changing else changing[0]
         known, problem = self._known(planned)
         live = known.state.read.values if known else {}
         after, unknown = values_after(planned, live), planned.after.unknown if planned.after else {}
+        after = {name: each for name, each in after.items() if live or self._is_complete(planned, name)}
         forecast = Forecast(
             self.plan, self.cloud, self.directory, known, address, bool(changing), live, after, unknown
         )
         policy, checks = self._policy(planned, forecast), CHECKS.get(planned.kind.name)
+        rules = Rules(planned.kind, _resource(planned, known), policy, self.cloud.clock.now())
+        broken, possible = [*rules.broken(forecast)], list[Finding]()
+        if any(each.address in self.plan.foreseen.certain for each in planned.resources):
+            least = values_at_least(planned, live)
+            broken, possible = _agreed(broken, [*rules.broken(replace(forecast, after=least))])
+            open_choice = {name: PENDING.why for name, each in after.items() if each != least.get(name)}
+            forecast = replace(forecast, unknown=open_choice | unknown)
         found = [
             *([problem] if problem else ()),
             *(undone_values(forecast, known) if known else ()),
             *(_failures(planned, self.plan) if changing else ()),
             *(checks.findings(forecast) if checks else ()),
-            *self._broken_rules(planned, forecast, policy),
+            *self._undeclared(planned, forecast, policy),
+            *broken,
         ]
-        resource = known.config.resource if known else None
-        return [GateFinding(address, resource, each) for each in policy.waive(found, self.cloud.clock.now())]
+        return Checked(planned, replace(forecast, unknown=unknown), policy, found, possible)
+
+    def _is_complete(self, planned: Planned, name: str) -> bool:
+        """False for a field that a resource which the gate does not read may set."""
+        checks = CHECKS.get(planned.kind.name)
+        return not (checks and checks.set_by.get(name) in self.plan.types)
+
+    def _undeclared(self, planned: Planned, forecast: Forecast, policy: Policy) -> Iterator[Finding]:
+        kind, id = planned.kind, planned.sides[-1].id or NOT_YET_KNOWN
+        if not kind.must_be_declared or planned.before or forecast.live or policy.has_rule_for(kind):
+            return
+        url, stored = path_of(id), self.runtime.configs.get([id]).get(id)
+        if NOT_YET_KNOWN in url or not url:
+            yield Finding("not_checked", Severity.INFO, "Its URL is known only after apply, as a new cluster's is.")
+        elif not ((stored and stored.declared) or is_expected(self.cloud, url)):
+            fix = "Apply a document for it, or a rule with check: oidc_issuer that lists it."
+            yield replace(undeclared_provider(id, forecast.after.get(AUDIENCES, [])), fix=fix)
 
     def _known(self, planned: Planned) -> tuple[Known | None, Finding | None]:
         """AWS is read only where the deployment has yet to see what the plan's refresh saw."""
@@ -91,39 +131,24 @@ class Gate:
 
     def _policy(self, planned: Planned, forecast: Forecast) -> Policy:
         known, kind = forecast.known, planned.kind
-        id = known.config.resource if known else planned.sides[0].id or f"{NOT_YET_KNOWN}///"
+        id = _resource(planned, known)
         account, name = Place.of(id).account, kind.documents.name_of(id, forecast.after)
         first = known.state.read.name if known else None
         subject = Subject(kind.name, account, first or name, self.directory.account(account).ous, name)
         return resolve(self.runtime.policies(), subject, known.config.main if known else None)
 
-    def _broken_rules(self, planned: Planned, forecast: Forecast, policy: Policy) -> Iterator[Finding]:
-        """A rule that is broken already, in values that the plan leaves alone, is only a remark here."""
-        if not (policy.rules and forecast.after):
-            return
-        now, name = (
-            self.cloud.clock.now(),
-            {"name": path_of(planned.sides[-1].id or "")} if planned.kind.is_role else {},
-        )
-        standing = (
-            {each.identity for each in policy.violations(planned.kind, forecast.live | name, now=now)}
-            if forecast.live
-            else set()
-        )
-        edited = [field for field, value in forecast.after.items() if value != forecast.live.get(field)]
-        if forecast.changes and forecast.unknown:
-            unseen = series([f"{field} {why}" for field, why in forecast.unknown.items()])
-            yield Finding("not_checked", Severity.INFO, f"Rules see only a part of this resource: {unseen}.")
-        for each in policy.violations(planned.kind, forecast.after | name, now=now):
-            if each.identity in standing and not any(_reads(policy, each, field) for field in edited):
-                yield replace(each, severity=Severity.INFO, message=f"{each.message} That is so already.")
-            else:
-                yield with_fix(each)
+
+def _resource(planned: Planned, known: Known | None) -> str:
+    return known.config.resource if known else planned.sides[0].id or f"{NOT_YET_KNOWN}///"
 
 
-def _reads(policy: Policy, violation: Finding, field: str) -> bool:
-    expressions = (rule.get("violated_when", "") for rule in policy.rules if rule["name"] == violation.rule)
-    return field == violation.field or any(field in each for each in expressions)
+def _agreed(at_most: list[Finding], at_least: list[Finding]) -> tuple[list[Finding], list[Finding]]:
+    """What holds either way, and what does not."""
+    most, least = ({(each.code, each.rule, each.matters) for each in found} for found in (at_most, at_least))
+    certain = [each for each in at_least if (each.code, each.rule, each.matters) in most]
+    certain += [each for each in at_most if each.code == "not_known" and each not in certain]
+    rest = (each for each in (*at_most, *at_least) if (each.code, each.rule, each.matters) not in most & least)
+    return certain, [each for each in rest if each.matters and each.code != "not_known"]
 
 
 def unmatched(message: str, fix: str | None = None) -> Finding:

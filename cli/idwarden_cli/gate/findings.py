@@ -1,11 +1,11 @@
 """What the gate reports, and what a kind may add to its checks."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from idwarden.aws.cloud import Cloud
 from idwarden.aws.directory import Directory
-from idwarden.model import Finding, Record
+from idwarden.model import Finding, Record, Severity
 from idwarden.model.values import Values
 from idwarden_cli.gate.plan import Plan
 from idwarden_cli.importers.resources import Resource
@@ -36,6 +36,22 @@ class Forecast:
 
 @dataclass(frozen=True)
 class KindChecks:
-    findings: Callable[[Forecast], Iterable[Finding]]
+    findings: Callable[[Forecast], Iterable[Finding]] = lambda forecast: ()
     prepared: Callable[[list[Resource], Sequence[Record]], list[Resource]] = lambda resources, statuses: resources
     """The plan's resources as the kind's importer is to see them, given the deployment's statuses."""
+    standing: Callable[[str, Values], Iterable[Finding]] = lambda resource, values: ()
+    """What the deployment finds in such values, whoever set them and whatever the rules are."""
+    defaults: Values = field(default_factory=dict)
+    """What AWS gives a new one where the code says nothing."""
+    set_by: Mapping[str, str] = field(default_factory=dict)
+    """By field: a type that no importer reads, and that takes it off its default."""
+
+
+def why_unknown(unknown: Mapping[str, str], name: str) -> str | None:
+    """For a field, or for the group that it is in."""
+    return unknown.get(name) or unknown.get(name.partition(".")[0])
+
+
+def not_known(message: str, subject: str, field: str | None = None) -> Finding:
+    fix = "Apply what it waits for first, or write a policy as an aws_iam_policy_document. Or else waive this code."
+    return Finding("not_known", Severity.MEDIUM, message, field, fix=fix, subjects=((subject,),))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from idwarden.model import Finding, Severity
+from idwarden.primitives.text import series
 from idwarden.runtime import Runtime
 from idwarden_cli.gate.checks import unmatched
 from idwarden_cli.gate.findings import GateFinding
@@ -11,6 +12,7 @@ from idwarden_cli.gate.plan import Plan
 from idwarden_cli.importers.registry import IMPORTERS
 from idwarden_cli.importers.resources import Unknown
 from idwarden_cli.importers.unread import UNREAD
+from idwarden_cli.kinds.oidc_provider.importer import PARAMETER
 
 _KINDS = {type: importer.kind for importer in IMPORTERS for type in importer.types}
 
@@ -18,8 +20,13 @@ _KINDS = {type: importer.kind for importer in IMPORTERS for type in importer.typ
 def leftovers(runtime: Runtime, plan: Plan, planned: Sequence[Planned]) -> Iterator[GateFinding]:
     joined = {each.address for one in planned for each in one.resources}
     changed = {each.address: each for each in (*plan.before, *plan.after) if plan.changes(each)}
-    for address, each in changed.items():
-        if address in joined or each.type.context:
+    rest = {address: each for address, each in changed.items() if address not in joined}
+    if unwatched := [address for address, each in rest.items() if each.type.context and each.type is not PARAMETER]:
+        lead = "idwarden does not watch these roles, such as those that only AWS's services can assume"
+        message = f"{lead}: {series(unwatched, len(unwatched))}."
+        yield GateFinding("", None, _remark(message))
+    for address, each in rest.items():
+        if each.type.context:
             continue
         if each.type is UNREAD:
             finding = _remark(f"idwarden does not read the type {each.get('type')}.")

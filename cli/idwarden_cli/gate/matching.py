@@ -1,16 +1,19 @@
 """Joins a plan's resources into guarded ones, and finds each among those that the deployment knows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
-from idwarden.config.documents import NOT_YET_KNOWN
+from idwarden.config.documents import NOT_YET_KNOWN, Body
 from idwarden.kinds import KINDS
 from idwarden.kinds.protocol import Kind, Where
 from idwarden.model import Place, Record, path_of
 from idwarden.model.values import EXISTS, Values
 from idwarden.policy.parsing import parse_document
 from idwarden.runtime import Runtime
-from idwarden_cli.gate.plan import Plan
+from idwarden_cli.gate.findings import why_unknown
+from idwarden_cli.gate.plan import SOME_ACCOUNT, Plan
+from idwarden_cli.gate.policy_documents import STAND_IN
 from idwarden_cli.gate.registry import CHECKS
 from idwarden_cli.importers.drafts import Defaults, Draft, Importer, unknown_in
 from idwarden_cli.importers.registry import IMPORTERS
@@ -50,7 +53,7 @@ class Planned:
         return [each for side in self.sides for each in side.resources]
 
 
-def planned_resources(runtime: Runtime, plan: Plan, account: str | None) -> Iterator[Planned]:
+def planned_resources(runtime: Runtime, plan: Plan) -> Iterator[Planned]:
     if not (plan.before or plan.after):
         return
     statuses = [*runtime.index.statuses()]
@@ -60,7 +63,8 @@ def planned_resources(runtime: Runtime, plan: Plan, account: str | None) -> Iter
     for importer in (each for each in IMPORTERS if each.kind in runtime.kinds):
         kind = KINDS[importer.kind]
         before, after, at_least = (
-            _sides(runtime, importer, each, statuses, account) for each in (plan.before, plan.after, plan.at_least)
+            _sides(runtime, importer, each, statuses, plan.account)
+            for each in (plan.before, plan.after, plan.at_least)
         )
         least = {each.draft.resource.address: each.values for each in at_least}
         for planned in _paired(kind, importer, before, after):
@@ -79,10 +83,14 @@ def _sides(
 
 
 def _paired(kind: Kind, importer: Importer, before: list[Side], after: list[Side]) -> list[Planned]:
-    """By ID. What is replaced may have no ID yet, or no account in it, and is then known by its address."""
+    """By ID. What is made anew may lack an ID or an account, and is then known by its address or name."""
     found = [Planned(kind, importer, side) for side in before]
     by_id = {side.id: each for side, each in zip(before, found, strict=True) if side.id}
     by_address = {side.draft.resource.address: each for side, each in zip(before, found, strict=True)}
+    staying = {side.id for side in after}
+    destroyed: dict[str, list[Planned]] = {}
+    for id in by_id.keys() - staying:
+        destroyed.setdefault(path_of(id), []).append(by_id[id])
     for side in after:
         id = side.id or NOT_YET_KNOWN
         same = by_address.get(side.draft.resource.address)
@@ -90,6 +98,9 @@ def _paired(kind: Kind, importer: Importer, before: list[Side], after: list[Side
             same and NOT_YET_KNOWN not in path_of(id) and side.id and path_of(id) != path_of(same.sides[0].id or "")
         )
         earlier = (None if renamed else same) if NOT_YET_KNOWN in id and same else by_id.get(id)
+        namesakes = [each for each in destroyed.get(path_of(id), ()) if _may_be(id, each.sides[0].id or "")]
+        if earlier is None and len(namesakes) == 1:
+            earlier = namesakes[0]
         if earlier is None or earlier.after:
             found.append(earlier := Planned(kind, importer))
         earlier.after = side
@@ -101,12 +112,33 @@ def _may_be(id: str, known: str) -> bool:
     return place.account in (other.account, NOT_YET_KNOWN) and place.region in (other.region, NOT_YET_KNOWN)
 
 
+def defaults_of(kind: Kind) -> Values:
+    return CHECKS[kind.name].defaults if kind.name in CHECKS else {}
+
+
+def _is_made_up(value: Any) -> bool:
+    return isinstance(value, Unknown) or value == SOME_ACCOUNT or STAND_IN in str(value)
+
+
+def _split(spec: Body, fields: Values) -> tuple[Body, dict[str, Unknown]]:
+    """What is known, and why the rest is not. In a group of fields, each is known or not by itself."""
+    known, unknown = {}, dict[str, Unknown]()
+    for name, value in spec.items():
+        if isinstance(value, dict) and value and all(f"{name}.{leaf}" in fields for leaf in value):
+            known[name], inner = _split(value, {})
+            unknown |= {f"{name}.{leaf}": each for leaf, each in inner.items()}
+        elif found := unknown_in(value):
+            unknown[name] = found
+        else:
+            known[name] = value
+    return known, unknown
+
+
 def _side(runtime: Runtime, kind: Kind, draft: Draft) -> Side:
-    identity = {name: NOT_YET_KNOWN if isinstance(each, Unknown) else each for name, each in draft.identity.items()}
+    identity = {name: NOT_YET_KNOWN if _is_made_up(each) else each for name, each in draft.identity.items()}
     if kind.scope.where is Where.IDENTITY_CENTER:  # whichever account's credentials made the plan
         identity |= dict(zip(("account", "region"), runtime.settings.identity_center, strict=True))
-    unknown = {name: found for name, value in draft.spec.items() if (found := unknown_in(value))}
-    spec = {name: value for name, value in draft.spec.items() if name not in unknown}
+    spec, unknown = _split(draft.spec, defaults_of(kind))
     document, problems = parse_document({"kind": kind.name, **identity, "spec": spec})
     errors = [each for each in problems if not each.warning]
     named = document is not None and all(each.path[:1] == ("spec",) for each in errors)
@@ -119,6 +151,13 @@ def _side(runtime: Runtime, kind: Kind, draft: Draft) -> Side:
     )
 
 
+def values_at_least(planned: Planned, live: Values) -> Values:
+    """Without what the plan may give to this resource or to another."""
+    return values_after(
+        replace(planned, after=planned.after and replace(planned.after, values=planned.at_least)), live
+    )
+
+
 def values_after(planned: Planned, live: Values) -> Values:
     """A tool sends its own attributes whole. Of a list made of resources, it touches only the members it has."""
     before, after = planned.before, planned.after
@@ -126,9 +165,12 @@ def values_after(planned: Planned, live: Values) -> Values:
         return {}
     old, new = before.values if before else {}, after.values if after else {}
     unsure = after.unknown if after else {}
-    result = live | {EXISTS: True}
+    defaults = {} if live or before else defaults_of(planned.kind)
+    result = (
+        {name: each for name, each in defaults.items() if not why_unknown(unsure, name)} | live | {EXISTS: True}
+    )
     for name in old | new:
-        if name.partition(".")[0] in unsure:
+        if why_unknown(unsure, name):
             continue
         if name in planned.importer.piecemeal and not (after and name in after.draft.whole):
             result[name] = sorted({*live.get(name, ())} - {*old.get(name, ())} | {*new.get(name, ())})

@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from idwarden.model import NEW_ADMINISTRATOR
 from idwarden.model.records import finding_json
 from idwarden.primitives.text import clip, count, printable
 from idwarden_cli.gate.findings import GateFinding
@@ -23,20 +24,23 @@ def as_json(found: GateFinding) -> dict[str, Any]:
 def verdict(findings: Sequence[GateFinding], checked: int) -> str:
     failing = sum(each.finding.matters for each in findings)
     result = f"The plan fails, with {count(failing, 'finding')}" if failing else "The plan passes"
-    return f"{result}. It has {count(checked, 'guarded resource')}."
+    is_granting = any(each.finding.code == NEW_ADMINISTRATOR for each in findings)
+    return f"{result}. {'It makes a new administrator. ' * is_granting}It has {count(checked, 'guarded resource')}."
 
 
-def print_text(findings: Sequence[GateFinding], checked: int) -> None:
+def print_text(findings: Sequence[GateFinding], checked: int, changing: list[str]) -> None:
     for index, each in enumerate(findings):
         if each.address and (index == 0 or findings[index - 1].address != each.address):
             say((each.address, "bold"), f" ({each.resource})" * bool(each.resource))
         print_finding(each.finding)
         for line in _patch(findings, index):
             say(f"        {line}")
+    if changing:
+        say((f"Checked: {', '.join(changing)}", "dim"))
     say(verdict(findings, checked))
 
 
-def markdown(findings: Sequence[GateFinding], checked: int) -> str:
+def markdown(findings: Sequence[GateFinding], checked: int, changing: list[str]) -> str:
     text = f"### idwarden gate\n\n{verdict(findings, checked)}\n"
     for index in range(len(findings)):
         section = "\n" + "\n".join(_section(findings, index)) + "\n"
@@ -45,13 +49,15 @@ def markdown(findings: Sequence[GateFinding], checked: int) -> str:
                 f"{text}\n{count(len(findings) - index, 'more finding')} did not fit. Run the gate to see them.\n"
             )
         text += section
-    return text
+    listed = "\n".join(_fenced("text", ["Checked:", *map(printable, changing)])) + "\n"
+    return text + listed * (bool(changing) and len(text) + len(listed) <= _LONGEST_COMMENT)
 
 
 def _section(findings: Sequence[GateFinding], index: int) -> Iterator[str]:
     """All that comes from AWS or users stands in a fenced block, where nothing is a link, a mention or markup."""
     each, finding = findings[index], findings[index].finding
-    yield f"**{'Fails' if finding.matters else 'Remark'}** ({finding.severity})"
+    label = "Fails" if finding.matters else "New administrator" if finding.code == NEW_ADMINISTRATOR else "Remark"
+    yield f"**{label}** ({finding.severity})"
     heading = " ".join(filter(None, (each.address, f"[{finding.code}]")))
     said = [heading, finding.message, *([f"Fix: {finding.fix}"] if finding.fix else ())]
     yield from _fenced(

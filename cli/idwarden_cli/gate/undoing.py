@@ -7,7 +7,7 @@ from idwarden.model import Finding, Severity
 from idwarden.model.values import field_of, flatten, is_member, value_at
 from idwarden.primitives.text import command
 from idwarden.store.state import KeptValue
-from idwarden_cli.gate.findings import Forecast
+from idwarden_cli.gate.findings import Forecast, why_unknown
 from idwarden_cli.patches.edits import Tool
 from idwarden_cli.patches.kept import Known, kept_json
 
@@ -24,7 +24,7 @@ def undone_values(forecast: Forecast, known: Known) -> Iterator[Finding]:
     for kept in guarded:
         stays = value_at(after, kept.atom) == kept.value if forecast.after else not kept.value
         stays &= kept.value is not False or not is_member(kept.atom) or ownership(kept.atom) not in added
-        if not stays or field_of(kept.atom).partition(".")[0] in unknown:
+        if not stays or why_unknown(unknown, field_of(kept.atom)):
             by_field.setdefault(field_of(kept.atom), []).append(kept)
     for name, all_undone in by_field.items():
         if not (undone := [each for each in all_undone if each.why != WAITING]):
@@ -36,7 +36,7 @@ def undone_values(forecast: Forecast, known: Known) -> Iterator[Finding]:
                 "author_unknown", Severity.MEDIUM, message, name, fix="Run the gate again in a few minutes."
             )
             continue
-        why, accepted = unknown.get(name.partition(".")[0]), all(each.why == ACCEPTED for each in undone)
+        why, accepted = why_unknown(unknown, name), all(each.why == ACCEPTED for each in undone)
         sort = "an accepted" if accepted else "a held"
         lead = f"This may undo {sort} value, since {name} {why}" if why else f"This would undo {sort} value"
         restore = command("idwarden", "restore", known.config.resource)

@@ -46,6 +46,21 @@ class Parts:
         ]
 
 
+def with_holders_from_elsewhere(
+    resources: list[Resource], type: Type, noun: str, known: set[str]
+) -> list[Resource]:
+    """Each stands in for one of the `known` that the resources only add to, and manages none of its values."""
+    own = {text_of(each.get("name", f"{noun}_name")) for each in resources if each.type is type}
+    namers = {
+        text_of(name): each
+        for each in reversed(resources)
+        for given in [each.get(noun, f"{noun}s")]
+        for name in (given if isinstance(given, list) else [given])
+    }
+    others = sorted(namers.keys() & known - own)
+    return [*resources, *(Resource(type, "", namers[name].address, {"name": name}) for name in others)]
+
+
 def members(parts: Iterable[Resource], type: Type, member_of: Callable[[Resource], list[Any]]) -> list[Any]:
     return [
         each for part in parts if part.type is type for each in ([part.doubt] if part.doubt else member_of(part))

@@ -48,10 +48,10 @@ def read_plan(file: str, plan: Json, warn: Callable[[str], None]) -> Iterator[Re
     staying = [
         (type, entry)
         for entry in mappings_in(plan, "resource_changes")
-        if (type := type_of(entry)) and not entry.get("deposed") and mapping_in(entry, "change").get("after")
+        if (type := type_of(entry)) and not entry.get("deposed") and _stays(mapping_in(entry, "change"))
     ]
     for entry in mappings_in(plan, "resource_changes"):
-        if not type_of(entry) and isinstance(entry.get("change"), dict) and entry["change"].get("after"):
+        if not type_of(entry) and isinstance(entry.get("change"), dict) and _stays(entry["change"]):
             yield from unread_in(file, entry, text_of(entry.get("address")))
     new_sets = [
         text_of(entry.get("address"))
@@ -65,6 +65,11 @@ def read_plan(file: str, plan: Json, warn: Callable[[str], None]) -> Iterator[Re
         for warning in type.plan_warnings(folded(before), planned):
             warn(f"{planned.where}: {warning}")
         yield replace(planned, doubt=_PARTIAL) if plan.get("complete") is False else planned
+
+
+def _stays(change: Json) -> bool:
+    """Every value of a new resource may be unknown."""
+    return bool(change.get("after") or change.get("after_unknown"))
 
 
 def _planned(type: Type, file: str, entry: Json, configuration: Configuration) -> Resource:

@@ -1,16 +1,17 @@
-"""Follows the references in a plan's `configuration`, to tell which new permission set an attachment is for.
+"""Follows the references in a plan's `configuration`, to tell where a value that is not known yet comes from.
 
-A plan lists what an expression refers to, and not how. So an answer is given only where one set is left.
+A plan lists what an expression refers to, and not how. It leaves out locals and dynamic blocks.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from idwarden_cli.importers.resources import Json, mapping_in, mappings_in, text_of
 
 _KEY = r'\[(?:[0-9]+|"(?:[^"\\]|\\.)*")\]'
 _MODULE = re.compile(rf"module\.([\w-]+)({_KEY})?\.")
-_RESOURCE = re.compile(rf"([\w-]+\.[\w-]+)({_KEY})?")
+_RESOURCE = re.compile(rf"((?:data\.)?[\w-]+\.[\w-]+)({_KEY})?(?:\.(\w+))?")
 _OUTPUT = re.compile(rf"module\.([\w-]+)({_KEY})?(?:\.([\w-]+))?")
 _OWN_KEY = {"each.key", "count.index"}
 _MOST_STEPS = 16
@@ -18,15 +19,22 @@ _MOST_STEPS = 16
 Path = tuple[tuple[str, str], ...]  # module calls from the root: each one's name, and its key in brackets or ""
 
 
+class Origin(NamedTuple):
+    address: str
+    attribute: str | None  # None where the plan does not say
+
+
 class Configuration:
-    def __init__(self, configuration: Json, new_sets: list[str]) -> None:
+    def __init__(self, configuration: Json, addresses: Iterable[str]) -> None:
+        """Only the resources at these addresses count as origins."""
         self._configuration = configuration
-        self._sets: dict[tuple[Path, str], dict[str, str]] = {}
+        self._instances: dict[tuple[Path, str], dict[str, str]] = {}
         self._module_keys: dict[tuple[Path, str], set[str]] = {}
         self._visited: set[tuple[Path, str, str]] = set()
-        for address in new_sets:
+        self._with_keys = False
+        for address in addresses:
             path, name, key = _split(address)
-            self._sets.setdefault((path, name), {})[key] = address
+            self._instances.setdefault((path, name), {})[key] = address
             for depth, (call, call_key) in enumerate(path):
                 self._module_keys.setdefault((path[:depth], call), set()).add(call_key)
 
@@ -40,21 +48,28 @@ class Configuration:
         return text_of(mapping_in(mapping_in(provider, "expressions"), "region").get("constant_value")) or None
 
     def set_of(self, address: str) -> str | None:
-        path, _, key = _split(address)
-        self._visited.clear()
-        found = set(self._argument(path, self._declaration(address), key, "permission_set_arn", 0))
+        origins = self.origins(address, mapping_in(self.expressions(address) or {}, "permission_set_arn"))
+        found = {each and each.address for each in origins}
         return found.pop() if len(found) == 1 else None
 
-    def _argument(self, path: Path, block: Json, key: str, name: str, steps: int) -> Iterator[str | None]:
-        """The sets that an argument of a resource or a module call may stand for."""
-        references = _references(mapping_in(mapping_in(block, "expressions"), name))
-        if references in (["each.value"], ["each.value.arn"], ["each.value.permission_set_arn"]):
-            references = ["each.key", *_references(mapping_in(block, "for_each_expression"))]
+    def origins(self, address: str, expression: Json, *, with_keys: bool = False) -> set[Origin | None]:
+        """None stands for any that cannot be named. `with_keys` adds those that only choose among instances."""
+        path, _, key = _split(address)
+        self._visited.clear()
+        self._with_keys = with_keys
+        return set(self._argument(path, self._declaration(address), key, expression, 0))
+
+    def _argument(self, path: Path, block: Json, key: str, expression: Json, steps: int) -> Iterator[Origin | None]:
+        """Of an argument of a resource or a module call."""
+        references = _references(expression)
+        values = [each for each in references if each.startswith("each.value")]
+        if values and (self._with_keys or values == references):
+            own = ["each.key"] * (values[0].count(".") < 2 or values[0].endswith("arn"))
+            references += [*own, *_references(mapping_in(block, "for_each_expression"))]
         own_key = key if _OWN_KEY.intersection(references) else ""
         return self._follow(path, references, own_key, steps)
 
-    def _follow(self, path: Path, references: list[str], own_key: str, steps: int) -> Iterator[str | None]:
-        """Nothing stands for a set that cannot be named."""
+    def _follow(self, path: Path, references: list[str], own_key: str, steps: int) -> Iterator[Origin | None]:
         for reference in references:
             if (path, reference, own_key) in self._visited:
                 continue
@@ -62,17 +77,20 @@ class Configuration:
             if steps > _MOST_STEPS or reference.startswith("local."):
                 yield None
             elif path and (variable := re.match(r"var\.([\w-]+)", reference)):
-                yield from self._argument(path[:-1], self._call(path), path[-1][1], variable[1], steps + 1)
+                call = self._call(path)
+                expression = mapping_in(mapping_in(call, "expressions"), variable[1])
+                yield from self._argument(path[:-1], call, path[-1][1], expression, steps + 1)
             elif output := _OUTPUT.match(reference):
-                for key in _chosen(self._module_keys.get((path, output[1]), set()), output[2], own_key):
+                for key in _chosen(self._module_keys.get((path, output[1]), {""}), output[2], own_key):
                     inner = (*path, (output[1], key))
                     outputs = mapping_in(self._module(inner), "outputs")
                     for name in [output[3]] if output[3] else outputs:
                         expression = mapping_in(mapping_in(outputs, name), "expression")
                         yield from self._follow(inner, _references(expression), "", steps + 1)
             elif resource := _RESOURCE.match(reference):
-                instances = self._sets.get((path, resource[1]), {})
-                yield from (instances[key] for key in _chosen(set(instances), resource[2], own_key))
+                instances = self._instances.get((path, resource[1]), {})
+                keys = _chosen(set(instances), resource[2], own_key)
+                yield from (Origin(instances[key], resource[3]) for key in keys)
 
     def _declaration(self, address: str) -> Json:
         path, name, _ = _split(address)

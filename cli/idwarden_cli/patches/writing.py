@@ -11,6 +11,7 @@ from idwarden_cli.patches.edits import Block, Code, Edit, Policy, Tool
 
 _NAME = r"[A-Za-z_][A-Za-z0-9_-]*"
 _ADDRESS = re.compile(rf"(?:module\..*\.)?((?:aws|awscc)_[a-z0-9_]+)\.({_NAME})(?:\[.*\])?")
+_KEY = r'\[(?:[0-9]+|"(?:[^"\\]|\\.)*")\]'
 _NOT_TEXT = "[0-9].*|y|n|yes|no|on|off|true|false|null"  # to YAML 1.1, which CloudFormation reads
 _INDENT = "  "
 
@@ -39,11 +40,23 @@ def written(edits: Iterable[Edit], tool: Tool, resource: str, address: str | Non
                 )
             ]
             yield from notes
-            yield from (
-                [comment("Remove the resource that has these values:"), *map(comment, lines)]
-                if edit.remove
-                else lines
-            )
+            if edit.remove:
+                yield from map(comment, ["Remove the resource that has these values:", *lines])
+            elif edit.main and tool is Tool.TERRAFORM and (advice := _inputs_of(address or "")):
+                yield from map(comment, [advice, *lines[1:-1]])
+            else:
+                yield from lines
+
+
+def _inputs_of(address: str) -> str | None:
+    """For a block that other instances may share, and that so must not be changed itself."""
+    if call := re.match(rf"module\.{_NAME}(?:{_KEY})?", address):
+        what = f"the input of {call[0]}"
+    elif key := re.search(rf"{_KEY}$", address):
+        what = f"the entry {key[0]} of the for_each or count"
+    else:
+        return None
+    return f"Other instances may share the block of {address}, so leave it. Change {what} that gives this value:"
 
 
 def quoted(text: str) -> str:

@@ -25,8 +25,8 @@ def needed(request: Request, key: str) -> Iterator[tuple[str, str]]:
     if operation == "Invoke":
         yield "lambda:InvokeFunction", _arn(request, f"function:{request['FunctionName']}")
         return
-    if operation == "GetWebACLForResource":
-        yield "cognito-idp:GetWebACLForResource", request["ResourceArn"]
+    if operation in ("AssociateWebACL", "DisassociateWebACL", "GetWebACLForResource"):
+        yield f"cognito-idp:{operation}", request["ResourceArn"]
     if operation == "InvokeFunctionUrl":
         yield "lambda:InvokeFunction", _resources(request)[0]
     if operation in ("SendMessage", "SendMessageBatch", "Publish", "ReceiveMessage"):

@@ -25,6 +25,19 @@ def allows(policies: Iterable[Json], action: str, resource: str, context: dict[s
     return effects == {"Allow"}
 
 
+def denies(policies: Iterable[Json], action: str, resource: str, context: dict[str, str]) -> bool:
+    statements = (statement for policy in policies for statement in _each(policy["Statement"]))
+    return any(each["Effect"] == "Deny" and _applies(each, action, resource, context) for each in statements)
+
+
+def refuse_unknown(policy: Json) -> None:
+    """Before it is stored, so that no later call fails for it."""
+    for statement in _each(policy["Statement"]):
+        denies([{"Statement": statement}], "", "", {})
+        for operator in statement.get("Condition", {}):
+            _holds(operator, None, [])
+
+
 def _applies(statement: Json, action: str, resource: str, context: dict[str, str]) -> bool:
     if unknown := statement.keys() - _ELEMENTS:
         raise UnknownPolicyElement(", ".join(sorted(unknown)))
@@ -51,12 +64,15 @@ def _names(principal: Any, caller: str) -> bool:
 
 
 def _holds(operator: str, actual: str | None, wanted: list[str]) -> bool:
-    plain = operator.removesuffix("IfExists")
+    if operator == "Null":
+        return str(actual is None).lower() in wanted
+    plain, is_negated = operator.removesuffix("IfExists").replace("Not", ""), "Not" in operator
     if plain not in ("StringEquals", "Bool", "StringLike", "ArnEquals", "ArnLike"):
         raise UnknownPolicyElement(operator)
     if actual is None:
-        return plain != operator
-    return actual in wanted if plain in ("StringEquals", "Bool") else any(_like(actual, each) for each in wanted)
+        return is_negated or operator.endswith("IfExists")
+    found = actual in wanted if plain in ("StringEquals", "Bool") else any(_like(actual, each) for each in wanted)
+    return found != is_negated
 
 
 def _like(text: str, pattern: str) -> bool:

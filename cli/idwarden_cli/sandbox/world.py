@@ -36,6 +36,7 @@ from idwarden_cli.sandbox.services.identity_center import IdentityCenter
 from idwarden_cli.sandbox.services.identity_pools import IdentityPools
 from idwarden_cli.sandbox.services.identity_store import IdentityStore
 from idwarden_cli.sandbox.services.instance import InstanceSettings
+from idwarden_cli.sandbox.services.organization_policies import OrganizationPolicies
 from idwarden_cli.sandbox.services.organizations import HOME, ORGANIZATION_ID, Organizations
 from idwarden_cli.sandbox.services.saml import SamlProviders
 from idwarden_cli.sandbox.services.security_hub import SecurityHub
@@ -69,6 +70,7 @@ class World:
         self.account = Account()
         self.sts = Sts(self, self.organizations)
         self.iam = Iam(self)
+        self.organization_policies = OrganizationPolicies(self, self.organizations, self.iam.entities)
         self.saml = SamlProviders(self)
         self.user_pools = UserPools(self)
         self.cognito = Cognito(self, self.user_pools)
@@ -95,7 +97,7 @@ class World:
             "iam": (self.iam, self.saml, *(each(self.iam.entities) for each in _IAM_PARTS)),
             "identitystore": (self.identity_store,),
             "lambda": (self.account,),
-            "organizations": (self.organizations,),
+            "organizations": (self.organizations, self.organization_policies),
             "securityhub": (self.security_hub,),
             "sns": (self.sns,),
             "sqs": (self.sqs,),
@@ -183,6 +185,9 @@ class World:
         ):
             action, resource = next(permissions.needed(request, self._key))
             raise denied(request, action, resource, "with an explicit deny in a service control policy")
+        if self.organization_policies.any_attached:
+            for action, resource in permissions.needed(request, self._key):
+                self.organization_policies.enforce(request, action, resource)
         if policies is None:
             return
         by_url = request.operation == "InvokeFunctionUrl"

@@ -1,13 +1,19 @@
-"""A role matters if the deployment watches it, though the plan may not show whom it lets in."""
+"""A role matters if the deployment watches it, or if the plan does not show whom it lets in."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from idwarden.kinds.role_trust import KIND
-from idwarden.model import Record, path_of
+from idwarden.aws.issuers import issuer_of
+from idwarden.kinds.iam.policies import INLINE, MANAGED
+from idwarden.kinds.oidc_provider import trust
+from idwarden.kinds.role_trust import KIND, wording
+from idwarden.kinds.role_trust.statements import TRUST, statement_in
+from idwarden.model import Finding, Place, Record, path_of
+from idwarden.model.values import Values
 from idwarden_cli.gate.findings import KindChecks
-from idwarden_cli.importers.iam_policies import without_mirrors
-from idwarden_cli.importers.resources import Resource, text_of
+from idwarden_cli.importers.iam_policies import with_holders_from_elsewhere, without_mirrors
+from idwarden_cli.importers.resources import PENDING, Resource, place_in, text_of
 from idwarden_cli.kinds.role_trust.importer import ROLE
 
 NAME = KIND.name
@@ -15,12 +21,25 @@ NAME = KIND.name
 
 def _marked(resources: list[Resource], statuses: Sequence[Record]) -> list[Resource]:
     names = {path_of(each.resource) for each in statuses if each.kind == NAME}
+
+    def matters(role: Resource) -> bool:
+        policy = role.get("assume_role_policy", "assume_role_policy_document")
+        return text_of(role.get("name", "role_name")) in names or policy is PENDING
+
     return [
-        replace(without_mirrors(each), watched=text_of(each.get("name", "role_name")) in names)
-        if each.type is ROLE
-        else each
-        for each in resources
+        replace(without_mirrors(each), watched=matters(each)) if each.type is ROLE else each
+        for each in with_holders_from_elsewhere(resources, ROLE, "role", names)
     ]
 
 
-CHECKS = KindChecks(lambda forecast: (), _marked)
+def _too_wide(resource: str, values: Values) -> Iterator[Finding]:
+    """The deployment has what concerns an issuer's other tenants as a finding of that provider."""
+    members, name = values.get(TRUST, []), path_of(resource)
+    yield from wording.too_wide(name, Place.of(resource).account, members)
+    role = {"RoleName": name, "AssumeRolePolicyDocument": {"Statement": [*map(json.loads, members)]}}
+    for principal in sorted({each for member in members for each in statement_in(member).principals("Federated")}):
+        if url := issuer_of(principal):
+            yield from trust.too_wide(tuple(trust.trusts([role], place_in(principal)[0] or "", url)), url)
+
+
+CHECKS = KindChecks(prepared=_marked, standing=_too_wide, defaults={MANAGED: [], INLINE: []})

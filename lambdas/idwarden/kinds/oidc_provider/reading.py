@@ -197,25 +197,29 @@ def _trusts(cloud: Cloud, request: ReadRequest, before: tuple[trust.Trust, ...])
     return found
 
 
-def _is_expected(cloud: Cloud, url: str) -> bool:
+def is_expected(cloud: Cloud, url: str) -> bool:
     return any(issuer_matches(url, pattern) for pattern in cloud.settings.expected_issuers)
 
 
 def _undeclared(cloud: Cloud, request: ReadRequest, facts: Facts, audiences: list[str]) -> Iterator[Finding]:
     url, declared = path_of(request.resource), any(each.source != BASELINE_SOURCE for each in request.documents)
-    if facts.new and not declared and not _is_expected(cloud, url):
-        yield Finding(
-            "undeclared_provider",
-            Severity.HIGH,
-            f"Nobody declared the new provider {url} (audiences: {series(audiences) or 'none'}). Whoever controls "
-            "that issuer can assume any role that trusts it, which is a known way for an intruder to keep access.",
-            fix=(
-                "Delete it if nobody expected it. Otherwise declare it, or run: "
-                f"{command('idwarden', 'accept', request.resource)}"
-            ),
-            atoms=(EXISTS,),
-            routine=facts.by_deployer,
-        )
+    if facts.new and not declared and not is_expected(cloud, url):
+        yield replace(undeclared_provider(request.resource, audiences), routine=facts.by_deployer)
+
+
+def undeclared_provider(resource: str, audiences: list[str]) -> Finding:
+    url = path_of(resource)
+    return Finding(
+        "undeclared_provider",
+        Severity.HIGH,
+        f"Nobody declared the new provider {url} (audiences: {series(audiences) or 'none'}). Whoever controls "
+        "that issuer can assume any role that trusts it, which is a known way for an intruder to keep access.",
+        fix=(
+            "Delete it if nobody expected it. Otherwise declare it, or run: "
+            f"{command('idwarden', 'accept', resource)}"
+        ),
+        atoms=(EXISTS,),
+    )
 
 
 def _waiting(

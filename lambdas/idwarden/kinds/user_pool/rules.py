@@ -65,8 +65,9 @@ def _is_enforced(values: Values) -> bool:
 
 
 def _recovery_by_sms(rule: Body, values: Values, now: float) -> Iterator[Finding]:
-    if (ways := FIELDS.to_spec(values).get("recovery_mechanisms")) is None:
+    if (given := values.get("recovery_mechanisms")) is None:
         return
+    ways = FIELDS["recovery_mechanisms"].type.to_spec(given)
     # With none set, Cognito tries the phone number first.
     if not ways or min(ways, key=lambda each: each.get("priority", 1))["name"] == "verified_phone_number":
         message = "A password is recovered by SMS first, so whoever takes over a phone number takes the account."
