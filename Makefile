@@ -62,7 +62,7 @@ test-terraform: install
 	$(BIN)/pytest -q -m terraform
 
 test-release: install
-	$(BIN)/pytest -q -m release
+	$(BIN)/pytest -q -m release -k "$(CASES)"
 
 lock: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \

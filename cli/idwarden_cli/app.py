@@ -38,7 +38,7 @@ _TASKS = {
         "report": ("report.report", "Write one self-contained HTML page for a period."),
         "doctor": ("doctor.doctor", "Check that every account and region is covered."),
     },
-    "Settle a difference": {
+    "Respond to an incident": {
         "accept": ("orders.accept", "Change the desired config to match what is live."),
         "restore": ("orders.restore", "Change the live resource to match the desired config, once."),
         "undo": ("undo.undo", "Take back one actor's changes, or one incident, with your own credentials."),

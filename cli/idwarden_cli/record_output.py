@@ -80,7 +80,7 @@ def print_record(record: Record, *, timed: bool = True, explained: bool = False)
     label = f" ({record.name})" if record.name and not record.resource.endswith(record.name) else ""
     say(
         (f"{record.time}  " if timed else "", "dim"),
-        (f"{wording.outcome_label(record):<14} ", colour),
+        (f"{record.outcome:<14} ", colour),
         record.resource,
         (label, "bold"),
         f" in {wording.where(record)}" * any(each != record.account for each in record.affected_accounts or ()),

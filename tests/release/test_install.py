@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+import yaml
 
 ROOT = Path(__file__).parents[2]
 APP = """
@@ -43,7 +44,9 @@ def test_the_demo_runs_and_the_constructs_synthesize(sources, source, python, tm
         )
 
     install("")
-    assert "5 valid documents" in run(bin / "idwarden", "validate", ROOT / "examples" / "config.yaml", cwd=tmp_path)
+    example = ROOT / "examples" / "config.yaml"
+    documents = len([*yaml.safe_load_all(example.read_text())])
+    assert f"{documents} valid documents" in run(bin / "idwarden", "validate", example, cwd=tmp_path)
     install("[sandbox]")
     assert "has 24 hours again" in run(bin / "idwarden", "demo", cwd=tmp_path)
     install("[cdk]")

@@ -4,7 +4,9 @@ import pytest
 
 from idwarden.primitives.clock import DAY
 from idwarden_cli.sandbox import wire
-from tests.lab import DATA, OAUTH, caller, codes
+from tests.conformance.driver import drivers
+from tests.conformance.drivers.role_trust import policy
+from tests.lab import ADMIN_POLICY, DATA, OAUTH, WEB, caller, codes
 from tests.release.incidents import play
 from tests.release.snapshots import HERE
 
@@ -54,3 +56,24 @@ def test_a_new_grant_joins_the_open_incident_at_once(lab, estate):
     alert = lab.alert()
     assert (caller(alert), alert["incident_id"], alert["severity"]) == ("intern", incident, "critical")
     assert "outsider_changed" in codes(alert)
+
+
+def test_what_the_newly_watched_kinds_find_alerts_only_if_it_is_wrong_in_itself(lab, estate):
+    """All of it was made and changed by outsiders, while the release did not watch it."""
+    lab.lose_events()
+    for kind in ("CognitoIdentityPool", "CognitoIdentityProvider", "CognitoUserPool", "IamUser", "SamlProvider"):
+        driver = drivers()[kind](lab)
+        driver.create("dev")
+        driver.edit("dev")
+    for name, account in (("vendor", "777700001111"), ("open", "*")):
+        trust = policy({"Effect": "Allow", "Principal": {"AWS": account}, "Action": "sts:AssumeRole"})
+        lab.role(WEB, "dev")("iam", "CreateRole", RoleName=name, AssumeRolePolicyDocument=trust)
+        lab.role(WEB, "dev")("iam", "AttachRolePolicy", RoleName=name, PolicyArn=ADMIN_POLICY)
+    lab.clock.sleep(60)
+    lab.heal()
+    lab.settle()
+    for _ in range(2):
+        lab.sweep()
+        lab.run(DAY)
+    alerts = [each for each in lab.alerts() if each["resource"] != estate.waiting.resource]
+    assert [(each["name"], codes(each)) for each in alerts] == [("open", ["trust_too_wide"])]

@@ -5,7 +5,6 @@ from typing import Annotated
 
 from typer import Context, Option
 
-from idwarden.alerts.wording import outcome_label
 from idwarden.config.shapes import choice
 from idwarden.coverage.forwarding import COVERAGE
 from idwarden.model import Outcome, Record, Severity
@@ -54,7 +53,7 @@ def status(
     ]
     print_records(records, output, timed=False, runtime=runtime)
     totals = ", ".join(
-        f"{number:,} {outcome}" for outcome, number in Counter(map(outcome_label, records)).most_common()
+        f"{number:,} {outcome}" for outcome, number in Counter(each.outcome for each in records).most_common()
     )
     if everything:
         note(f"{totals}." if records else f"None of {count(len(everything), 'resource')} matches.")

@@ -29,7 +29,7 @@ def undone_values(forecast: Forecast, known: Known) -> Iterator[Finding]:
     for name, all_undone in by_field.items():
         if not (undone := [each for each in all_undone if each.why != WAITING]):
             message = (
-                "This would undo a change whose event has not arrived, and which may be a responder's: "
+                "This would undo a change whose event has not arrived, and which may be a break-glass role's: "
                 f"{known.change(all_undone[0])}."
             )
             yield Finding(

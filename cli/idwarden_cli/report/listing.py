@@ -60,7 +60,7 @@ class Listing:
         if len(self.rows) >= MOST_ROWS:
             self.left_out += 1
             return None
-        outcome, actor = wording.outcome_label(record), _text(actor_label(record))
+        outcome, actor = str(record.outcome), _text(actor_label(record))
         self.outcomes.add(outcome)
         self.actors.add(actor)
         gist = [each.field for each in (*record.changes, *record.written)] or [

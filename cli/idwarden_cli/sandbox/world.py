@@ -1,9 +1,11 @@
 """The organization: every call comes in here, is authorized, answered, and logged as CloudTrail would."""
 
 import json
+import sys
 import threading
 from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache
 from random import Random
 from typing import Any
 from uuid import UUID
@@ -107,7 +109,7 @@ class World:
             "wafv2": (self.user_pools,),
         }
         self._key = self.deployment.home.of_type("KMS::Key")[0]["Arn"]
-        self._decisions: dict[tuple[int, str, str, bool], tuple[object, bool]] = {}
+        self._texts: dict[int, tuple[object, str]] = {}  # by the ID of a role's policies: those, and their JSON
         published = self.adjusted(self.deployment.home.of_type("SSM::Parameter")[0]["Value"])
         self.settings = decode(Settings, json.loads(published))
         self.ssm.put_parameter(
@@ -190,14 +192,20 @@ class World:
                 self.organization_policies.enforce(request, action, resource)
         if policies is None:
             return
-        by_url = request.operation == "InvokeFunctionUrl"
-        context = {"aws:ResourceOrgID": ORGANIZATION_ID, "lambda:InvokedViaFunctionUrl": str(by_url).lower()}
+        if id(policies) not in self._texts:
+            self._texts[id(policies)] = policies, sys.intern(json.dumps(policies))
         for action, resource in permissions.needed(request, self._key):
-            key = (id(policies), action, resource, by_url)
-            if key not in self._decisions:
-                self._decisions[key] = policies, allows(policies, action, resource, context)
-            if not self._decisions[key][1]:
+            if not _is_allowed(
+                self._texts[id(policies)][1], action, resource, request.operation == "InvokeFunctionUrl"
+            ):
                 raise denied(request, action, resource, "because no identity-based policy allows it")
+
+
+@lru_cache(50_000)
+def _is_allowed(policies: str, action: str, resource: str, by_url: bool) -> bool:
+    """Every world has the same roles, so they share these answers."""
+    context = {"aws:ResourceOrgID": ORGANIZATION_ID, "lambda:InvokedViaFunctionUrl": str(by_url).lower()}
+    return allows(json.loads(policies), action, resource, context)
 
 
 class DirectTransport:

@@ -8,7 +8,7 @@ from idwarden.aws.calls import AwsError
 
 HELD, BROKEN, SKIPPED = "held", "broken", "skipped"
 _LATE = "Changes wait for the next sweep. Run `idwarden doctor`, and check the trail and the bus's policy."
-_UNEXPLAINED = "A change waits for the settle period, and a deployer's is held and not adopted."
+_UNEXPLAINED = "A change waits for settle_period, and a deployer's is held and not adopted."
 _NOT_RESTORED = "`enforce` can only alert. Each failure is an alert of its own."
 _MISREAD = "Resources of this kind are in error, or raise false findings."
 # By name: the assumption, and the consequence of its being broken.
@@ -40,7 +40,7 @@ ASSUMPTIONS = {
         "Restores are safe, since they send every field. An alert may blame an update for a field that it kept.",
     ),
     "history_lag": (
-        "CloudTrail's history has a call within the settle period",
+        "CloudTrail's history has a call within settle_period",
         "A value whose event is lost may be held, or wrongly adopted. Raise settle_period.",
     ),
     "cognito_event_shape": ("A Cognito event says which client was changed, and to what", _UNEXPLAINED),
@@ -61,7 +61,7 @@ ASSUMPTIONS = {
     "iam_user_read": ("An IAM user without a password can be read", _MISREAD),
     "group_read": ("A group and its members can be read", _MISREAD),
     "instance_read": ("Identity Center's instance can be read", _MISREAD),
-    "watch_only_events": ("The watch-only kinds' events arrive, and name their resources", _LATE),
+    "watch_only_events": ("The other kinds' events arrive, and name their resources", _LATE),
     "history_by_name": (
         "CloudTrail's history finds a role's calls by its name",
         "If the event of a change to a role is lost, its author is found only by the next sweep.",

@@ -84,10 +84,6 @@ def only_breaks_rules(record: Record) -> bool:
     return bool(findings) and all("rule" in each.details for each in findings)
 
 
-def outcome_label(record: Record) -> str:
-    return "rule_broken" if record.outcome is Outcome.DRIFTED and only_breaks_rules(record) else str(record.outcome)
-
-
 def value(record: Record, given: Any, limit: int) -> str:
     return clip(by_name(show(given), record.names), limit)
 

@@ -162,7 +162,7 @@ POLICY_SETTINGS: Mapping[str, Shape] = {
         "What an untrusted role's change raises where it leaves no drift from a desired value."
     ),
     "contain_after": duration("30s", "15m").about(
-        "Restore an outsider's high or critical change after this long, without waiting for CloudTrail to settle."
+        "Restore an outsider's high or critical change after this long, without waiting for CloudTrail's history."
     ),
 }
 RESOURCE_SETTINGS: Mapping[str, Shape] = {

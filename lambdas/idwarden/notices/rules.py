@@ -37,7 +37,7 @@ class Why(Enum):
 
     OUTSIDER = _ALERT, "The change was made by a caller who is not trusted."
     BREAK_GLASS = _ALERT, "The change was made by a break-glass role."
-    FIX_UNDONE = _ALERT, "A deployer undid a value that a responder set or an operator accepted."
+    FIX_UNDONE = _ALERT, "A deployer undid a value that a break-glass role set or an operator accepted."
     WRONG_RESTORE = _ALERT, "A late event showed that idwarden had undone a trusted role's change."
     PROTECTION_RESET = _ALERT, "The call left out a protection, and AWS reset it."
     NEW_ADMINISTRATOR = _ALERT, "Somebody can now become administrator of an account, and could not before."

@@ -39,7 +39,7 @@ def _findings(inputs: Inputs, assessment: Assessment, change: Change) -> list[Fi
         field_of(atom) for atom, (_, entry) in authorship.replayed.adopted.items() if entry.id == change_id(change)
     }
     if adopting - {EXISTS, *map(field_of, authorship.final)}:
-        message = "A trusted deployer made this change. It becomes the desired config once CloudTrail has settled."
+        message = "A trusted deployer made this change. It becomes the desired config once all calls are known."
         findings.append(Finding("awaiting_adoption", Severity.INFO, message))
     findings += _ended_grants(inputs, assessment, change)
     return [*findings, *_overlap(inputs, assessment, change, standing)]

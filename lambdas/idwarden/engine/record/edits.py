@@ -139,7 +139,7 @@ class Edits:
                 meaning,
                 code="deployer_reverted_fix",
                 severity=graver(meaning.severity, Severity.HIGH),
-                message=f"A deployment undid a value that a responder set or an operator accepted. "
+                message=f"A deployment undid a value that a break-glass role set or an operator accepted. "
                 f"{meaning.message} {actor.arn} is a trusted deployer, so its change stands.",
                 fix="If the fix is still needed, put it into the code that this pipeline deploys.",
                 details=meaning.details | {"by": [actor.arn]},
