@@ -17,7 +17,7 @@ unexport AWS_PROFILE AWS_SESSION_TOKEN
 demo: .venv/sandbox.done
 	@$(BIN)/idwarden demo
 
-install: .venv/all.done
+install: .venv/all.done $(BIN)/aws
 
 test: lint browser
 	$(BIN)/pytest -q -n auto --dist loadfile
@@ -71,6 +71,12 @@ lock: $(BIN)/uv
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
+
+# The AWS CLI pins a botocore of its own, so it has an environment of its own.
+$(BIN)/aws: | $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/awscli
+	$(BIN)/uv pip install --quiet --python .venv/awscli/bin/python 'awscli>=1.40,<2'
+	ln -s ../awscli/bin/aws $@
 
 .venv/sandbox.done: pyproject.toml constraints.txt | $(BIN)/uv
 	$(INSTALL) --editable '.[sandbox]'

@@ -88,7 +88,7 @@ def test_a_new_administrator_is_a_remark_with_its_path_and_fails_under_the_rule(
     assert failing(gate(lab, assignment)) == [(assignment["address"], "new_administrator")]
 
 
-@pytest.mark.parametrize("form", ["attachment", "new version"])
+@pytest.mark.parametrize("form", ["attachment", "exclusive", "new version"])
 def test_a_role_of_another_stack_can_be_made_an_administrator(lab, form):
     own = f"arn:aws:iam::{WEB}:policy/own"
     lab.create_policy(WEB, "own")
@@ -99,6 +99,11 @@ def test_a_role_of_another_stack_can_be_made_an_administrator(lab, form):
     planned = {
         "attachment": change(
             "aws_iam_role_policy_attachment.a", None, {"role": "publish", "policy_arn": ADMIN_POLICY}
+        ),
+        "exclusive": change(
+            "aws_iam_role_policy_attachments_exclusive.a",
+            None,
+            {"role_name": "publish", "policy_arns": [ADMIN_POLICY]},
         ),
         "new version": change("aws_iam_policy.own", before, before | {"policy": json.dumps(EVERYTHING)}),
     }[form]
@@ -214,3 +219,35 @@ def test_a_patch_never_has_a_block_that_instances_share(lab, address, advice):
     lab.settle()
     out = lab.cli("patch").out
     assert advice in out and "fixed.example.com" in out and all(each.startswith("#") for each in out.splitlines())
+
+
+@pytest.mark.parametrize("match", [{"accounts": [WEB]}, {"names": ["ci-*"]}])
+def test_a_rule_is_not_skipped_because_its_match_cannot_be_told(lab, match):
+    lab.apply(TENANTS | {"match": match})
+    for subject, found in (("repo:acme/web:*", []), ("repo:other/web:*", [(ROLE, "not_known")])):
+        role = change(ROLE, None, {"assume_role_policy": policy(way_in(subject))}, ("id", "arn", "name"))
+        plan = json.dumps({"format_version": "1.2", "resource_changes": [role]})
+        assert failing(lab.cli("gate", "-", "-o", "json", stdin=plan)) == found
+
+
+def test_a_held_policy_that_becomes_unknown_fails_under_the_rule(lab):
+    own = {"name": "own", "arn": f"arn:aws:iam::{WEB}:policy/own"}
+    lab.create_policy(WEB, "own")
+    lab.apply(ADMINISTRATORS)
+    planned = change("aws_iam_policy.own", own | {"policy": "{}"}, own, ["policy"])
+    assert failing(gate(lab, planned)) == []
+    RoleTrust(lab).create("deploy-web").iam("deploy-web", "AttachRolePolicy", PolicyArn=own["arn"])
+    lab.settle()
+    assert failing(gate(lab, planned)) == [("aws_iam_policy.own", "not_known")]
+
+
+def test_a_looked_up_arn_is_not_taken_for_the_plans_new_policy(lab):
+    lab.apply(ADMINISTRATORS)
+    lookup = change("data.aws_iam_policy.a", None, {"name": "AdministratorAccess"}, ["arn"]) | {"mode": "data"}
+    harmless = change("aws_iam_policy.a", None, {"name": "a", "policy": "{}"}, ["arn"])
+    attachment = change("aws_iam_role_policy_attachment.a", None, {"role": "ci"}, ["policy_arn"])
+    for source in ("local.admin", "data.aws_iam_policy.a.arn"):
+        code = {attachment["address"]: {"policy_arn": refers(source)}}
+        assert failing(gate(lab, new_role(way_in()), lookup, harmless, attachment, code=code)) == [
+            (ROLE, "not_known")
+        ]

@@ -177,3 +177,34 @@ def test_the_management_account_is_never_bound():
     pool = "cognito-idp", "CreateUserPool", REGION
     assert is_denied(lab.transport(Identity(HOME, "dev", "session")), *pool, PoolName="a")
     assert not is_denied(management(lab), *pool, PoolName="a")
+
+
+def test_an_intruders_way_into_a_role_that_was_not_watched_is_closed(lab):
+    service, stranger = (
+        {"Effect": "Allow", "Principal": each, "Action": "sts:AssumeRole"}
+        for each in ({"Service": "lambda.amazonaws.com"}, {"AWS": STRANGER})
+    )
+    lab.role(WEB, "deploy-web")("iam", "CreateRole", RoleName="job", AssumeRolePolicyDocument=policy(service))
+    lab.settle()
+    lab.role(WEB, "intruder")(
+        "iam", "UpdateAssumeRolePolicy", RoleName="job", PolicyDocument=policy(service, stranger)
+    )
+    for _ in range(2):  # while its call is recent, and once it is not
+        lab.run(60)
+        assert STRANGER not in json.dumps(printed(lab)["policies"])
+        lab.settle()
+
+
+def test_a_narrow_deployer_cannot_make_a_break_glass_role_and_an_outside_one_gets_in():
+    lab, outside = Lab(), f"arn:aws:iam::{VENDOR}:role/rescue"
+    narrow = {"name": "team", "match": {"names": ["team-*"]}, "trusted_deployers": ["arn:aws:iam::*:role/team-ci"]}
+    wide = {"name": "all", "break_glass_roles": ["arn:aws:iam::*:role/break-glass", outside]}
+    lab.apply(*({"kind": "Defaults"} | each for each in (narrow, wide)))
+    lab.sweep()
+    attach(lab)
+    assert is_denied(open_to, lab, STRANGER, "break-glass", "team-ci")
+    role = {"RoleArn": f"arn:aws:iam::{WEB}:role/any", "RoleSessionName": "session"}
+    assert [is_denied(lab.role(VENDOR, each), "sts", "AssumeRole", **role) for each in ("rescue", "other")] == [
+        False,
+        True,
+    ]

@@ -38,11 +38,11 @@ def prevent(
         raise Failure("This needs the setting organization_id, and a first sweep. See: idwarden doctor")
     documents = [each for config in runtime.configs.everything().values() for each in config.documents]
     sources = trusted.sources_in(documents)
-    if not trusted.responders(sources, by_account=False):
+    if not (break_glass := trusted.responders(sources, by_account=False)):
         raise Failure(
             "With these policies nobody could act in an emergency. First add break_glass_roles to a Defaults."
         )
-    perimeter = Perimeter(runtime, directory, ways_in(runtime))
+    perimeter = Perimeter(runtime, directory, ways_in(runtime), break_glass)
     policies = [*ControlPolicies(settings, runtime.kinds, sources).fitted(), perimeter.policy]
     if check:
         api = connection.cloud(None).home("organizations", settings.global_region)

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 
 from idwarden.aws.administration import is_aws_policy, referenced_policy
 from idwarden.aws.calls import AwsError
@@ -32,9 +31,11 @@ from idwarden_cli.gate.checks import Checked, Gate
 from idwarden_cli.gate.findings import GateFinding, not_known
 from idwarden_cli.gate.plan import SOME_ACCOUNT
 from idwarden_cli.gate.verdicts import printable
-from idwarden_cli.importers.resources import PENDING, place_in, text_of
+from idwarden_cli.importers.resources import Json, place_in, text_of
 
 _RULE = "administrator_access"
+_GROUPS = ("group", "group_name", "groups")
+_EVERYTHING = '{"Statement": {"Effect": "Allow", "Action": "*", "Resource": "*"}}'
 _GIVING = {"assignments", "groups", "inline_policies", "managed_policies", "members"}
 
 
@@ -44,8 +45,9 @@ class Administrators:
         self._checked = [each for each in checked if each.planned.kind.access and each.forecast.changes]
         self._applied = gate.cloud.clock.now() + 60  # later than any call that is known
         self._entries: list[AccessEntry] = []
-        self._unread: dict[str, str] = {}  # by a policy's resource: why its document is not known
+        self._unread: set[str] = set()  # policies
         self._hidden: set[str] = set()
+        self._guessed: set[str] = set()
 
     def findings(self) -> Iterator[GateFinding]:
         if not (self._checked or self._plan.shared):
@@ -61,7 +63,11 @@ class Administrators:
                 together[str(route.completed_by.made.by), findings.head_of(route)].append(route)
         for (address, _), routes in together.items():
             passed = {grant.resource for route in routes for hop in route.hops for grant in hop.grants}
-            found = GateFinding(address, None, self._finding(routes))
+            finding = self._finding(routes)
+            if passed & self._guessed:
+                doubt = f"A policy is known only after apply. If it allows too much, {finding.message}"
+                finding = _doubt(doubt, self._policy(routes[0].target), self._applied, fails=finding.matters)
+            found = GateFinding(address, None, finding)
             yield printable(found, hide=bool(passed & self._hidden))
 
     def _finding(self, routes: list[Route]) -> Finding:
@@ -113,12 +119,7 @@ class Administrators:
         reasons += filter(None, (self._read_policy(link) for link in added if link.type is LinkType.POLICY))
         if reasons:
             message = f"The gate cannot tell whether this makes an administrator: {series(reasons)}."
-            found = (
-                not_known(message, _RULE)
-                if _has_rule(one.policy)
-                else Finding("not_checked", Severity.INFO, message)
-            )
-            [found] = one.policy.waive([found], self._gate.cloud.clock.now())
+            found = _doubt(message, one.policy, self._applied, fails=_has_rule(one.policy))
             yield printable(GateFinding(forecast.address, None, found), hide=is_hidden)
 
     def _read_policy(self, link: Link) -> str | None:
@@ -128,30 +129,30 @@ class Administrators:
         resource, scope = shared_resource(link.scope, "policy", link.key), shared_scope(link.scope)
         known = (*self._entries, *self._gate.runtime.access.entries(scope))
         if resource not in self._unread and not any(each.resource == resource for each in known):
-            self._unread[resource] = "could not be read"
-            with suppress(AwsError):
+            try:
                 document = referenced_policy(self._gate.cloud, link.scope, link.key.partition(":policy")[2])
                 self._add_policy(link.scope, resource, None, powers_of(document))
-                del self._unread[resource]
-        return f"the policy {path_of(resource)} {self._unread[resource]}" if resource in self._unread else None
+            except AwsError:
+                self._unread.add(resource)
+        return f"the policy {path_of(resource)} could not be read" if resource in self._unread else None
 
     def _enter_shared(self) -> None:
+        """A policy that is not known is entered as the worst that it may be."""
         for change in self._plan.shared:
             after, account = change.after, place_in(change.after.get("arn"))[0] or self._account
-            name, policy = text_of(after.get("name")), text_of(after.get("policy"))
+            name, policy = text_of(after.get("name")), text_of(after.get("policy")) or _EVERYTHING
             if change.type == "aws_iam_policy":
-                resource = shared_resource(account, "policy", name)
-                self._add_policy(account, resource, change.address, powers_of(policy))
-                self._unread |= {} if policy else {resource: PENDING.why}
+                resources = [shared_resource(account, "policy", name)]
+                self._add_policy(account, resources[0], change.address, powers_of(policy))
             else:
-                resource = shared_resource(account, "group", text_of(after.get("group")))
-                held = (
-                    {policies.INLINE: [f"{name} {policy}"]}
-                    if name
-                    else {policies.MANAGED: [text_of(after.get("policy_arn"))]}
-                )
-                self._add(resource, change.address, policies.links(shared_scope(account), held), set())
-            self._hidden |= {resource} if change.is_sensitive else set()
+                arns = _texts(after, "policy_arn", "policy_arns")
+                held = {policies.MANAGED: arns} if arns else {policies.INLINE: [f"{name} {policy}"]}
+                resources = [shared_resource(account, "group", each) for each in _texts(after, *_GROUPS)]
+                for resource in resources:
+                    self._add(resource, change.address, policies.links(shared_scope(account), held), set())
+            if any(map(change.is_unknown, ("policy", "policy_arn", "policy_arns"))):
+                self._guessed.update(resources)
+            self._hidden.update(resources if change.is_sensitive else ())
 
     def _add_policy(self, account: str, resource: str, address: str | None, powers: Powers) -> None:
         self._add(
@@ -183,3 +184,16 @@ class Administrators:
 
 def _has_rule(policy: Policy) -> bool:
     return any(rule.get("check") == _RULE for rule in policy.rules)
+
+
+def _doubt(message: str, policy: Policy, now: float, *, fails: bool) -> Finding:
+    return policy.waive(
+        [not_known(message, _RULE) if fails else Finding("not_checked", Severity.INFO, message)], now
+    )[0]
+
+
+def _texts(values: Json, *names: str) -> list[str]:
+    given = (values.get(name) for name in names)
+    return [
+        str(each) for value in given for each in (value if isinstance(value, list) else [value]) if text_of(each)
+    ]

@@ -10,6 +10,8 @@ from idwarden_cli.importers.terraform_references import Configuration
 
 # The provider marks these as sensitive, and the gate reads none of them.
 _NEVER_READ = ("client_secret", "password", "secret", "ses_smtp_password_v4")
+# These data sources bring in no value that anybody could have chosen.
+_NO_LOOKUPS = ("aws_caller_identity", "aws_iam_policy_document", "aws_partition", "aws_region", "tls_certificate")
 
 
 @dataclass(eq=False)
@@ -44,6 +46,7 @@ class Changes:
         self.all = [Change(each) for each in mappings_in(plan, "resource_changes") if not each.get("deposed")]
         self.drift = [*map(Change, mappings_in(plan, "resource_drift"))]
         self.by_address = {each.address: each for each in self.all}
+        self._lookups = {each for each in self.all if each.is_data and each.type not in _NO_LOOKUPS}
         self._configuration = Configuration(mapping_in(plan, "configuration"), self.by_address)
 
     def of_type(self, *types: str) -> Iterator[Change]:
@@ -60,6 +63,10 @@ class Changes:
             else:
                 found = found.get(step) if isinstance(found, dict) else None
         return found
+
+    def may_be_looked_up(self, awaited: list[Change | None]) -> bool:
+        """Whether it may come from a data source that is read during apply, and so be anything."""
+        return any(each in self._lookups if each else self._lookups for each in awaited)
 
     def awaited(self, change: Change, expression: Any, *, with_keys: bool = False) -> list[Change | None]:
         """The resources on whose unknown values an expression waits. None stands for any."""

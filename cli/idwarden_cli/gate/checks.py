@@ -1,11 +1,11 @@
 """Holds each planned resource against what the deployment knows of it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from idwarden.aws.cloud import Cloud
 from idwarden.aws.directory import Directory
-from idwarden.config.documents import NOT_YET_KNOWN
+from idwarden.config.documents import NOT_YET_KNOWN, Document
 from idwarden.kinds.oidc_provider.identity import AUDIENCES
 from idwarden.kinds.oidc_provider.reading import is_expected, undeclared_provider
 from idwarden.model import Finding, Place, Severity, path_of
@@ -57,14 +57,16 @@ class Gate:
         forecast = Forecast(
             self.plan, self.cloud, self.directory, known, address, bool(changing), live, after, unknown
         )
-        policy, checks = self._policy(planned, forecast), CHECKS.get(planned.kind.name)
-        rules = Rules(planned.kind, _resource(planned, known), policy, self.cloud.clock.now())
+        policy, checks = self._policy(planned, forecast, self.runtime.policies()), CHECKS.get(planned.kind.name)
+        rules = Rules(planned.kind, _resource(planned, known), policy, now := self.cloud.clock.now())
         broken, possible = [*rules.broken(forecast)], list[Finding]()
         if any(each.address in self.plan.foreseen.certain for each in planned.resources):
             least = values_at_least(planned, live)
             broken, possible = _agreed(broken, [*rules.broken(replace(forecast, after=least))])
             open_choice = {name: PENDING.why for name, each in after.items() if each != least.get(name)}
             forecast = replace(forecast, unknown=open_choice | unknown)
+        unsure = Rules(planned.kind, _resource(planned, known), self._unsure_rules(planned, forecast, policy), now)
+        possible += [each for each in unsure.broken(forecast) if each.rule and each.matters and changing]
         found = [
             *([problem] if problem else ()),
             *(undone_values(forecast, known) if known else ()),
@@ -74,6 +76,27 @@ class Gate:
             *broken,
         ]
         return Checked(planned, replace(forecast, unknown=unknown), policy, found, possible)
+
+    def _unsure_rules(self, planned: Planned, forecast: Forecast, sure: Policy) -> Policy:
+        """Those whose `match` asks about an account or a name that is not known yet."""
+        id = _resource(planned, forecast.known)
+        name = planned.kind.documents.name_of(id, forecast.after)
+        open_keys = [
+            *("accounts", "ous") * id.startswith(NOT_YET_KNOWN),
+            *["names"] * (not name or NOT_YET_KNOWN in name),
+        ]
+
+        def widened(rule: Document) -> Document:
+            match = {key: each for key, each in rule.body["match"].items() if key not in open_keys}
+            return replace(rule, body=rule.body | {"match": match})
+
+        applied = {each["name"] for each in sure.rules}
+        others = (
+            each for each in self.runtime.policies() if each.kind == "Rule" and each.body["name"] not in applied
+        )
+        return self._policy(
+            planned, forecast, [widened(each) for each in others if open_keys and "match" in each.body]
+        )
 
     def _is_complete(self, planned: Planned, name: str) -> bool:
         """False for a field that a resource which the gate does not read may set."""
@@ -129,13 +152,13 @@ class Gate:
         covered = not self.directory.accounts or place.account in self.directory.covered(settings)
         return covered and place.region in known.kind.scope.regions(settings, place.account)
 
-    def _policy(self, planned: Planned, forecast: Forecast) -> Policy:
+    def _policy(self, planned: Planned, forecast: Forecast, policies: Iterable[Document]) -> Policy:
         known, kind = forecast.known, planned.kind
         id = _resource(planned, known)
         account, name = Place.of(id).account, kind.documents.name_of(id, forecast.after)
         first = known.state.read.name if known else None
         subject = Subject(kind.name, account, first or name, self.directory.account(account).ous, name)
-        return resolve(self.runtime.policies(), subject, known.config.main if known else None)
+        return resolve(policies, subject, known.config.main if known else None)
 
 
 def _resource(planned: Planned, known: Known | None) -> str:

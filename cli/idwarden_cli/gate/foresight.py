@@ -23,6 +23,7 @@ _IN_ARN = {
 # By the attribute with which one resource names another: that one's type, and its own attribute.
 _NAMES = {
     "role": ("aws_iam_role", "name"),
+    "role_name": ("aws_iam_role", "name"),
     "user": ("aws_iam_user", "name"),
     "policy_arn": ("aws_iam_policy", "arn"),
     "managed_policy_arn": ("aws_iam_policy", "arn"),
@@ -33,7 +34,13 @@ _NAMES = {
 }
 _DIRECTORY_IDS = ("group_id", "member_id", "principal_id")
 _POLICIES = ("assume_role_policy", "inline_policy", "policy")
-SHARED_TYPES = ("aws_iam_policy", "aws_iam_group_policy", "aws_iam_group_policy_attachment")
+SHARED_TYPES = (
+    "aws_iam_policy",
+    "aws_iam_group_policy",
+    "aws_iam_group_policy_attachment",
+    "aws_iam_group_policy_attachments_exclusive",
+    "aws_iam_policy_attachment",
+)
 _MOST_COPIES = 10_000
 
 
@@ -71,6 +78,7 @@ def foresee(changes: Changes, arn_start: str) -> Foreseen:
             type, attribute = _NAMES[name]
             awaited = changes.awaited(change, changes.expression(change, name))
             targets = new[type] if None in awaited else [each for each in awaited if each and each.type == type]
+            targets = [] if changes.may_be_looked_up(awaited) else targets
             change.is_sensitive |= any(each.is_sensitive for each in targets)
             fillings.append((change, name, [(each.after | own.get(each, {})).get(attribute) for each in targets]))
     # Every reference is followed before any value is filled in, since only those to unknown values count.

@@ -22,7 +22,7 @@ def leftovers(runtime: Runtime, plan: Plan, planned: Sequence[Planned]) -> Itera
     changed = {each.address: each for each in (*plan.before, *plan.after) if plan.changes(each)}
     rest = {address: each for address, each in changed.items() if address not in joined}
     if unwatched := [address for address, each in rest.items() if each.type.context and each.type is not PARAMETER]:
-        lead = "idwarden does not watch these roles, such as those that only AWS's services can assume"
+        lead = "These touch no role that idwarden watches. It leaves out those that only AWS's services can assume"
         message = f"{lead}: {series(unwatched, len(unwatched))}."
         yield GateFinding("", None, _remark(message))
     for address, each in rest.items():

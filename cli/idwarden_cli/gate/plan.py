@@ -118,7 +118,7 @@ def _foreseen(body: Json, account: str | None) -> Plan:
     changes = Changes(body)
     account = account or _account_in(body, changes)
     foreseen = foresee(changes, f"arn:aws:iam::{account or SOME_ACCOUNT}:")
-    body.get("resource_changes", []).extend(foreseen.copies)
+    mappings_in(body, "resource_changes").extend(foreseen.copies)
     return Plan(
         shared=[each for each in changes.of_type(*SHARED_TYPES) if each.is_changed],
         types={each.type for each in changes.all if each.after or each.unknown},

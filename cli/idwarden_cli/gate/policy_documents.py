@@ -41,6 +41,7 @@ class Documents:
     def __init__(self, changes: Changes, own_values: Mapping[Change, Mapping[str, str]], arn_start: str) -> None:
         self._changes, self._arn_start = changes, arn_start
         self._arns = {change: values["arn"] for change, values in own_values.items() if "arn" in values}
+        self._sensitive = {arn for change, arn in self._arns.items() if change.is_sensitive}
         self._providers = [self._arns[each] for each in changes.of_type(*_PROVIDERS) if each.is_unknown("arn")]
 
     def policy_in(self, change: Change, name: str) -> Policy | None:
@@ -76,8 +77,8 @@ class Documents:
             self._merged(user, document, f"{sort}_policy_documents", depth) for sort in ("source", "override")
         )
         for later in (own, overrides):
-            replaced = {each.elements.get("Sid") for each in later if each.is_certain} - {None, ""}
-            sources = [*(each for each in sources if each.elements.get("Sid") not in replaced), *later]
+            replaced = {text_of(each.elements.get("Sid")) for each in later if each.is_certain} - {""}
+            sources = [*(each for each in sources if text_of(each.elements.get("Sid")) not in replaced), *later]
         return sources
 
     def _merged(self, user: Change, document: Change, name: str, depth: int) -> list[_Statement]:
@@ -92,7 +93,7 @@ class Documents:
         if not isinstance(marks, dict) or {"effect", "actions", "not_actions", "not_principals"} & {*marked(marks)}:
             raise _Unreadable
         elements: Json = {"Effect": given.get("effect") or "Allow"} | (
-            {"Sid": given["sid"]} if given.get("sid") else {}
+            {"Sid": given["sid"]} if text_of(given.get("sid")) else {}
         )
         for name, key in _LISTS.items():
             if values := _values(given.get(name), marks.get(name), [f"{self._arn_start}{STAND_IN}"]):
@@ -108,7 +109,7 @@ class Documents:
                 path = "statement", index, name, number if len(blocks) == 1 else len(blocks), "identifiers"
                 awaited = self._changes.awaited(document, self._changes.expression(document, *path))
                 options = self._principals(type, awaited, conditions) if marked(mark) else []
-                user.is_sensitive |= any(each.is_sensitive for each in awaited if each)
+                user.is_sensitive |= not self._sensitive.isdisjoint(options)
                 is_certain &= len(options) < 2
                 listed = elements.setdefault(key, {}).setdefault("AWS" if type == "*" else type, [])
                 listed += _values(block.get("identifiers"), mark.get("identifiers"), options)
@@ -121,6 +122,8 @@ class Documents:
         if named := [self._arns[each] for each in awaited if each in self._arns]:
             return named
         if type != "Federated":
+            if self._changes.may_be_looked_up(awaited):
+                raise _Unreadable
             return [f"{self._arn_start}role/{STAND_IN}"]
         issuers = {key.rpartition(":")[0] for tests in conditions.values() for key in tests}
         tested = [f"{self._arn_start}oidc-provider/{each}" for each in sorted(issuers) if "." in each]

@@ -38,8 +38,8 @@ def _possible(finding: Finding, *, is_certain: bool) -> Finding:
         doubt = "The plan does not say which instance gets that value, and it breaks the rule in any of them."
         return replace(finding, message=f"{finding.message} {doubt}")
     name = finding.rule or finding.code
-    message = f"Whether this breaks {name} is known only after apply. At worst: {finding.message}"
-    return not_known(message, name, finding.field)
+    message = f"The plan does not say enough, such as its account, to tell if this breaks {name}. At worst: "
+    return not_known(message + finding.message, name, finding.field)
 
 
 def printable(found: GateFinding, *, hide: bool) -> GateFinding:

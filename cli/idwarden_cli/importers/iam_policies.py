@@ -8,8 +8,9 @@ from idwarden.config.documents import Body
 from idwarden.kinds.iam.policies import BOUNDARY, INLINE, MANAGED
 from idwarden_cli.importers.resources import ABSENT, Resource, Type, Unknown, block, fold, lookup, text_of
 
+_EXCLUSIVE = ("aws_iam_role_policy_attachments_exclusive", "aws_iam_user_policy_attachments_exclusive")
 ATTACHMENT = Type(
-    ("aws_iam_role_policy_attachment", "aws_iam_user_policy_attachment", "aws_iam_policy_attachment"),
+    ("aws_iam_role_policy_attachment", "aws_iam_user_policy_attachment", "aws_iam_policy_attachment", *_EXCLUSIVE),
     ("iam:RolePolicyAttachment", "iam:UserPolicyAttachment", "iam:PolicyAttachment"),
     ("AWS::IAM::ManagedPolicy",),
     context=True,
@@ -54,7 +55,7 @@ def with_holders_from_elsewhere(
     namers = {
         text_of(name): each
         for each in reversed(resources)
-        for given in [each.get(noun, f"{noun}s")]
+        for given in [each.get(noun, f"{noun}_name", f"{noun}s")]
         for name in (given if isinstance(given, list) else [given])
     }
     others = sorted(namers.keys() & known - own)
@@ -69,7 +70,7 @@ def members(parts: Iterable[Resource], type: Type, member_of: Callable[[Resource
 
 def spec_of(holder: Resource, parts: list[Resource]) -> Body:
     """A list of which the file has no member is left unmanaged."""
-    attached = members(parts, ATTACHMENT, lambda part: [_known(part.get("policy_arn"))])
+    attached = members(parts, ATTACHMENT, _attached)
     inline = members(parts, INLINE_POLICY, lambda part: _named_policy(part.properties))
     own_inline = _own(holder, INLINE)
     if isinstance(own_inline, list):
@@ -84,6 +85,11 @@ def spec_of(holder: Resource, parts: list[Resource]) -> Body:
         INLINE: unknown or dict(pairs),
         BOUNDARY: (boundary.get("PermissionsBoundaryArn") if isinstance(boundary, dict) else boundary) or ABSENT,
     }
+
+
+def _attached(part: Resource) -> list[Any]:
+    given = part.get("policy_arn", "policy_arns")
+    return given if isinstance(given, list) else [_known(given)]
 
 
 def whole(holder: Resource) -> list[str]:

@@ -117,9 +117,13 @@ class ControlPolicies:
     def _peers(self, source: Source) -> set[str]:
         """A deployer of roles may make one that is trusted only where that deployer is trusted itself."""
         deployers = self._trusted("RoleTrust")
-        if not (source.is_defaults and "trusted_deployers" in source.body):  # or else it hides wider ones'
+        if not source.is_defaults:
             return deployers
-        listed = source.patterns(by_account=self._by_account)
+        # Its own list of deployers hides any wider document's.
+        wider = (
+            [] if "trusted_deployers" in source.body else [each for each in self._sources if each.contains(source)]
+        )
+        listed = {pattern for each in (source, *wider) for pattern in each.patterns(by_account=self._by_account)}
         return {each for each in listed if any(_overlap(each, deployer) for deployer in deployers)}
 
     def _grouped(

@@ -17,11 +17,12 @@ from idwarden.kinds.role_trust.reading import NAME as ROLES
 from idwarden.kinds.role_trust.statements import TRUST, statement_in
 from idwarden.model import GLOBAL, Place, Standing
 from idwarden.model.values import member_atom
+from idwarden.policy.trusted_roles import account_of
 from idwarden.primitives.text import series
 from idwarden.runtime import Runtime
 from idwarden.store.state import State
 from idwarden.store.sweeps import SweepScope, progress_of
-from idwarden_cli.prevent.policies import RCP, OrganizationPolicy
+from idwarden_cli.prevent.policies import RCP, OrganizationPolicy, arns_of
 from idwarden_cli.terminal import working_through
 
 
@@ -42,8 +43,9 @@ def ways_in(runtime: Runtime) -> list[WayIn]:
 def _ways_of(role: str, state: State) -> Iterator[WayIn]:
     findings = [each for each in (state.shown.status.findings if state.shown.status else ()) if each.matters]
     untrusted = [each for each in findings if each.actor is None or each.actor.standing != Standing.BREAK_GLASS]
-    is_made = any(each.code == "outsider_created" for each in untrusted)
-    is_edited = any(each.field == TRUST and not each.details.get("rule") for each in untrusted)
+    # An outsider made it, or opened it before it had ever been read.
+    is_made = any(each.code.startswith("outsider_") and each.field is None for each in untrusted)
+    is_edited = any((each.actor or each.field == TRUST) and "rule" not in each.details for each in untrusted)
     ledger = state.ledger
     settled = ledger.base.keys() - ledger.origins.keys() | {each.atom for each in state.shown.kept}
     members = state.read.values.get(TRUST, ())
@@ -56,13 +58,15 @@ def _ways_of(role: str, state: State) -> Iterator[WayIn]:
 
 
 class Perimeter:
-    def __init__(self, runtime: Runtime, directory: Directory, ways: Sequence[WayIn]) -> None:
+    def __init__(
+        self, runtime: Runtime, directory: Directory, ways: Sequence[WayIn], break_glass: set[str]
+    ) -> None:
         self._runtime, self._settings, self._directory, self._ways = runtime, runtime.settings, directory, ways
         self.policy = OrganizationPolicy("perimeter", RCP, [])
         self.closed: list[tuple[str, str]] = []  # each live way in that it closes: its role, and whom it lets in
         for url, tenants in sorted(self._tenants(runtime.policies()).items()):
             self._add_issuer(url, tenants)
-        self._add_accounts()
+        self._add_accounts(break_glass)
 
     def _tenants(self, policies: Sequence[Document]) -> dict[str, set[str]]:
         listed, everywhere = defaultdict[str, set[str]](set), set()
@@ -98,7 +102,7 @@ class Perimeter:
         }
         return self._add(f"Tenants of {url}", "sts:AssumeRoleWithWebIdentity", condition, closed)
 
-    def _add_accounts(self) -> None:
+    def _add_accounts(self, break_glass: set[str]) -> None:
         covered = self._directory.covered(self._settings)
         if unread := [each for each in covered if not self._has_read_roles(each)]:
             return self._leave_out(
@@ -117,6 +121,10 @@ class Perimeter:
             {"aws:PrincipalAccount": accounts} if (accounts := sorted(filter(str.isdigit, trusted))) else {}
         )
         condition = {"StringNotEqualsIfExists": strangers, "BoolIfExists": {"aws:PrincipalIsAWSService": "false"}}
+        if outside := [each for each in break_glass if account_of(each, organization) not in ours]:
+            condition["ArnNotLikeIfExists"] = {
+                "aws:PrincipalArn": sorted(arns_of(outside, self._settings.partition))
+            }
         closed = [way for way, party in parties if party not in ours | trusted]
         return self._add("Outside accounts", "sts:AssumeRole", condition, closed)
 

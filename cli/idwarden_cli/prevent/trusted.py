@@ -24,6 +24,10 @@ class Source:
     narrowed_by: str | None  # what else limits it, which no policy can say
     is_defaults: bool
 
+    def contains(self, other: "Source") -> bool:
+        match = other.body.get("match", {})
+        return self.is_defaults and all(match.get(key) == each for key, each in self.body.get("match", {}).items())
+
     def patterns(self, *keys: str, by_account: bool = True) -> set[str]:
         """Those in some of its lists, or in all."""
         listed = patterns_in({key: each for key, each in self.body.items() if key in keys or not keys})

@@ -1,5 +1,6 @@
 """STS. A role that idwarden deploys has its trust and policies; any other name is an administrator."""
 
+import re
 from dataclasses import replace
 
 from idwarden.aws.calls import AwsError, Reply
@@ -17,8 +18,12 @@ class Sts:
         self._identities = {"testing": Identity(environment.deployment.account, "admin")}
 
     def identity_of(self, key: str) -> Identity:
+        if named := re.fullmatch(rf"([0-9]{{12}})-(?!{NAME_PREFIX})([\w.@-]+)", key):
+            return Identity(named[1], named[2], "session")
         if key not in self._identities:
-            raise AwsError("InvalidClientTokenId", "The sandbox does not know this key. Use the key `testing`.")
+            raise AwsError(
+                "InvalidClientTokenId", "The sandbox does not know this key. Use `testing`, or ACCOUNT-ROLE."
+            )
         identity = self._identities[key]
         if identity.policies is None or not identity.session:
             return identity
