@@ -9,7 +9,7 @@ from idwarden_cli.sandbox.services.identity_store import IDENTITY_STORE_ID
 from idwarden_cli.sandbox.services.provisioning import INSTANCE_ARN
 from tests.lab import DAY_LONG, HOME, REGION, WEB
 
-_FUNCTIONS = ("reconcile", "sweep", "control", "notify")
+_FUNCTIONS = ("reconcile", "sweep", "control", "notify", "relay")
 
 
 def measure(packages, accounts):

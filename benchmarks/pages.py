@@ -25,6 +25,7 @@ _UNITS = {
 def write(results):
     blocks = {
         "targets": targets(results),
+        "headlines": _headlines(results),
         "exposure": _exposure(results["exposure"]["cases"]),
         "machine": _machine(results["machine"], results["race"]["versions"]),
         "race": _race(results["race"]),
@@ -42,12 +43,12 @@ def write(results):
         "readers": _readers(results["bounds"]["readers"]),
         "answers": _answers(results["answers"]),
         "backtest": _backtest(results["backtest"]),
-        "bill": _bill(results["cost"], "by_service", total=True),
-        "causes": _bill(results["cost"], "by_cause", total=False),
+        "bill": _bill(results["cost"], "by_service", total=False),
+        "causes": _bill(results["cost"], "by_cause", total=True),
         "workload": _workload(results["usage"]["stack"]),
         "usage": _usage(results["usage"]),
     }
-    for page in (_DOCS.parent / "README.md", _DOCS / "performance.md", _DOCS / "cost.md"):
+    for page in (_DOCS.parent / "README.md", _DOCS / "performance.md", _DOCS.parent / "benchmarks/README.md"):
         text = re.sub(
             r"<!-- (\w+) -->\n.*?<!-- end -->",
             lambda found: f"<!-- {found[1]} -->\n{blocks[found[1]]}\n<!-- end -->",
@@ -60,6 +61,19 @@ def write(results):
 def targets(results):
     rows = [[each.measure, each.target, each.result, "yes" if each.met else "**no**"] for each in verdicts(results)]
     return _table(["Measure", "Target", "Result", "Met"], rows)
+
+
+def _headlines(results):
+    grant = results["exposure"]["cases"][next(iter(EXPOSURES))]
+    found = {each.measure: each.result for each in verdicts(results)}
+    alerted, restored = math.ceil(grant["alert"]), math.ceil(grant["restore"])
+    cold = found["Cold start, to the peer"].partition(" ")[0]
+    return (
+        f"- An outsider's AdministratorAccess alerts {alerted} s after its event. "
+        f"`enforce` has removed it after {restored} s.\n"
+        f"- A cold start takes {cold} times as long as Cloud Custodian's on the same job.\n"
+        f"- At 300 accounts it would cost {found['The bill at 300 accounts']} a month."
+    )
 
 
 def _table(head, rows):

@@ -48,7 +48,7 @@ issuers:
   - app.terraform.io
   - oidc.eks.[a-z][a-z]-*-[0-9].amazonaws.com/id/*
 ---
-# This and the next six need the watch-only kinds. Put your own organizations here.
+# Put your own organizations here.
 kind: Rule
 name: our-organizations
 check: oidc_tenant

@@ -111,7 +111,7 @@ def closed(required, **properties):
     return {"type": "object", "required": required.split(), "properties": properties, "additionalProperties": False}
 
 
-# After docs.aws.amazon.com/chatbot/latest/adminguide/custom-notifs.html. docs/alerts.md has the limits.
+# After docs.aws.amazon.com/chatbot/latest/adminguide/custom-notifs.html.
 CHAT_FORMAT = closed(
     "version source content",
     version={"const": "1.0"},

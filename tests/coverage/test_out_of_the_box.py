@@ -67,7 +67,7 @@ def doctor(lab):
 
 
 def readme_steps():
-    block = re.search(r"## From nothing to guarded.*?```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
+    block = re.search(r"## A first alert, on AWS.*?```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
     return [shlex.split(line, comments=True) for line in block[1].splitlines()]
 
 

@@ -60,6 +60,6 @@ def test_the_shipped_settings_allow_no_restore():
 
 
 def test_the_docs_describe_every_setting():
-    text = (ROOT / "docs/deploy.md").read_text()
+    text = (ROOT / "docs/deploy.md").read_text() + (ROOT / "docs/alerts.md").read_text()
     fields = [*dataclasses.fields(IdwardenSettings), *dataclasses.fields(Subscriber)]
     assert [field.name for field in fields if f"`{field.name}`" not in text] == []

@@ -324,7 +324,7 @@ def test_templates_patterns_and_policies_are_within_80_percent_of_awss_limits(or
 def test_every_alarm_notifies_and_has_a_runbook_entry(organization):
     alarms = [each["Properties"] for each in organization.of_type("CloudWatch::Alarm").values()]
     assert all(each["AlarmActions"] and len(each.get("Metrics", ())) <= 11 for each in alarms)
-    entries = re.findall(r"^### (idwarden-\S+)$", (ROOT / "docs/runbook.md").read_text(), re.MULTILINE)
+    entries = re.findall(r"^\| `(idwarden-\S+)` \|", (ROOT / "docs/runbook.md").read_text(), re.MULTILINE)
     assert sorted(entries) == sorted(each["AlarmName"] for each in alarms)
 
 

@@ -2,7 +2,8 @@ import pytest
 
 from tests.conformance.drivers.identity_pool import IdentityPool
 from tests.conformance.drivers.user_pool import SETTINGS, UserPool
-from tests.lab import REGION, WEB, breaks_rule, caller, said
+from tests.lab import RECOMMENDED, REGION, WEB, Configured, breaks_rule, caller, said
+from tests.undo.scenes import made, quiet
 
 POOL = {"kind": "CognitoUserPool", "account": WEB, "region": REGION, "user_pool_id": "eu-west-1_Example"}
 BLOCKING = dict.fromkeys(("low", "medium", "high"), "BLOCK")
@@ -85,3 +86,18 @@ def test_calls_that_change_no_field_that_is_read_still_alert(lab, made):
 )
 def test_rules(check, bad, good):
     assert [breaks_rule(POOL | {"spec": spec}, check) for spec in (bad, good, {})] == [True, False, False]
+
+
+def test_what_a_password_policy_leaves_out_is_its_senders_and_not_an_earlier_callers():
+    lab = Configured()
+    lab.apply(RECOMMENDED)
+    pool = made(lab, "CognitoUserPool")
+    quiet(lab)
+    pool.edit_allowed_first_auth_factors("colleague")
+    lab.run(4)
+    pool.edit_password_policy("intruder")
+    lab.settle()
+    findings = [
+        each for each in lab.status(pool.resource)["findings"] if "password_policy" in (each["field"] or "")
+    ]
+    assert (len(findings), {caller(each) for each in findings}) == (5, {"intruder"})

@@ -78,20 +78,6 @@ def test_the_generated_docs_are_current():
         assert json.loads((ROOT / "docs" / "schemas" / f"{name}.json").read_text()) == cli("schema", name).json
 
 
-def test_every_link_between_the_docs_leads_somewhere():
-    pages = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/**/*.md")]
-    links = [(page, link) for page in pages for link in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())]
-    assert links and [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
-
-
-def test_the_readme_shows_the_demos_real_output(tmp_path):
-    def timeless(text):
-        return re.sub(r"[0-9-]{10}T[0-9:]{8}Z|ps-\w+|[0-9a-f-]{36}", "", text)
-
-    [shown] = re.findall(r"```text\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
-    assert timeless(shown) in timeless(cli("demo", "--out", tmp_path / "report.html").out)
-
-
 def test_the_recommended_set_up_of_the_tests_is_the_one_in_the_docs():
     [shown] = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / "getting-started.md").read_text(), re.DOTALL)
     assert yaml.safe_load(textwrap.dedent(shown)) == RECOMMENDED

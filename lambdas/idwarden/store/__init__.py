@@ -1,1 +1,1 @@
-"""The two DynamoDB tables. docs/architecture.md describes their format."""
+"""The two DynamoDB tables. CONTRIBUTING.md describes their format."""

@@ -116,7 +116,7 @@ def table_kind(
     restores: Restores[F] | None = None,
     absent: Callable[[ReadRequest], Live[F]] = lambda request: _ABSENT,
 ) -> Kind[F]:
-    """docs/architecture.md explains each argument, under "Adding a kind"."""
+    """CONTRIBUTING.md explains each argument, under "Adding a kind"."""
     sources = events if isinstance(events, tuple) else (events,)
     naming = Identity(name, segment, identity, regional=scope.where is not Where.GLOBAL)
     table = _Table(naming, fields, named_by, get, list, parents, absent, check, restorable=restores is not None)

@@ -18,6 +18,8 @@ from idwarden.primitives.frozen import replace
 from idwarden.primitives.redaction import redacted
 
 _WEB_ACL_CALLS = ("AssociateWebACL", "DisassociateWebACL")
+_PASSWORDS = "password_policy."
+_UPDATE = Call("UpdateUserPool", Does.REPLACE, fields=SETTINGS)
 _SET_RISKS = Call("SetRiskConfiguration", Does.REPLACE, fields=RISKS)
 _WEB_ACL_READ = "web_acl_read"
 _FOR_ONE_CLIENT = "for_one_client"
@@ -102,6 +104,16 @@ def _identify(event: Event) -> list[str | None]:
     return [pick_text(event.request, "userPoolId") or pick_text(event.response, "userPool", "id") or protected]
 
 
+def _update_sent(event: Event) -> Sent:
+    """A password policy is replaced as a whole, so what one that is sent leaves out is this call's doing."""
+    sent = sent_by(_UPDATE, FIELDS, reshaped(event.request))
+    if not any(name.startswith(_PASSWORDS) for name in sent.values):
+        return sent
+    left_out = {name: default for name, default in sent.may_reset.items() if name.startswith(_PASSWORDS)}
+    others = {name: default for name, default in sent.may_reset.items() if name not in left_out}
+    return replace(sent, values=left_out | sent.values, may_reset=others)
+
+
 def _risks_sent(event: Event) -> Sent:
     if pick(event.request, "clientId"):
         return Sent(details={_FOR_ONE_CLIENT: True})
@@ -148,7 +160,7 @@ _TABLE = table_kind(
             _identify,
             (
                 Call("CreateUserPool", Does.CREATE, fields=SETTINGS),
-                Call("UpdateUserPool", Does.REPLACE, fields=SETTINGS),
+                replace(_UPDATE, sent=_update_sent),
                 Call("SetUserPoolMfaConfig", Does.REPLACE, fields=["mfa_configuration"]),
                 replace(_SET_RISKS, sent=_risks_sent, may_evade_reads=True),
                 Call("SetUserPoolSessionConfiguration", Does.OTHER, notice=_SESSIONS),
