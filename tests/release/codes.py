@@ -10,8 +10,33 @@ from idwarden.kinds.permission_set.catalogue import CAUSES
 from idwarden.model import Severity
 
 ROOT = Path(__file__).parents[2]
-# Where the source's own message says too little, or is made far from its finding. Without a severity, the source has it.
+# Where the source's message says too little, or is made far from its finding. A blank severity is the source's.
 MEANINGS = {
+    "account_unavailable": ("high", "An account is suspended, closing or has left, and so is not guarded."),
+    "invalid_value": ("", "The plan has a value that AWS would refuse."),
+    "rejected": ("", "AWS refused a call."),
+    "audience_limit": ("", "The claims come to more audiences than AWS allows."),
+    "command_refused": ("", "A command went beyond its caller's team."),
+    "credential_changed": ("", "A user's password was reset, or it has a new credential for one service."),
+    "deployer_reverted_fix": ("", "A deployer undid a break-glass role's value, or an accepted one."),
+    "guard_weakened": ("", "A command or a setting guards less than before."),
+    "management_account_not_covered": ("high", "The management account has no member stack."),
+    "member_added": ("", "A group has a member who is not desired."),
+    "member_missing": ("", "A desired member has left the group."),
+    "new_administrator": ("high", "Somebody can become administrator of an account, and could not before."),
+    "not_checked": ("", "The gate does not read or watch this."),
+    "not_known": ("", "A check depends on something that the plan does not say."),
+    "outsider_created": ("high", "An outsider created the resource."),
+    "region_not_covered": ("high", "A region that is not covered has Cognito resources."),
+    "restore_loop": ("", "Three restores of one value in an hour have not held."),
+    "sign_in_reset": ("", "An outsider reset a person's password or MFA."),
+    "template_outdated": ("medium", "Member stacks are of other settings or another version."),
+    "undoes_accepted_value": ("", "The plan would undo an accepted value."),
+    "undoes_held_value": ("", "The plan would undo a break-glass role's value."),
+    "unit_changed": ("", "A lifetime is the same in another unit, on which Terraform will fail."),
+    "unit_trap": ("", "The plan keeps a lifetime's number while its unit changes."),
+    "unmatched": ("", "The gate could not find what the plan changes."),
+    "unsafe": ("", "A value cannot be written back safely."),
     "assignment_added": ("", "A permission set has an assignment that is not desired."),
     "assignment_missing": ("", "A desired assignment is gone."),
     "audience_removed": ("high", "Somebody removed a claimed audience."),
@@ -22,11 +47,11 @@ MEANINGS = {
     "guardrail_tampered": ("critical", "Somebody changed or removed one of idwarden's rules or roles."),
     "identity_source_changed": ("critical", "An outsider changed where Identity Center's users come from."),
     "intake_changed": (
-        "high",
+        "critical",
         "The rule on the home bus has another pattern or target. Run `cdk deploy --revert-drift`.",
     ),
-    "intake_disabled": ("high", "The rule on the home bus is off, so no event arrives."),
-    "intake_missing": ("high", "The rule on the home bus is gone."),
+    "intake_disabled": ("critical", "The rule on the home bus is off, so no event arrives."),
+    "intake_missing": ("critical", "The rule on the home bus is gone."),
     "member_stack_removed": (
         "high",
         "StackSets deleted a rule or a role, and did not make it anew within 30 minutes.",
@@ -43,7 +68,7 @@ MEANINGS = {
     "rule_changed": ("high", "A forwarding rule has another pattern or target."),
     "rule_disabled": ("high", "A forwarding rule is off."),
     "rule_missing": ("high", "A forwarding rule is gone."),
-    "scim_changed": ("high", "An outsider changed SCIM's provisioning or its tokens."),
+    "scim_changed": ("high, critical", "An outsider changed SCIM's provisioning or its tokens."),
     "unreadable": ("", "A resource, or a part of an account, could not be read."),
     "value_changed": ("as its field", "A live value differs from the desired one."),
 }

@@ -65,10 +65,11 @@ def sections():
     for kind in KINDS.values():
         yield f"## {kind.name}"
         keys = [key for key in kind.documents.types[0].shape.schema["required"] if key not in ("kind", "spec")]
+        region = "global" if kind.scope.where is Where.GLOBAL else "REGION"
         rows = [
             (
                 "ID",
-                f"`ACCOUNT/{'global' if kind.scope.where is Where.GLOBAL else 'REGION'}/{kind.segment}/...`, from {listed(keys)}",
+                f"`ACCOUNT/{region}/{kind.segment}/...`, from {listed(keys)}",
             )
         ]
         rows += [
@@ -88,7 +89,7 @@ def sections():
     yield table(["Code", "Severity", "Means"], [(f"`{code}`", *rest) for code, *rest in codes()])
     yield "## Outcomes"
     yield table(["`outcome`", "Means"], [(f"`{each}`", OUTCOMES[each]) for each in Outcome])
-    yield "## Shared issuers\n\nAnother claim that names the tenant counts too, and so does a Deny that keeps others out."
+    yield "## Shared issuers\n\nAnother claim that names the tenant counts too, as does a Deny for all others."
     yield table(
         ["Issuer", "Must pin", "As in"],
         [(url, f"`{each.claim}`", f"`{each.example}`") for url, each in issuers._SHARED.items()],

@@ -105,13 +105,12 @@ def _identify(event: Event) -> list[str | None]:
 
 
 def _update_sent(event: Event) -> Sent:
-    """A password policy is replaced as a whole, so what one that is sent leaves out is this call's doing."""
+    """A password policy that is sent replaces the old one whole. One that is not sent stays as it is."""
     sent = sent_by(_UPDATE, FIELDS, reshaped(event.request))
-    if not any(name.startswith(_PASSWORDS) for name in sent.values):
-        return sent
     left_out = {name: default for name, default in sent.may_reset.items() if name.startswith(_PASSWORDS)}
     others = {name: default for name, default in sent.may_reset.items() if name not in left_out}
-    return replace(sent, values=left_out | sent.values, may_reset=others)
+    has_policy = any(name.startswith(_PASSWORDS) for name in sent.values)
+    return replace(sent, values=left_out | sent.values if has_policy else sent.values, may_reset=others)
 
 
 def _risks_sent(event: Event) -> Sent:
