@@ -48,7 +48,7 @@ def grantor(length):
         ),
         ([NARROW | {"mode": "enforce"}], [], "mode goes from enforce to alert"),
         ([], [NARROW | {"trusted_deployers": [ROLE]}], f"{ROLE} is now trusted as a deployer"),
-        ([], [NARROW | {"trusted_role_creators": [ROLE]}], f"{ROLE} is now trusted as a deployer"),
+        ([], [NARROW | {"trusted_role_creators": [ROLE]}], f"{ROLE} is now trusted as a role creator"),
         ([], [NARROW | {"break_glass_roles": [ROLE]}], "trusted as a break-glass role"),
         ([ENFORCE, NARROW | {"trusted_deployers": []}], [ENFORCE], "deploy-* is now trusted"),
         ([ENFORCE | {"trusted_deployers": ["arn:aws:iam::*:role/deploy-web"]}], [ENFORCE], "deploy-* is now"),

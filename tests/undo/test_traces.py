@@ -144,3 +144,12 @@ def test_the_command_that_keeps_a_deletion_ends_its_incident(lab):
     assert lab.cli(*shlex.split(line)[1:], "--yes").status == 0
     lab.settle()
     assert (open_incidents(lab), news(lab)) == ({}, [])
+
+
+def test_a_user_that_was_shut_never_becomes_desired(lab):
+    since, user = quiet(lab), DRIVERS["IamUser"](lab).create("intruder")
+    user.edit_access_keys("intruder")
+    lab.settle()
+    assert set(results(undo(lab, "intruder", since))) == {"undone"}
+    quiet(lab)
+    assert open_incidents(lab) == {} and "IamUser" not in lab.cli("export").out

@@ -36,8 +36,10 @@ def gate(
     role: Role = None,
     output: Annotated[GateFormat, OUTPUT] = GateFormat.TABLE,
 ) -> int:
-    account = None if account is None else arguments.accounts([account])[0]
-    plan, connection = load_plan(file, account), connect(context)
+    connection = connect(context)
+    if account is not None and not account.isdigit():
+        account = arguments.account(stored_directory(connection.runtime), account)
+    plan = load_plan(file, account and arguments.accounts([account])[0])
     runtime = connection.runtime
     planned = [*planned_resources(runtime, plan)]
     checks = Gate(runtime, connection.cloud(role), stored_directory(runtime), plan)

@@ -40,7 +40,8 @@ def prevent(
     sources = trusted.sources_in(documents)
     if not (break_glass := trusted.responders(sources, by_account=False)):
         raise Failure(
-            "With these policies nobody could act in an emergency. First add break_glass_roles to a Defaults."
+            "No break-glass role is named, so the policies would leave nobody able to act in an emergency.",
+            "First apply a Defaults with break_glass_roles, as in examples/defaults.yaml.",
         )
     perimeter = Perimeter(runtime, directory, ways_in(runtime), break_glass)
     policies = [*ControlPolicies(settings, runtime.kinds, sources).fitted(), perimeter.policy]
@@ -107,4 +108,4 @@ def _print_rehearsal(denied: list[dict[str, Any]], limits: list[str], since: flo
         note(f"  {actor}: {count(number, 'call')} of {series(sorted(actions[actor]), 4)}")
     for each in denied[len(calls) :]:
         note(f"perimeter would close a way into {each['resource']}: {each['actor']}")
-    note("Trust any of those that should go on. Nothing has been attached.")
+    note(f"{'Trust any of those that should go on. ' * bool(denied)}Nothing has been attached.")

@@ -1,5 +1,6 @@
 """`idwarden sandbox`."""
 
+import json
 import signal
 import sys
 import threading
@@ -62,4 +63,9 @@ def sandbox(
 def _show_alert(published: Published) -> None:
     # Only on a terminal: a pipe that nobody reads would fill up, and stop the sandbox.
     if published.topic == names.ALERT_TOPIC and sys.stderr.isatty():
-        note(published.subject)
+        alert = json.loads(published.message)
+        note((published.subject, "bold"))
+        for line in [each["message"] for each in alert["findings"] if each["severity"] != "info"][:3]:
+            note(f"  {line}")
+        if alert["actor"]:
+            note(f"  Caller: {alert['actor']['arn']}")

@@ -12,7 +12,7 @@ from idwarden.primitives.clock import iso
 from idwarden.primitives.text import count
 from idwarden.store.fleet import read_fleet
 from idwarden_cli import arguments
-from idwarden_cli.connection import connect
+from idwarden_cli.connection import connect, stored_directory
 from idwarden_cli.options import (
     Accounts,
     Format,
@@ -42,7 +42,10 @@ def status(
     least = Severity(arguments.option("--min-severity", choice(*map(str, Severity)), min_severity or "info"))
     runtime = connect(context).runtime
     everything = statuses(
-        runtime, arguments.kinds(kinds or (), COVERAGE), arguments.accounts(accounts or ()), affecting=True
+        runtime,
+        arguments.kinds(kinds or (), COVERAGE),
+        [*dict.fromkeys(arguments.account(stored_directory(runtime), each) for each in accounts or ())],
+        affecting=True,
     )
     records = [
         each
@@ -56,7 +59,7 @@ def status(
         f"{number:,} {outcome}" for outcome, number in Counter(each.outcome for each in records).most_common()
     )
     if everything:
-        note(f"{totals}." if records else f"None of {count(len(everything), 'resource')} matches.")
+        note(f"{totals}." if records else f"Nothing to show, among {count(len(everything), 'resource')}.")
     else:
         note("No resource to show. If none has been seen yet, run: idwarden sweep --wait")
     if pause := read_fleet(runtime.table).value.pause_at(runtime.clock.now()):

@@ -81,12 +81,13 @@ class Administrators:
         names = [
             directory.account(id).name or id.replace(SOME_ACCOUNT, "its account") for id in details["accounts"]
         ]
+        path = details["path"].replace(SOME_ACCOUNT, "its account")
         who, where = series(details["principals"], 5), series(names, 3)
         may = "may" if any(each.completed_by.made.by in self._plan.foreseen.certain for each in routes) else "would"
         return Finding(
             NEW_ADMINISTRATOR,
             Severity.HIGH if fails else Severity.INFO,
-            f"{who} {may} become an administrator of {where}. The path: {details['path']}.",
+            f"{who} {may} become an administrator of {where}. The path: {path}.",
             fix="Grant less. If it is meant, waive this code, or except it from the rule." if fails else None,
             details=details,
         )

@@ -84,7 +84,8 @@ def _loosened(old: Policy, new: Policy) -> Iterator[str]:
         caller = _caller(pattern, new.account)
         was, now = old.standing(caller), new.standing(caller)
         if now in _TRUSTED_AS and was not in (now, Standing.DEPLOYER):
-            yield f"{pattern} is now trusted as {_TRUSTED_AS[now]}"
+            is_creator = now is Standing.DEPLOYER and pattern in new.role_creators
+            yield f"{pattern} is now trusted as {'a role creator' if is_creator else _TRUSTED_AS[now]}"
         elif was is now is Standing.GRANTOR and new.longest_grant(caller) > old.longest_grant(caller):
             yield f"the grants of {pattern} may now last {format_duration(new.longest_grant(caller))}"
     for key, order in _STRICTNESS.items():

@@ -69,4 +69,4 @@ def _role(inputs: Inputs) -> tuple[str, ...]:
     for account, sort, name in filter(None, map(principal_of, inputs.policy.break_glass_roles)):
         if account in ("*", inputs.place.account) and sort == "role" and "*" not in name:
             return "--role", name
-    return ()
+    return () if inputs.place.account == inputs.settings.account else ("--role", "YOUR_ROLE")
