@@ -69,7 +69,7 @@ class AccessView:
         runtime, settings, covered = self._runtime, self._runtime.settings, self.history.covered
         if self.period.start < (kept := runtime.clock.now() - settings.retention_days * DAY):
             yield (
-                f"idwarden's history does not reach back that far: it is kept for {settings.retention_days} days, since "
+                f"History does not reach back that far: it is kept for {settings.retention_days} days, since "
                 f"{iso(kept)}."
             )
         kinds = {kind.access.gives: kind for kind in runtime.kinds.values() if kind.access}
@@ -110,7 +110,7 @@ class AccessView:
         ]
         if late := [time for time in listed if time > self.period.start]:
             yield (
-                f"idwarden's history does not reach back that far: all {what}{where(len(late))} were first listed at "
+                f"History does not reach back that far: all {what}{where(len(late))} were first listed at "
                 f"{iso(max(late))}."
             )
         if failed := sum(bool(each.error) for each in progress):

@@ -9,7 +9,7 @@ from idwarden.model import Standing
 from idwarden.model.timeline import Grant
 from idwarden.paths import wording
 from idwarden.paths.graph import Graph, Hop, Route
-from idwarden.paths.history import SET, Identity, span_of
+from idwarden.paths.history import SET, History, Identity, span_of
 from idwarden.paths.spans import Span, claim
 from idwarden.primitives.clock import iso
 from idwarden.primitives.text import series
@@ -19,6 +19,7 @@ from idwarden_cli.report.listing import Words
 from idwarden_cli.report.period import Period
 
 _MOST_WAYS, _MOST_PATHS, _MOST_CHANGES, _MOST_HOPS = 150_000, 3000, 1000, 20
+_AT_ONCE = 25  # accounts
 _TRUSTED = (Standing.DEPLOYER, Standing.GRANTOR, Standing.UNKNOWN, "idwarden")
 
 
@@ -88,8 +89,12 @@ def access_section(runtime: Runtime, period: Period) -> AccessSection:
     until = None if period.until >= period.now - 1 else period.until
     view = AccessView(runtime, period.directory, period.since, until)
     builder, accounts = _Builder(view), [period.account] if period.account else view.accounts()
-    for account in accounts:
-        builder.add(account)
+    for start in range(0, len(accounts), _AT_ONCE):
+        # A history keeps all that it has read, which for a whole organization is too much.
+        history = History(runtime.access, runtime.settings, period.directory, view.period)
+        graph = Graph(history, whole_groups=True)
+        for account in accounts[start : start + _AT_ONCE]:
+            builder.add(graph, account)
     section = builder.finished()
     section.gaps += AccessView(runtime, period.directory, None, until).gaps(accounts)
     return section
@@ -98,7 +103,6 @@ def access_section(runtime: Runtime, period: Period) -> AccessSection:
 class _Builder:
     def __init__(self, view: AccessView) -> None:
         self._view, self._history, self._section = view, view.history, AccessSection()
-        self._graph = Graph(view.history, whole_groups=True)
         self._end = Span(view.period.end - 0.0001, view.period.end)
         self._ways_left, self._paths_left = _MOST_WAYS, _MOST_PATHS
         self._members: dict[str, list[Grant] | None] = {}
@@ -106,8 +110,8 @@ class _Builder:
             str, tuple[str, list[Span]]
         ] = {}  # each one's name, and when it gave administrator access
 
-    def add(self, account: str) -> None:
-        in_period = [*self._graph.routes_into(account)]
+    def add(self, graph: Graph, account: str) -> None:
+        in_period = [*graph.routes_into(account)]
         self._section.changes += self._changes(in_period)
         routes = sorted((each for each in in_period if each.span & self._end), key=_order)
         if not routes:
