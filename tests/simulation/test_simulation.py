@@ -311,3 +311,16 @@ def never_judge_again(patch):
 def test_the_simulation_finds_a_fault_of_trust_whose_fix_is_taken_out(monkeypatch, check, sabotage):
     sabotage(monkeypatch)
     assert finds(check, TRUST)
+
+
+@pytest.mark.parametrize(
+    "seed",
+    [
+        pytest.param(1826, id="a password policy that a deployer left out is not its doing"),
+        pytest.param(3500, id="a suspect call brings back what idwarden had removed"),
+        pytest.param(6128, id="an outsider's late call turned MFA off, and no deployer's update"),
+        pytest.param(12914, id="a suspect call is recorded before the one that it follows"),
+    ],
+)
+def test_a_rare_order_of_events_breaks_no_guarantee(seed):
+    assert play(seed)[1] == []

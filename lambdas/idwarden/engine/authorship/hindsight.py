@@ -33,6 +33,7 @@ class _Step(NamedTuple):
     caller: Actor
     trigger: Trigger
     moved: Difference
+    follows_restore: bool = False  # the value was written back between the last record of it and this one
 
 
 @frozen
@@ -71,8 +72,13 @@ def disowned_values(config: Config, state: State, records: list[Record], is_susp
     calls: dict[str, list[_Step]] = {}
     adoptions: dict[str, _Adoptions] = {}
     suspects: list[tuple[Actor, Trigger]] = []
+    revised = {id: changes for record in records for id, changes in record.revised.items()}
+    restored: set[str] = set()
     for record in records:
-        differing, caller = [*atoms_changed(record.changes, state.read.latest)], caller_of(record)
+        caller = caller_of(record)
+        is_call = caller and record.outcome is not Outcome.ADOPTED
+        changes = revised.get(str(record.trigger.event_id), record.changes) if is_call else record.changes
+        differing = [*atoms_changed(changes, state.read.latest)]
         if caller and is_suspect(caller):
             suspects.append((caller, record.trigger))
         if record.outcome is Outcome.ADOPTED:
@@ -81,7 +87,10 @@ def disowned_values(config: Config, state: State, records: list[Record], is_susp
         elif caller and differing:
             creation = [each for each in differing if (each.atom, each.live) == (EXISTS, True)]
             for moved in creation if creation and is_suspect(caller) else differing:
-                calls.setdefault(moved.atom, []).append(_Step(caller.time or 0, caller, record.trigger, moved))
+                step = _Step(caller.time or 0, caller, record.trigger, moved, moved.atom in restored)
+                calls.setdefault(moved.atom, []).append(step)
+                restored.discard(moved.atom)
+        restored |= {each.atom for each in atoms_changed(record.written or (), state.read.latest)}
     for atom, adopted in adoptions.items():
         steps = calls.setdefault(atom, [])
         steps += [*_unrecorded(adopted, steps, suspects)]
@@ -114,7 +123,7 @@ def _disowned(
 ) -> Disowned | None:
     deployed, fix, suspect, previous = None, None, list[_Step](), None
     for step in steps:
-        if previous and previous.live == step.moved.live:
+        if previous and previous.live == step.moved.live and not step.follows_restore:
             continue  # it only sent the value again, and was recorded before the earlier call was known
         previous = step.moved
         if is_suspect(step.caller):

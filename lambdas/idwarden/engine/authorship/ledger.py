@@ -171,6 +171,31 @@ def with_resets_assumed(ledger: Ledger) -> Ledger:
     return replace(ledger, entries=tuple(assumed[entry.id] for entry in ledger.entries))
 
 
+def without_resets_explained(ledger: Ledger, context: ReplayContext) -> Ledger:
+    """A reset that was put down to a deployer may be the value of another sort of call, whose event was late."""
+
+    def is_explained(entry: Entry, name: str) -> bool:
+        return name in entry.may_reset and any(
+            later.time > entry.time
+            and later.trigger
+            and entry.trigger
+            and later.trigger.event_name != entry.trigger.event_name
+            and name not in later.may_reset
+            and later.values.get(name, ...) == entry.values[name]
+            for later in ledger.entries
+        )
+
+    def without(entry: Entry) -> Entry:
+        if not entry.may_reset or context.policy.standing(entry.actor) is not Standing.DEPLOYER:
+            return entry
+        values = {name: value for name, value in entry.values.items() if not is_explained(entry, name)}
+        return replace(entry, values=values)
+
+    if not any(entry.may_reset for entry in ledger.entries):
+        return ledger
+    return replace(ledger, entries=tuple(map(without, ledger.entries)))
+
+
 def with_resets_confirmed(ledger: Ledger) -> Ledger:
     """Puts a sighted default down to the first call that left its field out, since the last call that set it.
 

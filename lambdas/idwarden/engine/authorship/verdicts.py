@@ -171,7 +171,7 @@ def _observe(
         ledgers.without_overwritten(each, inputs.state.restoring.overwrite, context) for each in inputs.foreign
     ]
     ledger = ledgers.answered(ledgers.entered(ledger, calls, context, now), live.requests.results)
-    ledger = ledgers.with_resets_assumed(ledger)
+    ledger = ledgers.without_resets_explained(ledgers.with_resets_assumed(ledger), context)
     if live.exists:
         ledger = ledgers.with_digests_rebased(ledgers.discovered(ledger, context, live, now), live.digests)
     if context.watched and _is_newer_than_coverage(inputs, live):
