@@ -170,6 +170,8 @@ class FaultyWorld:
         if self._editing or not self._workers:
             return proceed()
         worker, subject, now = self._workers[-1], self._subject_of(request), self.lab.clock.now()
+        if request.service == "lambda":
+            return proceed()  # an operator's command, whose records are the control function's
         if subject is None:
             seen = len(self.lab.dynamodb.stream)
             reply = proceed()

@@ -38,6 +38,7 @@ class Step:
     changed: dict
     arrival: float
     accepted: bool = False
+    field: str | None = None  # whose edit it was, even if that changed nothing
 
 
 @dataclass
@@ -170,8 +171,9 @@ class Trust(FaultyWorld):
         subject = self.edited[0]
         for _ in range(self.random.randint(1, most)):
             by = self.random.choice(callers)
-            name = self._fields.pop() if self._fields else None
+            name = self._fields.pop() if self._fields else subject.fields()[0]
             self._step(subject, by, lambda by=by, name=name: subject.edit(by, name))
+            self.steps[-1].field = name
             self._pause()
 
     def _step(self, subject, by, act):
@@ -198,6 +200,7 @@ class Trust(FaultyWorld):
             yield
         self.suspicions.append(Suspicion(name, time, opener, self.arrivals[first]))
         self.story.append((time, f"{opener} opens {name}; its event takes {self.arrivals[first] - time:.0f} s"))
+        self.lab.run(0)  # no worker runs during people's calls, and the next ones would use up the alert's time
 
     def _perhaps_accept(self):
         if self.random.random() < 0.6:

@@ -110,8 +110,11 @@ def g20(run):
     """Only a responder's or an accepted value is defended."""
     for step, atom, value in _unvouched(run.schedule):
         kept = run.runtime.resources.state(step.subject.resource).shown.kept
+        responders = [each for each in run.schedule.steps if each.by == "break-glass"]
+        # Two issuers can be alike in every value, and then the responder's own shows as no change.
         by_responder = any(
-            each.by == "break-glass" and each.changed.get(atom) == value for each in run.schedule.steps
+            each.changed.get(atom) == value or each.field == field_of(atom) == "trusted_token_issuers"
+            for each in responders
         )
         if any((each.atom, each.value) == (atom, value) for each in kept) and not by_responder:
             yield f"{step.by}'s {atom} on {step.subject.resource} is defended"

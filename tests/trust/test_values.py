@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from idwarden.deployment import names
 from tests.conformance.drivers.directory_group import DirectoryGroup
 from tests.conformance.drivers.role_trust import policy, way_in
 from tests.lab import ADMIN_POLICY, DATA, EVERYTHING, OAUTH, VIEW_ONLY, WEB, codes
@@ -28,6 +29,20 @@ def test_accepting_one_actor_leaves_anothers_grant_open(lab):
     assert ("ours" in shown, "theirs" in shown) == (True, False)
     [left] = lab.status(ops.resource)["findings"]
     assert "theirs" in left["message"] and "ours" not in left["message"]
+
+
+def test_an_accept_that_meets_a_due_restore_is_recorded_and_the_restore_follows(lab):
+    ops = lab.permission_set()
+    lab.settle()
+    ops.call("UpdatePermissionSet", "colleague", SessionDuration="PT12H")
+    ops.attach(ADMIN_POLICY, "intruder")
+    lab.run(5)
+    lab.sqs.queues[names.EVENT_QUEUE].messages.clear()  # so that the order's look is the first after the deadline
+    lab.run(60)
+    accept(lab, ops.resource, "--actor", "colleague")
+    orders = [each["outcome"] for each in lab.records() if each["trigger"]["type"] == "accept"]
+    assert orders == ["config_changed"]
+    assert "DetachManagedPolicyFromPermissionSet" in [each["eventName"] for each in lab.writes()]
 
 
 @pytest.mark.parametrize("lab", [{"new_resources": "record"}], indirect=True)
@@ -146,6 +161,21 @@ def test_a_way_in_stays_its_authors_however_a_pipeline_spells_it(lab):
     )
 
 
+@pytest.mark.parametrize("delays", [[], [1200]], ids=["lost", "late"])
+def test_a_role_that_was_never_read_keeps_an_intruders_way_in_out_of_its_baseline(lab, delays):
+    lab.eventbridge.delays = lambda event: {"CreateRole": []}.get(
+        event["detail"]["eventName"], delays if "intruder" in str(event) else [0]
+    )
+    made, both = role(lab, "deploy-platform", "publish", way_in()), way_in(["repo:acme/web:*", "repo:stranger/*"])
+    lab.run(2000)
+    made.update("intruder", both)
+    lab.run(1000)
+    made.update("deploy-platform", both | TAGGED)
+    lab.run(2000)
+    assert "stranger" not in desired(lab)
+    assert "/intruder" in json.dumps(lab.alerts())
+
+
 def test_a_way_in_that_a_responder_removed_cannot_come_back_in_other_words(lab):
     made = role(lab, "deploy-platform", "publish", way_in(["repo:acme/web:*", "repo:acme/old:*"]))
     lab.settle()
@@ -174,8 +204,8 @@ def test_a_member_whose_joining_was_never_reported_leaves_in_silence(lab):
     group.send("deploy-sso", "DeleteGroupMembership", MembershipId=membership)
     lab.sweep()
     lab.settle()
-    names = [each["trigger"]["event_name"] for each in lab.records("--resource", group.resource)]
-    assert (lab.alerts(), "DeleteGroupMembership" in names) == ([], True)
+    calls = [each["trigger"]["event_name"] for each in lab.records("--resource", group.resource)]
+    assert (lab.alerts(), "DeleteGroupMembership" in calls) == ([], True)
 
 
 def test_a_declared_assignment_is_not_made_again_if_only_an_adopted_policy_makes_it_an_administrators(lab):

@@ -100,11 +100,12 @@ class Look:
         inputs, live = self._read(inputs, read_at)
         if _is_unwatched(inputs, live):
             return LookResult(State(), inputs.config, [])
+        before_order = inputs  # a look that fails stores no acceptance, because it records none
         inputs, assessment, order, weakened = self._compare(inputs, live)
         restore_order = order if order and order.trigger.type is Cause.RESTORE else None
         decision = decide(inputs, assessment, self._fleet.value, self._now(), restore_order)
         ended = _restore_end(inputs, assessment, decision)
-        self._confirm_ous(inputs, assessment, decision)
+        self._confirm_ous(before_order, assessment, decision)
         reads = [live]
         if decision.steps and not ended:
             plan = Plan(inputs, assessment, decision, read_at, restore_order)
@@ -227,7 +228,8 @@ class Look:
                 weakened.append(guard_weakened(self._runtime, order.trigger, order.actor, sentences))
             config = orders.accepted(inputs, assessment, order)
             inputs = replace(inputs, config=config, state=replace(inputs.state, taken=None))
-            assessment = compare(inputs, live, self._now())
+            # The next look restores the rest, so that no write rests on an acceptance that is not stored yet.
+            assessment = replace(compare(inputs, live, self._now()), ready=[])
         return inputs, assessment, order, weakened
 
     def _confirm_ous(self, inputs: Inputs, assessment: Assessment, decision: Decision) -> None:

@@ -235,6 +235,9 @@ def _opened(inputs: Inputs, live: Live, now: float) -> Ledger:
         through = min(through, (live.created or now) - 1)
     if _is_newly_trusted(inputs, now):
         through = min(through, max(inputs.covered_since or now, now - HISTORY_SECONDS))
+    elif inputs.kind.is_role and inputs.calls and not any(each.creates for each in inputs.calls):
+        # The last sweep passed it over, so any call since then may be the one that opened it.
+        through = min(through, max(inputs.covered_since or now, now - inputs.settings.sweep_interval))
     covered_since = 0 if inputs.config.declared else inputs.covered_since or 0
     return replace(ledger, through=math.floor(through), covered_since=math.floor(covered_since))
 
