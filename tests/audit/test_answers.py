@@ -159,7 +159,7 @@ def test_a_restore_says_what_idwarden_wrote_and_a_desired_change_says_that_it_is
     assert lab.records("--outcome", "config_changed")[0]["changes_of"] == "desired"
 
 
-def test_a_broken_rule_names_its_deployer_is_no_drift_and_its_waiver_says_so(guarded):
+def test_a_broken_rule_names_its_deployer_has_one_outcome_and_its_waiver_says_so(guarded):
     guarded.apply({"kind": "Rule", "name": "short", "check": "token_lifetime", "access_token": "2h"})
     client = guarded.client()
     guarded.settle()
@@ -168,7 +168,7 @@ def test_a_broken_rule_names_its_deployer_is_no_drift_and_its_waiver_says_so(gua
     guarded.sweep()
     assert email(guarded).startswith("Rule broken: ") and "->" not in email(guarded)
     assert role_in(finding(guarded.status(client.resource), "token_lifetime")["actor"]["arn"]) == "deploy-web"
-    assert "drifted" not in guarded.cli("status").out
+    assert guarded.cli("status").out.split()[0] == guarded.alerts()[-1]["outcome"] == "drifted"
     guarded.apply({"kind": "Waiver", "name": "legacy", "codes": ["token_lifetime"], "reason": "agreed"})
     guarded.settle()
     assert email(guarded).startswith("Waived: ") and "The waiver legacy ended the incident" in email(guarded)

@@ -67,6 +67,7 @@ def test_a_policy_leads_to_the_tables_and_to_two_functions_at_most(lab, policy):
         *("dynamodb:BatchGetItem", "dynamodb:GetItem", "dynamodb:Query", "events:DescribeRule"),
         *("events:ListTargetsByRule", "lambda:GetAccountSettings", "lambda:InvokeFunction", "ssm:GetParameter"),
         *("lambda:InvokeFunctionUrl", "sns:ListSubscriptionsByTopic", "sqs:GetQueueAttributes", "sqs:GetQueueUrl"),
+        *("organizations:DescribePolicy", "organizations:ListPolicies", "organizations:ListTargetsForPolicy"),
     }
     assert not allows(policies, "ssm:GetParameter", lab.settings.arn("ssm", "parameter/idwarden-other"), {})
     functions = [each["FunctionName"] for each in lab.deployment.home.of_type("Lambda::Function")]

@@ -34,12 +34,12 @@ def change_kind(patch, name, **changes):
 
 
 def write_a_stale_name(patch):
-    restores = KINDS["CognitoAppClient"].restores
+    writes = KINDS["CognitoAppClient"].writes
 
     def stale(found):
-        return [replace(step, params=step.params | {"ClientName": "web"}) for step in restores.writes.plan(found)]
+        return [replace(step, params=step.params | {"ClientName": "web"}) for step in writes.plan(found)]
 
-    change_kind(patch, "CognitoAppClient", restores=replace(restores, writes=replace(restores.writes, plan=stale)))
+    change_kind(patch, "CognitoAppClient", writes=replace(writes, plan=stale))
 
 
 def never_sweep(patch):

@@ -10,12 +10,13 @@ from idwarden.primitives.text import count, series
 from idwarden_cli import arguments
 from idwarden_cli.connection import connect, stored_directory
 from idwarden_cli.errors import DRIFT, FINE, Failure
+from idwarden_cli.kinds.role_trust.prevent import ways_in
 from idwarden_cli.options import Format, Output, Time, example
 from idwarden_cli.patches.edits import Tool
 from idwarden_cli.prevent import attachments, trusted
 from idwarden_cli.prevent.control_policies import ControlPolicies
 from idwarden_cli.prevent.formats import as_code
-from idwarden_cli.prevent.perimeter import Perimeter, ways_in
+from idwarden_cli.prevent.perimeter import Perimeter
 from idwarden_cli.prevent.policies import LARGEST, OrganizationPolicy
 from idwarden_cli.prevent.rehearsal import would_deny
 from idwarden_cli.terminal import note, print_json, say

@@ -6,9 +6,7 @@ from dataclasses import dataclass
 from idwarden.aws.cloud import Cloud
 from idwarden.aws.directory import Directory
 from idwarden.config.documents import NOT_YET_KNOWN, Document
-from idwarden.kinds.oidc_provider.identity import AUDIENCES
-from idwarden.kinds.oidc_provider.reading import is_expected, undeclared_provider
-from idwarden.model import Finding, Place, Severity, path_of
+from idwarden.model import Finding, Place, Severity
 from idwarden.model.values import differences
 from idwarden.policy.resolution import Policy, Subject, resolve
 from idwarden.primitives.frozen import replace
@@ -67,12 +65,17 @@ class Gate:
             forecast = replace(forecast, unknown=open_choice | unknown)
         unsure = Rules(planned.kind, _resource(planned, known), self._unsure_rules(planned, forecast, policy), now)
         possible += [each for each in unsure.broken(forecast) if each.rule and each.matters and changing]
+        id = planned.sides[-1].id or NOT_YET_KNOWN
         found = [
             *([problem] if problem else ()),
             *(undone_values(forecast, known) if known else ()),
             *(_failures(planned, self.plan) if changing else ()),
             *(checks.findings(forecast) if checks else ()),
-            *self._undeclared(planned, forecast, policy),
+            *(
+                checks.undeclared(id, forecast)
+                if checks and self._is_undeclared(id, planned, forecast, policy)
+                else ()
+            ),
             *broken,
         ]
         return Checked(planned, replace(forecast, unknown=unknown), policy, found, possible)
@@ -103,16 +106,13 @@ class Gate:
         checks = CHECKS.get(planned.kind.name)
         return not (checks and checks.set_by.get(name) in self.plan.types)
 
-    def _undeclared(self, planned: Planned, forecast: Forecast, policy: Policy) -> Iterator[Finding]:
-        kind, id = planned.kind, planned.sides[-1].id or NOT_YET_KNOWN
+    def _is_undeclared(self, id: str, planned: Planned, forecast: Forecast, policy: Policy) -> bool:
+        """Of a new resource that needs a document or a rule, and has neither."""
+        kind = planned.kind
         if not kind.must_be_declared or planned.before or forecast.live or policy.has_rule_for(kind):
-            return
-        url, stored = path_of(id), self.runtime.configs.get([id]).get(id)
-        if NOT_YET_KNOWN in url or not url:
-            yield Finding("not_checked", Severity.INFO, "Its URL is known only after apply, as a new cluster's is.")
-        elif not ((stored and stored.declared) or is_expected(self.cloud, url)):
-            fix = "Apply a document for it, or a rule with check: oidc_issuer that lists it."
-            yield replace(undeclared_provider(id, forecast.after.get(AUDIENCES, [])), fix=fix)
+            return False
+        stored = None if NOT_YET_KNOWN in id else self.runtime.configs.get([id]).get(id)
+        return not (stored and stored.declared)
 
     def _known(self, planned: Planned) -> tuple[Known | None, Finding | None]:
         """AWS is read only where the deployment has yet to see what the plan's refresh saw."""

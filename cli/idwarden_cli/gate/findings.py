@@ -41,6 +41,8 @@ class KindChecks:
     """The plan's resources as the kind's importer is to see them, given the deployment's statuses."""
     standing: Callable[[str, Values], Iterable[Finding]] = lambda resource, values: ()
     """What the deployment finds in such values, whoever set them and whatever the rules are."""
+    undeclared: Callable[[str, Forecast], Iterable[Finding]] = lambda resource, forecast: ()
+    """What the deployment says of a new one that must be declared, and is not."""
     defaults: Values = field(default_factory=dict)
     """What AWS gives a new one where the code says nothing."""
     set_by: Mapping[str, str] = field(default_factory=dict)

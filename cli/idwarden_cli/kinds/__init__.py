@@ -1,6 +1,7 @@
 """All that the CLI knows of one kind is in that kind's folder, with one optional module for each command.
 
 `importer` has `IMPORTER`, `gate` has `CHECKS`, `patch` has `edits`, and `selftest` has that kind's checks.
+`undo` and `prevent` have what those commands need of one kind alone.
 """
 
 from importlib import import_module

@@ -2,59 +2,21 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
 from idwarden.aws.directory import DEPARTED, Directory
 from idwarden.aws.issuers import GITHUB, SharedIssuer, claim_tests, issuer_of, shared_issuer
 from idwarden.aws.policies import Statement
-from idwarden.aws.trust import ANYONE, entrants, fences_out_strangers, lets_in
+from idwarden.aws.trust import ANYONE, entrants
 from idwarden.config.documents import Document
-from idwarden.kinds.role_trust import wording
-from idwarden.kinds.role_trust.reading import NAME as ROLES
-from idwarden.kinds.role_trust.statements import TRUST, statement_in
-from idwarden.model import GLOBAL, Place, Standing
-from idwarden.model.values import member_atom
+from idwarden.model import Place
 from idwarden.policy.trusted_roles import account_of
 from idwarden.primitives.text import series
 from idwarden.runtime import Runtime
-from idwarden.store.state import State
-from idwarden.store.sweeps import SweepScope, progress_of
+from idwarden_cli.kinds.role_trust.prevent import WayIn, has_read_roles
 from idwarden_cli.prevent.policies import RCP, OrganizationPolicy, arns_of
-from idwarden_cli.terminal import working_through
-
-
-@dataclass(frozen=True)
-class WayIn:
-    role: str
-    statement: Statement
-    is_quarantined: bool
-    breaks_tenant_rule: bool  # some way into its role does, and no waiver excuses that
-
-
-def ways_in(runtime: Runtime) -> list[WayIn]:
-    roles = [each.resource for each in runtime.index.statuses() if each.kind == ROLES]
-    states = working_through("Reading", roles, runtime.resources.state, parallel=False)
-    return [way for role, state in zip(roles, states, strict=True) for way in _ways_of(role, state)]
-
-
-def _ways_of(role: str, state: State) -> Iterator[WayIn]:
-    findings = [each for each in (state.shown.status.findings if state.shown.status else ()) if each.matters]
-    untrusted = [each for each in findings if each.actor is None or each.actor.standing != Standing.BREAK_GLASS]
-    # An outsider made it, or opened it before it had ever been read.
-    is_made = any(each.code.startswith("outsider_") and each.field is None for each in untrusted)
-    is_edited = any((each.actor or each.field == TRUST) and "rule" not in each.details for each in untrusted)
-    ledger = state.ledger
-    settled = ledger.base.keys() - ledger.origins.keys() | {each.atom for each in state.shown.kept}
-    members = state.read.values.get(TRUST, ())
-    is_fenced = any(fences_out_strangers(statement_in(each)) for each in members)
-    for member in members:
-        statement = statement_in(member)
-        if lets_in(statement) and not (is_fenced and statement.principals("AWS") == ["*"]):
-            is_quarantined = is_made or (is_edited and member_atom(TRUST, member) not in settled)
-            yield WayIn(role, statement, is_quarantined, any(each.code == "oidc_tenant" for each in findings))
 
 
 class Perimeter:
@@ -104,7 +66,7 @@ class Perimeter:
 
     def _add_accounts(self, break_glass: set[str]) -> None:
         covered = self._directory.covered(self._settings)
-        if unread := [each for each in covered if not self._has_read_roles(each)]:
+        if unread := [each for each in covered if not has_read_roles(self._runtime, each)]:
             return self._leave_out(
                 f"Outside accounts are not limited, until the roles of {series(unread)} have been read."
             )
@@ -128,9 +90,6 @@ class Perimeter:
         closed = [way for way, party in parties if party not in ours | trusted]
         return self._add("Outside accounts", "sts:AssumeRole", condition, closed)
 
-    def _has_read_roles(self, account: str) -> bool:
-        return bool(progress_of(self._runtime.table, SweepScope(account, GLOBAL, ROLES)).value.inventoried)
-
     def _add(self, whom: str, action: str, condition: dict[str, Any], closed: list[WayIn]) -> None:
         if excluded := self._settings.excluded_accounts:
             condition |= {"StringNotEquals": {"aws:ResourceAccount": sorted(excluded)}}
@@ -138,7 +97,7 @@ class Perimeter:
             {"Effect": "Deny", "Principal": "*", "Action": action, "Resource": "*", "Condition": condition}
         )
         if self.policy.fits:
-            self.closed += [(each.role, wording.who(each.statement).rstrip(",")) for each in closed]
+            self.closed += [(each.role, each.who) for each in closed]
         else:
             self.policy.statements.pop()
             self._leave_out(f"{whom} are not limited, because those that are trusted do not fit into the policy.")

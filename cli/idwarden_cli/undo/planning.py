@@ -11,7 +11,6 @@ from idwarden.engine.messages.rejudging import records_of
 from idwarden.engine.preview import Preview, preview
 from idwarden.engine.read.roles import suspicion
 from idwarden.kinds import kind_of
-from idwarden.kinds.oidc_provider.events import PARAMETERS
 from idwarden.kinds.protocol import Kind
 from idwarden.model import GLOBAL, Actor, Cause, Change, Place, Record, Standing, path_of
 from idwarden.model.access import ROLES_LISTED
@@ -23,6 +22,7 @@ from idwarden.primitives.text import command, count, series
 from idwarden.runtime import Runtime
 from idwarden.store.sweeps import SweepScope, progress_of
 from idwarden.store.undos import earlier_originals
+from idwarden_cli.kinds.oidc_provider.undo import changed_claims
 from idwarden_cli.live_reads import RespondersCloud
 from idwarden_cli.terminal import working_through
 from idwarden_cli.undo import shared
@@ -61,7 +61,7 @@ class Planner:
             if planner := self._planner(resource, read, scope.covers, is_offspring=resource in scope.offspring):
                 self._plan.tasks.append(task := planner.of_calls())
                 self._plan.others += self._other_calls(task, read, scope)
-                self._plan.others += _claims(resource, read.records, scope)
+                self._plan.others += changed_claims(resource, read.records, scope)
                 self._plan.others += self._use_of_opened(task, read, scope)
         for record, finding in scope.tampering:
             self._plan.labels[record.resource] = "idwarden's own rules and roles"
@@ -274,16 +274,6 @@ class Planner:
             if each not in fresh
         }
         return [(resource, atom) for resource, values in (stored | fresh).items() for atom in flatten(values)]
-
-
-def _claims(resource: str, records: Sequence[Record], scope: Scope) -> Iterator[Item]:
-    """A claim is desired config in a parameter of its team, which idwarden never writes."""
-    calls = [each for each in records if each.trigger.event_name in PARAMETERS.names and hindsight.caller_of(each)]
-    if calls and scope.covers(
-        hindsight.caller_of(last := max(calls, key=lambda each: each.trigger.event_time or ""))
-    ):
-        note = "Deploy the team's own claim again. If the caller is a deployer, distrust it first."
-        yield Item(resource, f"{last.trigger.event_name} changed a claim on it.", Result.BY_HAND, note=note)
 
 
 def _wait_for_dependents(task: Task, using: list[tuple[str, str]], removed: dict[tuple[str, str], Item]) -> None:

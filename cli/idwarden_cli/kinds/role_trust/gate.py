@@ -4,16 +4,15 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from idwarden.aws.issuers import issuer_of
 from idwarden.kinds.iam.policies import INLINE, MANAGED
-from idwarden.kinds.oidc_provider import trust
 from idwarden.kinds.role_trust import KIND, wording
 from idwarden.kinds.role_trust.statements import TRUST, statement_in
 from idwarden.model import Finding, Place, Record, path_of
 from idwarden.model.values import Values
 from idwarden_cli.gate.findings import KindChecks
 from idwarden_cli.importers.iam_policies import with_holders_from_elsewhere, without_mirrors
-from idwarden_cli.importers.resources import PENDING, Resource, place_in, text_of
+from idwarden_cli.importers.resources import PENDING, Resource, text_of
+from idwarden_cli.kinds.oidc_provider.gate import open_to_other_tenants
 from idwarden_cli.kinds.role_trust.importer import ROLE
 
 NAME = KIND.name
@@ -38,8 +37,7 @@ def _too_wide(resource: str, values: Values) -> Iterator[Finding]:
     yield from wording.too_wide(name, Place.of(resource).account, members)
     role = {"RoleName": name, "AssumeRolePolicyDocument": {"Statement": [*map(json.loads, members)]}}
     for principal in sorted({each for member in members for each in statement_in(member).principals("Federated")}):
-        if url := issuer_of(principal):
-            yield from trust.too_wide(tuple(trust.trusts([role], place_in(principal)[0] or "", url)), url)
+        yield from open_to_other_tenants(role, principal)
 
 
 CHECKS = KindChecks(prepared=_marked, standing=_too_wide, defaults={MANAGED: [], INLINE: []})
