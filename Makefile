@@ -11,6 +11,8 @@ export AWS_EC2_METADATA_DISABLED := true
 export CHECKPOINT_DISABLE := 1
 export CDK_DISABLE_CLI_TELEMETRY := true
 unexport AWS_PROFILE AWS_SESSION_TOKEN
+# The tests start many interpreters, and each would compile all that it imports.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo install test browser lint format generate simulate bench test-terraform test-release lock
 

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from idwarden.deployment import names
+from idwarden.deployment.settings import SETTINGS_VARIABLE
 from idwarden_cdk.bundle import build_bundle
 from idwarden_cli.sandbox.environment import Options
 from idwarden_cli.sandbox.request import Identity
@@ -48,6 +49,7 @@ def invoke(bundle, server, name, event):
     environment = {
         **server.environment,
         **function["Environment"]["Variables"],
+        SETTINGS_VARIABLE: world.adjusted(function["Environment"]["Variables"][SETTINGS_VARIABLE]),
         "AWS_ACCESS_KEY_ID": key,
         "AWS_CONFIG_FILE": os.devnull,
         "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
