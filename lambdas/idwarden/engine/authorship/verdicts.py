@@ -5,6 +5,7 @@ from collections.abc import Callable
 from enum import Enum, StrEnum, auto
 from typing import Any
 
+from idwarden.aws.trust import lets_others_in
 from idwarden.config.documents import Config
 from idwarden.engine.authorship import ledger as ledgers
 from idwarden.engine.authorship.origins import ReplayContext, Replayed
@@ -166,7 +167,7 @@ def _observe(
     inputs: Inputs, live: Live, written: Atoms, context: ReplayContext, fresh: Callable[[str], bool], now: float
 ) -> tuple[Ledger, Replayed]:
     """Enters the new calls, then whatever is live and no call accounts for."""
-    ledger = _opened(inputs, live, now)
+    ledger = _watched_since_opened(inputs, _opened(inputs, live, now))
     calls = [
         ledgers.without_overwritten(each, inputs.state.restoring.overwrite, context) for each in inputs.foreign
     ]
@@ -235,11 +236,20 @@ def _opened(inputs: Inputs, live: Live, now: float) -> Ledger:
         through = min(through, (live.created or now) - 1)
     if _is_newly_trusted(inputs, now):
         through = min(through, max(inputs.covered_since or now, now - HISTORY_SECONDS))
-    elif inputs.kind.is_role and inputs.calls and not any(each.creates for each in inputs.calls):
-        # The last sweep passed it over, so any call since then may be the one that opened it.
-        through = min(through, max(inputs.covered_since or now, now - inputs.settings.sweep_interval))
     covered_since = 0 if inputs.config.declared else inputs.covered_since or 0
+    if inputs.kind.is_role and inputs.calls and not any(each.creates for each in inputs.calls):
+        # The last sweep passed it over, so a call since then may have opened it unheard.
+        swept = max(inputs.covered_since or now, now - inputs.settings.sweep_interval)
+        through, covered_since = min(through, swept), max(covered_since, through)
     return replace(ledger, through=math.floor(through), covered_since=math.floor(covered_since))
+
+
+def _watched_since_opened(inputs: Inputs, ledger: Ledger) -> Ledger:
+    """Calls on a role count from the first that lets others in. Earlier events were dropped, and not missed."""
+    opened = [
+        each.time for each in inputs.foreign if lets_others_in(each.values.get(inputs.kind.ways_in or "", []))
+    ]
+    return replace(ledger, covered_since=min([ledger.covered_since, *opened]))
 
 
 def _is_newly_trusted(inputs: Inputs, now: float) -> bool:
