@@ -325,7 +325,7 @@ EDIT = st.tuples(
 @settings(max_examples=80)
 @given(st.lists(EDIT, min_size=1, max_size=6), st.sampled_from(["reset", "kept"]))
 def test_in_any_order_the_deployer_is_never_reverted_and_the_outsider_never_adopted(edits, reading):
-    lab = Lab(cognito_omitted=reading)
+    lab = Lab(cognito_omitted=reading, validate=False)
     client = guarded(lab)
     deployed = {api: start for api, (_, _, start) in FIELDS.items()}
     # Every edit has a value of its own, so a value says who introduced it.

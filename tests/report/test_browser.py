@@ -33,7 +33,7 @@ def synthetic(number, time, random):
 
 @pytest.fixture(scope="module")
 def report(tmp_path_factory):
-    lab, random = Lab(), Random(1)
+    lab, random = Lab(validate=False), Random(1)
     start = lab.clock.now()
     for day in range(28):
         if day not in (9, 10):

@@ -85,7 +85,7 @@ class Ledger:
     parts: tuple[str, ...] = ()  # those that have ever been read
     applied: float = 0  # the time of the latest `apply` that a look has seen
     first_reads: dict[str, float] = field(default_factory=dict)  # by part, while an earlier call may yet arrive
-    covered_since: float = 0  # older calls predate the forwarding of events, and are ignored
+    covered_since: float = 0  # older calls are from before it was watched, and are ignored
     lapses: dict[str, StoppedClock] = field(default_factory=dict)
 
 
