@@ -89,6 +89,12 @@ def test_a_record_is_found_and_opened_by_keyboard_alone(page):
     ]  # fmt: skip
 
 
+def test_a_late_event_of_the_skip_link_leaves_the_focus_in_the_search(page):
+    page.fill("#search", "app-")
+    page.evaluate("dispatchEvent(new HashChangeEvent('hashchange', {newURL: new URL('#search', location).href}))")
+    assert page.evaluate("document.activeElement.id") == "search"
+
+
 def test_filters_and_words_narrow_the_list_together(page):
     page.select_option("#outcome", "restored")
     page.fill("#search", "app-0001")

@@ -113,7 +113,10 @@ for (const name of FILTERS) {
 // Focus moves to the first new record, because the button may be gone.
 byId("more").addEventListener("click", () => show(list.childElementCount + PAGE).firstChild.focus());
 byId("all").addEventListener("click", () => show(Infinity).firstChild.focus());
-addEventListener("hashchange", arrive);
+// The event can come after typing has changed the address again, and must not take the focus away then.
+addEventListener("hashchange", ({ newURL }) => {
+  if (newURL === location.href) arrive();
+});
 // A link to the address that the page already has raises no such event.
 addEventListener("click", ({ target }) => {
   if (target.closest?.("a[href^='#records']")?.hash === location.hash) setTimeout(arrive);
