@@ -41,12 +41,11 @@ def status(
 ) -> int:
     least = Severity(arguments.option("--min-severity", choice(*map(str, Severity)), min_severity or "info"))
     runtime = connect(context).runtime
-    everything = statuses(
-        runtime,
-        arguments.kinds(kinds or (), COVERAGE),
-        [*dict.fromkeys(arguments.account(stored_directory(runtime), each) for each in accounts or ())],
-        affecting=True,
-    )
+    wanted_kinds = arguments.kinds(kinds or (), COVERAGE)
+    if accounts:
+        directory = stored_directory(runtime)
+        accounts = [*dict.fromkeys(arguments.account(directory, each) for each in accounts)]
+    everything = statuses(runtime, wanted_kinds, accounts or [], affecting=True)
     records = [
         each
         for each in everything
