@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from idwarden.aws.trust import lets_others_in
 from idwarden.kinds import KINDS
 from idwarden.kinds.protocol import Kind, Where
 from idwarden.model import Change, Place, path_of
@@ -49,7 +48,7 @@ def _step(calls: Calls, change: Change) -> Step | None:
     if kind.access and change.details.keys() & {"policy", "group", "members_of"} and not path_of(change.resource):
         return None  # only a read could tell who holds that policy or group
     noted = calls.note(change.resource)
-    if kind.is_role and not (noted or lets_others_in(change.values.get(kind.ways_in or "", []))):
+    if kind.is_role and not (noted or kind.opens_role(change)):
         return None
     known = Known(**noted or {})
     known.name = known.name or change.details.get("name") or kind.documents.name_of(change.resource, change.values)

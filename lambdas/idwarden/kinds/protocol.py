@@ -8,6 +8,7 @@ from typing import Any, Generic
 from idwarden.aws.calls import Reply
 from idwarden.aws.cloud import Cloud
 from idwarden.aws.identity_center import covered_callers
+from idwarden.aws.trust import lets_others_in
 from idwarden.config.documents import Body, Document, DocumentType
 from idwarden.config.shapes import Shape
 from idwarden.deployment.settings import Settings
@@ -264,6 +265,10 @@ class Kind(Generic[F]):
     @property
     def is_role(self) -> bool:
         return self.ways_in is not None
+
+    def opens_role(self, change: Change) -> bool:
+        """Whether the call sent a trust policy that lets others in."""
+        return lets_others_in(change.values.get(self.ways_in or "", []))
 
     @property
     def field_in_parts(self) -> str | None:

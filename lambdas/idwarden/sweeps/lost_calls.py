@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 from idwarden.aws.cloud import Cloud
 from idwarden.aws.identity_center import administrators
-from idwarden.aws.trust import lets_others_in
 from idwarden.coverage.forwarding import appears_in
 from idwarden.engine.messages import history
 from idwarden.engine.messages.history import History, Lookup
@@ -43,7 +42,7 @@ def on_resources(runtime: Runtime, kind: Kind, place: Place, progress: Progress,
 
     def counts(change: Change, state: State) -> bool:
         """A creation may be older than the ledger of a role that a later call made known, and still gave access."""
-        opened = change.creates and lets_others_in(change.values.get(kind.ways_in or "", []))
+        opened = change.creates and kind.opens_role(change)
         return opened or change.time >= state.ledger.through
 
     return _unseen(runtime, replace(found, changes=wanted), counts)

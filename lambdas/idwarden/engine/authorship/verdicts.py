@@ -5,7 +5,6 @@ from collections.abc import Callable
 from enum import Enum, StrEnum, auto
 from typing import Any
 
-from idwarden.aws.trust import lets_others_in
 from idwarden.config.documents import Config
 from idwarden.engine.authorship import ledger as ledgers
 from idwarden.engine.authorship.origins import ReplayContext, Replayed
@@ -246,9 +245,7 @@ def _opened(inputs: Inputs, live: Live, now: float) -> Ledger:
 
 def _watched_since_opened(inputs: Inputs, ledger: Ledger) -> Ledger:
     """Calls on a role count from the first that lets others in. Earlier events were dropped, and not missed."""
-    opened = [
-        each.time for each in inputs.foreign if lets_others_in(each.values.get(inputs.kind.ways_in or "", []))
-    ]
+    opened = [each.time for each in inputs.foreign if inputs.kind.opens_role(each)]
     return replace(ledger, covered_since=min([ledger.covered_since, *opened]))
 
 
